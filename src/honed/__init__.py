@@ -1,0 +1,17 @@
+"""Honed makes an LLM agent check its work, repair it, and keep what it learned."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from honed.api import *  # noqa: F403
+else:
+    # Loaded on first use, so that `honed --help` doesn't wait for it.
+    def __getattr__(name: str) -> object:
+        api = import_module("honed.api")
+        if name != "__all__" and name not in api.__all__:
+            raise AttributeError(f"module 'honed' has no attribute {name!r}")
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return import_module("honed.api").__all__

@@ -1,0 +1,58 @@
+"""Everything that `honed` exports. Any other name may change."""
+
+from honed.agent import Agent
+from honed.checks.sql import runs_on
+from honed.core.delta import Add, Delta, Merge, Retire, Revise
+from honed.core.entry import Entry, Snapshot, Votes
+from honed.core.errors import HonedError, InputError, ModelError, StoreError
+from honed.core.model import Model, Reply, Request
+from honed.core.roles import Attempt, Check, Experience, PatchError, Proposal, Reflection
+from honed.core.run import Draft, Run, Verdict, Violation
+from honed.core.score import Learned, Progress, Score, Step
+from honed.core.task import Case
+from honed.core.usage import Budget, Usage
+from honed.formats.tasks import read_tasks
+from honed.models.naming import model
+from honed.models.scripted import ScriptedModel
+from honed.playbook import Playbook
+
+__all__ = [
+    "Add",
+    "Agent",
+    "Attempt",
+    "Budget",
+    "Case",
+    "Check",
+    "Delta",
+    "Draft",
+    "Entry",
+    "Experience",
+    "HonedError",
+    "InputError",
+    "Learned",
+    "Merge",
+    "Model",
+    "ModelError",
+    "PatchError",
+    "Playbook",
+    "Progress",
+    "Proposal",
+    "Reflection",
+    "Reply",
+    "Request",
+    "Retire",
+    "Revise",
+    "Run",
+    "Score",
+    "ScriptedModel",
+    "Snapshot",
+    "Step",
+    "StoreError",
+    "Usage",
+    "Verdict",
+    "Violation",
+    "Votes",
+    "model",
+    "read_tasks",
+    "runs_on",
+]

@@ -1,0 +1,77 @@
+"""`honed demo`"""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.learn import learned_json
+from honed.cli.output import Exit, emit
+
+if TYPE_CHECKING:
+    from honed import Progress
+
+INTRODUCTION = """\
+A library's database has house rules that its tables don't show: cancelled events don't count, \
+past years are in an archive, branches go by codes, and fines are in cents. \
+Nobody tells the model. Everything below is its own work, done now."""
+HEADINGS = {
+    "before": "1. Test questions, with an empty playbook",
+    "epoch 1": "2. Other questions, learning from each one's right answer",
+    "after": "3. The test questions again; their answers were never shown",
+}
+
+
+@click.command()
+@shared.common
+def demo(**options: Any) -> None:
+    """Watch a real model get repaired, learn, and do better on new questions.
+
+    The demo starts from an empty playbook, and keeps nothing unless --store names a file.
+    """
+    import honed
+    from honed.cli import display
+    from honed.library import database, questions
+
+    console = display.err if options["as_json"] else display.out
+    console.print(INTRODUCTION, end="\n\n")
+    with tempfile.TemporaryDirectory() as folder, display.progress_bars() as update_bar:
+        library = Path(folder, "library.db")
+        database.build(library)
+        book = honed.Playbook(options["playbook"], options["store"] or Path(folder, "store.db"))
+        if book.version:
+            raise honed.InputError(
+                f"The demo needs an empty playbook, and {book.name!r} is in use. "
+                "Name another with --playbook."
+            )
+
+        def narrate(progress: "Progress") -> None:
+            if display.err.is_terminal:
+                update_bar(progress)
+            if progress.step:
+                display.show_step(progress.step, console)
+            else:
+                console.rule(HEADINGS[progress.stage], align="left", style="dim")
+
+        agent = honed.Agent(
+            "Answer the question about a library.",
+            checks=[honed.runs_on(library)],
+            playbook=book,
+            budget=honed.Budget(rounds=2),
+            **shared.models(options),
+        )
+        learned = agent.learn(
+            questions.TO_LEARN, test=questions.TO_TEST, mode="online", on_progress=narrate
+        )
+
+    scores = {"before": learned.before, "after": learned.after}
+    rows = [(name, display.score_line(score), "bold") for name, score in scores.items() if score]
+    usage = sum((score.usage for score in scores.values() if score), learned.score.usage)
+    console.print(display.labelled([*rows, ("in all", display.usage_line(usage), "dim")]))
+    if options["as_json"]:
+        emit(learned_json(learned))
+    display.show_failures(learned.failures)
+    sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)

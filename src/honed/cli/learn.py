@@ -1,0 +1,141 @@
+"""`honed learn` and `honed eval`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.options import COUNT, FILE
+from honed.cli.output import Exit, emit, score_json
+
+if TYPE_CHECKING:
+    from honed import Learned, Playbook
+
+WRONG_ANSWERS_LISTED = 5
+
+
+@click.command()
+@click.argument("tasks", type=FILE)
+@click.option("--dev", type=FILE, help="Tasks that decide whether each epoch is kept.")
+@click.option("--test", type=FILE, help="Tasks to score before and after; never learned from.")
+@click.option(
+    "--mode",
+    type=click.Choice(["offline", "online"]),
+    default="offline",
+    help="Online meets each task once, in order.",
+)
+@click.option("--epochs", type=COUNT, default=1, metavar="N", help="Passes over the tasks.")
+@click.option(
+    "--batch",
+    type=COUNT,
+    default=1,
+    metavar="N",
+    help="Tasks that read the same version of the playbook.",
+)
+@click.option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming.")
+@shared.task_file
+@shared.loop
+@shared.common
+def learn(tasks: Path, dev: Path | None, test: Path | None, **options: Any) -> None:
+    """Learn a playbook from a file of tasks.
+
+    Each task is answered and scored before anything is learned from it. The same command resumes.
+    """
+    from honed.cli.display import progress_bars, show_failures
+
+    cases, dev_cases, test_cases = (p and shared.read_cases(p, options) for p in (tasks, dev, test))
+    agent = shared.build_agent(options)
+    settings = ("rules", "mode", "epochs", "batch", "concurrency", "fresh")
+    with progress_bars() as on_progress:
+        learned = agent.learn(
+            cases or [],
+            dev=dev_cases,
+            test=test_cases,
+            grader=shared.grader(options),
+            on_progress=on_progress,
+            **{name: options[name] for name in settings},
+        )
+    if options["as_json"]:
+        emit(learned_json(learned))
+    else:
+        _show(learned, agent.playbook)
+    show_failures(learned.failures)
+    sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)
+
+
+@click.command("eval")
+@click.argument("tasks", type=FILE)
+@click.option("--version", type=click.IntRange(min=0), metavar="V", help="By default, the newest.")
+@click.option(
+    "--fail-under",
+    type=click.FloatRange(0, 1),
+    default=0,
+    metavar="SHARE",
+    help="Exit with 1 below this share of right answers.",
+)
+@shared.task_file
+@shared.loop
+@shared.common
+def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any) -> None:
+    """Score a playbook on a file of tasks, learning nothing."""
+    from honed.cli import display
+
+    cases, agent = shared.read_cases(tasks, options), shared.build_agent(options)
+    with display.progress_bars() as on_progress:
+        score = agent.evaluate(
+            cases,
+            version=version,
+            grader=shared.grader(options),
+            rules=options["rules"],
+            concurrency=options["concurrency"],
+            on_progress=on_progress,
+        )
+    if options["as_json"]:
+        emit(score_json(score))
+    else:
+        wrong = [step for step in score.steps if not (step.passed or step.error)]
+        for step in wrong[:WRONG_ANSWERS_LISTED]:
+            display.show_step(step)
+        if wrong[WRONG_ANSWERS_LISTED:]:
+            display.out.print(
+                f"{len(wrong) - WRONG_ANSWERS_LISTED} more are wrong; --json lists all."
+            )
+        display.out.print(display.score_line(score))
+        display.out.print(display.usage_line(score.usage), style="dim")
+    display.show_failures(score.steps)
+    if score.errors:
+        sys.exit(Exit.SERVICE_FAILED)
+    if score.share < fail_under:
+        display.err.print(f"{score.share:.1%} is below --fail-under {fail_under:g}.", style="red")
+        sys.exit(Exit.CHECKS_FAILED)
+
+
+def learned_json(learned: "Learned") -> dict[str, Any]:
+    result = {**score_json(learned.score), "version": learned.version}
+    if learned.before and learned.after:
+        result |= {"before": score_json(learned.before), "after": score_json(learned.after)}
+    if learned.dev:
+        result["dev"] = [score_json(score) for score in learned.dev]
+    return result
+
+
+def _show(learned: "Learned", playbook: "Playbook") -> None:
+    from honed.cli.display import count, labelled, out, score_line, usage_line
+
+    kinds = [entry.kind for entry in playbook.snapshot(learned.version).entries if entry.in_use]
+    held = f"{count(kinds.count('rule'), 'rule')} and {count(kinds.count('example'), 'example')}"
+    rows = [
+        ("learning", score_line(learned.score), ""),
+        ("", usage_line(learned.score.usage), "dim"),
+    ]
+    for epoch, score in enumerate(learned.dev):
+        rows.append((f"dev {epoch}" if epoch else "dev before", score_line(score), ""))
+    if learned.before and learned.after:
+        rows += [
+            ("test before", score_line(learned.before), ""),
+            ("test after", score_line(learned.after), "bold"),
+        ]
+    rows.append(("playbook", f"{playbook.name}, version {learned.version}: {held}", ""))
+    out.print(labelled(rows))

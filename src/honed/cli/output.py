@@ -1,0 +1,70 @@
+"""What every command sends out: an exit status, JSON, and text that is safe in a terminal."""
+
+import json
+import re
+from dataclasses import asdict
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from honed import Run, Score
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Exit(IntEnum):
+    DONE = 0
+    CHECKS_FAILED = 1
+    BAD_INPUT = 2
+    SERVICE_FAILED = 3
+    INTERRUPTED = 130
+
+
+def printable(text: str) -> str:
+    """Control codes are shown, not obeyed."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def emit(result: dict[str, Any]) -> None:
+    click.echo(json.dumps(result))
+
+
+def score_json(score: "Score") -> dict[str, Any]:
+    return {
+        "total": score.total,
+        "passed": score.passed,
+        "errors": score.errors,
+        "interval": score.interval,
+        "usage": asdict(score.usage),
+        "tasks": [
+            {
+                "task": step.case.task,
+                "answer": step.run.answer,
+                "passed": step.passed,
+                "error": step.error or None,
+                "run": step.run.id,
+            }
+            for step in score.steps
+        ],
+    }
+
+
+def run_json(run: "Run") -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "answer": run.answer,
+        "passed": run.passed,
+        "violations": [asdict(violation) for violation in run.violations],
+        "verdicts": [
+            {"rule": v.rule, "status": v.status, "hard": v.hard, "by": v.by, "note": v.unchecked}
+            for v in run.best.verdicts
+        ],
+        "rounds": run.rounds,
+        "stop": run.stop,
+        "error": run.error or None,
+        "version": run.version,
+        "shown": run.shown,
+        "usage": asdict(run.usage),
+    }

@@ -1,0 +1,48 @@
+"""`honed run`"""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.output import Exit, emit, printable, run_json
+
+if TYPE_CHECKING:
+    from honed import Run
+
+
+@click.command()
+@click.argument("task")
+@shared.loop
+@shared.common
+def run(task: str, **options: Any) -> None:
+    """Answer one task: draft, check and repair.
+
+    The answer goes to standard output. With - as TASK, the task is read from standard input.
+    """
+    agent = shared.build_agent(options)
+    result = agent.run(sys.stdin.read() if task == "-" else task, rules=options["rules"])
+    if options["as_json"]:
+        emit(run_json(result))
+    else:
+        _show(result)
+    if result.error:
+        click.echo(f"Error: {printable(result.error)}", err=True)
+    if result.stop == "error":
+        sys.exit(Exit.SERVICE_FAILED)
+    sys.exit(Exit.DONE if result.passed else Exit.CHECKS_FAILED)
+
+
+def _show(result: "Run") -> None:
+    from honed.cli.display import STOPS, count, err, labelled, story, text, usage_line
+
+    if result.stop != "passed" or result.rounds or result.best.tool_calls:
+        err.print(labelled(story(result)))
+    click.echo(printable(result.answer))
+    outcome = "Passed" if result.passed else "Not passed"
+    summary = f"{outcome} after {count(result.rounds, 'repair')}: {STOPS[result.stop]}."
+    if result.drafts and not result.best.verdicts:
+        summary = "No check or rule was given, so nothing checked this answer."
+    err.print(text(summary, "green" if result.passed and result.best.verdicts else "yellow"))
+    err.print(text(usage_line(result.usage), "dim"))

@@ -1,0 +1,91 @@
+"""The only ways in which entries change. A model may propose them; `apply` decides."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from honed.core.entry import Entry, Snapshot
+
+
+@dataclass(frozen=True)
+class Add:
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Revise:
+    """Put `entry` in the place of `id`, under that id."""
+
+    id: str
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Retire `ids`, and add `entry` for them."""
+
+    ids: tuple[str, ...]
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Retire:
+    id: str
+
+
+Change = Add | Revise | Merge | Retire
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Changes, and votes by entry id (True for helpful). `refused` says what was left out."""
+
+    changes: tuple[Change, ...] = ()
+    votes: Mapping[str, bool] = field(default_factory=dict)
+    refused: tuple[str, ...] = ()
+
+    def __add__(self, other: "Delta") -> "Delta":
+        votes = {**self.votes, **other.votes}
+        return Delta(self.changes + other.changes, votes, self.refused + other.refused)
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The entries as they were written, and why any change was refused."""
+
+    written: tuple[Entry, ...] = ()
+    refused: tuple[str, ...] = ()
+
+
+def targets(change: Change) -> tuple[str, ...]:
+    if isinstance(change, Add):
+        return ()
+    return change.ids if isinstance(change, Merge) else (change.id,)
+
+
+def apply(delta: Delta, editable: Mapping[str, Entry], new_ids: Iterator[str]) -> Applied:
+    """`editable` holds the entries that are still as the delta's author saw them."""
+    untouched = {id: entry for id, entry in editable.items() if entry.in_use}
+    written: list[Entry] = []
+    refused = list(delta.refused)
+    for change in delta.changes:
+        if missing := [id for id in targets(change) if id not in untouched]:
+            refused.append(f"{missing[0]} is not in the playbook, or has changed since it was read")
+            continue
+        if not isinstance(change, Retire) and not change.entry.text.strip():
+            refused.append("an entry needs text")
+            continue
+        old = [untouched.pop(id) for id in dict.fromkeys(targets(change))]
+        if isinstance(change, Revise):
+            written.append(replace(change.entry, id=change.id))
+            continue
+        written += [replace(entry, status="retired") for entry in old]
+        if not isinstance(change, Retire):
+            written.append(replace(change.entry, id=next(new_ids)))
+    return Applied(tuple(written), tuple(refused))
+
+
+def undo(now: Snapshot, then: Snapshot) -> list[Entry]:
+    """The entries to write so that `now` reads as `then` did."""
+    earlier = {entry.id: entry for entry in then.entries}
+    wanted = ((e, earlier.get(e.id) or replace(e, status="retired")) for e in now.entries)
+    return [entry for current, entry in wanted if entry != current]

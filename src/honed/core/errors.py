@@ -1,0 +1,21 @@
+"""The failures that Honed reports. Each message names the cause and, where known, the cure."""
+
+
+class HonedError(Exception):
+    """Base of every error that Honed raises on purpose."""
+
+
+class InputError(HonedError):
+    """A file, option or argument is wrong; the user can put it right."""
+
+
+class ModelError(HonedError):
+    """A model gave no usable reply: unreachable, cut off, refused or malformed."""
+
+
+class StoreError(HonedError):
+    """The store could not be read or written."""
+
+
+class BudgetSpentError(HonedError):
+    """A run has used up its tokens or its cost, so no further call is made."""

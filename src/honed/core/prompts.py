@@ -1,0 +1,63 @@
+"""Renders the Markdown prompt beside each role, and reads what the model sends back."""
+
+import json
+import re
+from functools import cache, partial
+from typing import Any, Self
+
+import jinja2
+from pydantic import BaseModel, ConfigDict
+
+CHARACTERS_PER_TOKEN = 4
+_FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*?)\s*\1", re.DOTALL | re.MULTILINE)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values).strip()
+
+
+def as_data(text: str) -> str:
+    """Fence a text of several lines, so that none of them can pose as part of the prompt."""
+    if len(text.splitlines()) <= 1:
+        return text.strip()
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"\n{fence}\n{text}\n{fence}"
+
+
+def clip(text: str, tokens: int = 500) -> str:
+    """Cut the middle out of a long text: a failure shows at its start or its end."""
+    half = tokens * CHARACTERS_PER_TOKEN // 2
+    if len(text) <= 2 * half:
+        return text
+    return f"{text[:half]} [{len(text) - 2 * half} characters left out] {text[-half:]}"
+
+
+def unfence(reply: str) -> str:
+    """The code in a reply that a model has wrapped in a Markdown fence."""
+    match = _FENCED.search(reply)
+    return match[2] if match else reply
+
+
+class Shape(BaseModel):
+    """A flat reply whose schema every provider's strict mode accepts."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+    @classmethod
+    def read(cls, reply: str) -> Self:
+        return cls.model_validate_json(unfence(reply))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("honed", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        data=as_data, clip=clip, json=partial(json.dumps, ensure_ascii=False)
+    )
+    return environment

@@ -1,0 +1,98 @@
+"""The roles of both loops. Each takes one argument, so a solver or any function can fill it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from honed.core.delta import Delta
+from honed.core.entry import Entry, Recalled
+from honed.core.model import Ask
+from honed.core.run import Draft, Run, Verdict
+from honed.core.task import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """What an answer must look like, as the checks and choices describe it."""
+
+    language: Literal["text", "json", "sql"] = "text"
+    brief: str = ""
+    schema: dict[str, Any] | None = None
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """What the roles of the inner loop see. For the generator, `draft` is empty.
+
+    `setbacks` tells a repairer what went wrong with earlier repairs of this same draft.
+    """
+
+    task: Task
+    instructions: str
+    format: Format
+    recalled: Recalled
+    ask: Ask
+    draft: Draft = field(default_factory=lambda: Draft(""))
+    setbacks: tuple[str, ...] = ()
+
+
+class PatchError(ValueError):
+    """Raised by a repairer whose patch does not apply. It spends a round."""
+
+
+class Check(ABC):
+    """Judges a draft without knowing the right answer."""
+
+    format = Format()
+    hard = True
+
+    @property
+    def name(self) -> str:
+        """Tells this check from others when a job is resumed."""
+        return type(self).__qualname__
+
+    @abstractmethod
+    async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
+        """One verdict on `attempt.draft` for each rule."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experience:
+    """A run that went wrong somewhere. `right` is the reference or a passed repair, if any."""
+
+    run: Run
+    wrong: Draft
+    right: str | None
+    instructions: str
+    format: Format
+    recalled: Recalled
+    ask: Ask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reflection:
+    """The wrong assumption, what shows it, and the rule to follow instead (empty for none)."""
+
+    assumption: str = ""
+    evidence: str = ""
+    lesson: str = ""
+    section: str = "general"
+    helpful: tuple[str, ...] = ()
+    harmful: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A new rule, beside the playbook's rules that resemble it."""
+
+    entry: Entry
+    neighbours: tuple[Entry, ...]
+    ask: Ask
+
+
+Generator = Callable[[Attempt], Draft | str | Awaitable[Draft | str]]
+Repairer = Callable[[Attempt], Draft | str | None | Awaitable[Draft | str | None]]
+Reflector = Callable[[Experience], Reflection | Awaitable[Reflection]]
+Curator = Callable[[Proposal], Delta | Awaitable[Delta]]

@@ -1,0 +1,109 @@
+"""The record of one pass through the inner loop."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from honed.core.task import Task
+from honed.core.usage import Usage
+
+Stop = Literal["passed", "unchecked", "rounds", "budget", "repeated", "no repair", "error"]
+
+
+@dataclass(frozen=True)
+class Violation:
+    """Which rule a draft breaks, where, and what shows it. Good evidence names the cure."""
+
+    rule: str
+    evidence: str
+    where: str = "the answer"
+    hard: bool = field(default=True, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One rule's result. `unchecked` says why nothing could decide; that is never a pass."""
+
+    rule: str
+    violations: tuple[Violation, ...] = ()
+    hard: bool = field(default=True, kw_only=True)
+    unchecked: str = field(default="", kw_only=True)
+    by: Literal["code", "model"] = field(default="code", kw_only=True)
+
+    @property
+    def status(self) -> Literal["passed", "failed", "unchecked"]:
+        if self.unchecked:
+            return "unchecked"
+        return "failed" if self.violations else "passed"
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    tool: str
+    arguments: dict[str, Any]
+    result: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An answer, who wrote it, and the patch that made it from the draft before."""
+
+    answer: str
+    by: str = field(default="model", kw_only=True)
+    patch: str = field(default="", kw_only=True)
+    tool_calls: tuple[ToolCall, ...] = field(default=(), kw_only=True)
+    verdicts: tuple[Verdict, ...] = field(default=(), kw_only=True)
+
+    @property
+    def violations(self) -> tuple[Violation, ...]:
+        return tuple(found for verdict in self.verdicts for found in verdict.violations)
+
+    @property
+    def passed(self) -> bool:
+        """Only hard checks decide."""
+        return all(verdict.status == "passed" for verdict in self.verdicts if verdict.hard)
+
+
+def best_of(drafts: tuple[Draft, ...] | list[Draft]) -> Draft:
+    """Hard rules outrank soft ones, and the earlier of two equal drafts stays."""
+
+    def faults(draft: Draft) -> tuple[int, ...]:
+        def count(hard: bool) -> tuple[int, int]:
+            verdicts = [verdict for verdict in draft.verdicts if verdict.hard == hard]
+            unchecked = sum(verdict.status == "unchecked" for verdict in verdicts)
+            return unchecked, sum(len(verdict.violations) for verdict in verdicts)
+
+        return (*count(hard=True), *count(hard=False))
+
+    return min(drafts, key=faults)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """`rounds` counts repairs, `shown` the entries of playbook `version` that were recalled."""
+
+    id: str
+    task: Task
+    drafts: tuple[Draft, ...]
+    rounds: int
+    stop: Stop
+    error: str
+    version: int
+    shown: tuple[str, ...]
+    usage: Usage
+
+    @property
+    def best(self) -> Draft:
+        return best_of(self.drafts) if self.drafts else Draft("")
+
+    @property
+    def answer(self) -> str:
+        return self.best.answer
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.drafts) and self.best.passed
+
+    @property
+    def violations(self) -> tuple[Violation, ...]:
+        return self.best.violations

@@ -1,0 +1,88 @@
+"""How a set of tasks went."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from honed.core.delta import Applied
+from honed.core.run import Run
+from honed.core.task import Case
+from honed.core.usage import Usage
+
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One case's outcome. With an `error`, it teaches nothing and is tried again on resume."""
+
+    case: Case
+    run: Run
+    passed: bool
+    error: str = ""
+    usage: Usage = Usage()
+    learned: Applied = Applied()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """A step, and its place in a stage of a job, such as `epoch 1` or `test`."""
+
+    stage: str
+    done: int
+    total: int
+    step: Step | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """Counts of tasks. An error is a task that could not be answered, graded or learned from."""
+
+    total: int
+    passed: int
+    errors: int
+    usage: Usage
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def of(cls, steps: Iterable[Step]) -> Self:
+        steps = tuple(steps)
+        return cls(
+            total=len(steps),
+            passed=sum(step.passed for step in steps),
+            errors=sum(bool(step.error) for step in steps),
+            usage=sum((step.usage for step in steps), Usage()),
+            steps=steps,
+        )
+
+    @property
+    def share(self) -> float:
+        return self.passed / self.total
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Wilson interval of `share`."""
+        weight = Z_95**2 / self.total
+        centre = self.share + weight / 2
+        spread = math.sqrt(weight * self.share * (1 - self.share) + weight**2 / 4)
+        return max(0, (centre - spread) / (1 + weight)), min(1, (centre + spread) / (1 + weight))
+
+    def __repr__(self) -> str:
+        return f"Score(passed={self.passed}, total={self.total}, errors={self.errors})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned:
+    """`score` is the last epoch's, with the usage of all. `before` and `after` are on `test`.
+
+    `dev` holds the starting version's score and then each epoch's. `failures` are the steps
+    of any stage that ended in an error.
+    """
+
+    score: Score
+    version: int
+    before: Score | None = None
+    after: Score | None = None
+    dev: tuple[Score, ...] = ()
+    failures: tuple[Step, ...] = ()

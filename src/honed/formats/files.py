@@ -1,0 +1,79 @@
+"""Reads a user's file as text or as rows of cells."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import charset_normalizer
+
+from honed.core.errors import InputError
+
+SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+csv.field_size_limit(10_000_000)
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[Any]
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None
+
+
+def read_text(path: Path) -> str:
+    with opening(path):
+        text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
+    if text is None:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+    return str(text)
+
+
+def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+    """The rows that hold anything, numbered by the line that they start on."""
+    # Tab-separated files are often written with no quoting at all.
+    strict = separator != "\t"
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=strict, strict=strict)
+    start = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{path}, row {start}: {error}. Close the quote, and write a quote inside a cell as "".'
+        ) from None
+
+
+def read_sheets(path: Path) -> dict[str, list[Row]]:
+    """A workbook's rows that hold anything, by sheet."""
+    import openpyxl
+
+    with opening(path):
+        content = io.BytesIO(path.read_bytes())
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
+            workbook = openpyxl.load_workbook(content, data_only=True)
+    except Exception as error:  # A damaged archive fails in any of a dozen ways.
+        raise InputError(
+            f"{path} is not a readable workbook ({error}). Save it as .xlsx."
+        ) from None
+    return {
+        sheet.title: [
+            Row(number, list(cells))
+            for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)
+            if any(cell is not None and str(cell).strip() for cell in cells)
+        ]
+        for sheet in workbook.worksheets
+    }

@@ -1,0 +1,82 @@
+"""The inner loop: generate, evaluate, repair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from honed.core.errors import BudgetSpentError, ModelError
+from honed.core.functions import call
+from honed.core.roles import Attempt, Check, Generator, PatchError, Repairer
+from honed.core.run import Draft, Stop, Verdict, best_of
+
+
+@dataclass
+class Trail:
+    """What the loop has done so far, kept however it ends."""
+
+    drafts: list[Draft] = field(default_factory=list)
+    rounds: int = 0
+    stop: Stop = "error"
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Loop:
+    generator: Generator
+    checks: Sequence[Check]
+    repairer: Repairer
+    rounds: int
+
+    async def run(self, attempt: Attempt) -> Trail:
+        trail = Trail()
+        try:
+            trail.stop = await self._hone(attempt, trail)
+        except BudgetSpentError as spent:
+            trail.stop, trail.error = "budget", "" if trail.drafts else str(spent)
+        except ModelError as error:
+            trail.stop, trail.error = "error", str(error)
+        return trail
+
+    async def _hone(self, attempt: Attempt, trail: Trail) -> Stop:
+        await self._evaluate(attempt, await call(self.generator, attempt), trail)
+        setbacks: tuple[str, ...] = ()
+        while (best := best_of(trail.drafts)).violations:
+            if trail.rounds == self.rounds:
+                return "rounds"
+            trail.rounds += 1
+            try:
+                repair = await call(self.repairer, replace(attempt, draft=best, setbacks=setbacks))
+            except PatchError as error:
+                setbacks += (f"A patch did not apply: {error}",)
+                continue
+            if repair is None:
+                return "no repair"
+            if any(_as_draft(repair).answer == draft.answer for draft in trail.drafts):
+                return "repeated"
+            draft = await self._evaluate(attempt, repair, trail)
+            setbacks = () if draft is best_of(trail.drafts) else (*setbacks, _no_better(draft))
+        return "unchecked" if any(verdict.unchecked for verdict in best.verdicts) else "passed"
+
+    async def _evaluate(self, attempt: Attempt, answer: Draft | str, trail: Trail) -> Draft:
+        """Add the draft to the trail with its verdicts, even if a judging model fails."""
+        draft = _as_draft(answer)
+        verdicts: list[Verdict] = []
+        failure = None
+        for check in self.checks:
+            try:
+                verdicts += await check.evaluate(replace(attempt, draft=draft))
+            except (ModelError, BudgetSpentError) as error:
+                verdicts.append(Verdict(check.name, hard=check.hard, unchecked=str(error)))
+                failure = error
+        trail.drafts.append(replace(draft, verdicts=tuple(verdicts)))
+        if failure:
+            raise failure
+        return trail.drafts[-1]
+
+
+def _as_draft(answer: Draft | str) -> Draft:
+    return answer if isinstance(answer, Draft) else Draft(answer, by="function")
+
+
+def _no_better(draft: Draft) -> str:
+    faults = "; ".join(violation.evidence for violation in draft.violations[:3])
+    return f"This repair was no better: {draft.patch or draft.answer} ({faults})"

@@ -1,0 +1,44 @@
+"""The part of a prompt that the generator and the repairer have in common.
+
+Stable text comes first, recalled entries next and the task last. A repair's prompt is fresh, but
+opens like its draft's, so a model that caches prefixes reads little more than the violations.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from honed.core.model import Request, Role
+from honed.core.prompts import render, unfence
+from honed.core.roles import Attempt, Format
+from honed.core.run import ToolCall
+from honed.loop.tools import Tool
+
+
+def question(
+    role: Role, attempt: Attempt, tools: Sequence[Tool] = (), tool_calls: Sequence[ToolCall] = ()
+) -> Request:
+    recalled, form = attempt.recalled, attempt.format
+    # Shown as earlier turns, examples set the reply's form; with tools that form is another.
+    examples = [] if tools else [e for e in recalled.entries if e.kind == "example"]
+    rules = [entry for entry in recalled.always if entry.kind == "rule"]
+    notes = [entry for entry in recalled.entries if entry not in examples and entry not in rules]
+    context = partial(render, "loop/context.md", instructions=attempt.instructions, format=form)
+    return Request(
+        role,
+        context(tools=tools, rules=rules),
+        render("loop/generator.md", notes=notes, task=attempt.task, tool_calls=tool_calls),
+        examples=tuple((example.text, example.answer or "") for example in examples),
+        schema=form.schema,
+        choices=form.choices,
+        shortlist=recalled.shortlist,
+    )
+
+
+def read_answer(form: Format, reply: str) -> str:
+    answer = reply if form.language == "text" else unfence(reply)
+    spelling = {choice.casefold(): choice for choice in form.choices}
+    return (
+        answer
+        if answer in form.choices
+        else spelling.get(answer.strip("\"'`. ").casefold(), answer)
+    )

@@ -1,0 +1,71 @@
+"""Python functions that the generator may call.
+
+A call is a JSON reply under a schema, not a provider's tool call, so it works on any server.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pydantic
+import pydantic_core
+
+from honed.core.errors import InputError
+from honed.core.functions import call, describe, name_of
+from honed.core.run import ToolCall
+
+
+class Tool:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.name = name_of(function)
+        self.description = inspect.getdoc(function) or "no description"
+        try:
+            signature = inspect.signature(function, eval_str=True)
+            fields: dict[str, Any] = {
+                name: (
+                    str if parameter.annotation is parameter.empty else parameter.annotation,
+                    ... if parameter.default is parameter.empty else parameter.default,
+                )
+                for name, parameter in signature.parameters.items()
+            }
+            config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+            self.arguments = pydantic.create_model(self.name, __config__=config, **fields)
+            self.arguments.model_json_schema()
+        except (pydantic.PydanticUserError, NameError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The tool {self.name} needs parameters with types that JSON can hold: {error}"
+            ) from None
+        self.signature = f"{self.name}{signature.replace(return_annotation=signature.empty)}"
+
+    async def __call__(self, arguments: dict[str, Any]) -> ToolCall:
+        """A failure goes back to the model as text, and on to the reflector."""
+        try:
+            result = await call(self._function, **dict(self.arguments.model_validate(arguments)))
+        except pydantic.ValidationError as invalid:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors())
+            return ToolCall(self.name, arguments, "; ".join(faults), failed=True)
+        except Exception as error:
+            return ToolCall(self.name, arguments, describe(error), failed=True)
+        if not isinstance(result, str):
+            result = pydantic_core.to_json(result, fallback=str).decode()
+        return ToolCall(self.name, arguments, result)
+
+
+def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:
+    """A tool call or the answer. The union is nested because strict modes refuse one at the root."""
+    options, definitions = [_closed(answer={"type": "string"})], {}
+    for tool in tools:
+        arguments = tool.arguments.model_json_schema()
+        definitions.update(arguments.pop("$defs", {}))
+        options.append(_closed(tool={"type": "string", "enum": [tool.name]}, arguments=arguments))
+    return _closed(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})
+
+
+def _closed(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

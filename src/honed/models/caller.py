@@ -1,0 +1,109 @@
+"""Every model call goes through here: budgeted, validated, recorded, and replayed on resume."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
+
+import pydantic
+
+from honed.core.errors import BudgetSpentError, ModelError
+from honed.core.identity import digest
+from honed.core.model import Model, Reply, Request, Role
+from honed.core.usage import Budget, Usage
+
+T = TypeVar("T")
+TRIES = 2
+_THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+_log = logging.getLogger("honed")
+
+
+class CallLog(Protocol):
+    def replay(self, key: str) -> Reply | None:
+        """The usable reply that was recorded under `key`, with the usage of all its tries."""
+
+    def record(
+        self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str
+    ) -> None: ...
+
+
+@dataclass
+class Caller:
+    """Makes the calls of one run."""
+
+    models: Mapping[Role, Model]
+    log: CallLog
+    run_id: str
+    budget: Budget = field(default_factory=Budget)
+    usage: Usage = field(default_factory=Usage)
+    _asked: Counter[str] = field(default_factory=Counter)
+
+    async def __call__(self, request: Request, read: Callable[[str], T]) -> T:
+        model = self.models[request.role]
+        question = digest(self.run_id, model.name, request)
+        self._asked[question] += 1  # Asking the same again is a new trial, not a replay.
+        key = digest(question, self._asked[question])
+        if earlier := self.log.replay(key):
+            self.usage += earlier.usage
+            return read(_spoken(earlier))
+
+        asked, fault = request, ""
+        for _ in range(TRIES):
+            self._respect_budget()
+            reply = await self._complete(model, key, asked)
+            fault = _fault(reply, read)
+            self.log.record(key, self.run_id, model.name, asked, reply, fault)
+            if not fault:
+                return read(_spoken(reply))
+            if reply.finish == "refused":
+                break
+            # New models ignore `temperature`, so only another prompt gets another reply.
+            note = f"An earlier reply {fault}. Reply briefly, in the form asked for."
+            asked = replace(request, prompt=f"{request.prompt}\n\n{note}")
+        cure = " Raise --max-tokens." if reply.finish == "cut off" else ""
+        raise ModelError(f"The {request.role}'s reply {fault}.{cure}")
+
+    async def _complete(self, model: Model, key: str, request: Request) -> Reply:
+        try:
+            reply = await model.complete(request)
+        except ModelError as error:
+            self.log.record(key, self.run_id, model.name, request, Reply("", Usage()), str(error))
+            raise
+        if (
+            self.budget.cost is not None
+            and reply.usage.cost is None
+            and self.usage.cost is not None
+        ):
+            _log.warning(
+                "The price of %s is unknown, so only a token budget limits it.", model.name
+            )
+        self.usage += reply.usage
+        return reply
+
+    def _respect_budget(self) -> None:
+        tokens, cost = self.budget.tokens, self.budget.cost
+        if tokens is not None and self.usage.tokens >= tokens:
+            raise BudgetSpentError(f"The budget of {tokens:,} tokens is spent.")
+        if cost is not None and self.usage.cost and self.usage.cost >= cost:
+            raise BudgetSpentError(f"The budget of ${cost:g} is spent.")
+
+
+def _spoken(reply: Reply) -> str:
+    return _THOUGHT.sub("", reply.text).strip()
+
+
+def _fault(reply: Reply, read: Callable[[str], object]) -> str:
+    if reply.finish != "complete":
+        return f"was {reply.finish}"
+    if not _spoken(reply):
+        return "was empty"
+    try:
+        read(_spoken(reply))
+    except pydantic.ValidationError as invalid:
+        first = invalid.errors()[0]
+        return f"had the wrong form ({' '.join([*map(str, first['loc']), first['msg']])})"
+    except ValueError as error:
+        return f"had the wrong form ({error})"
+    return ""

@@ -1,0 +1,44 @@
+"""From a model's name to the model."""
+
+import os
+
+from honed.core.errors import InputError
+from honed.core.model import Model
+from honed.models.embedded import EmbeddedModel
+
+HOSTED = ("openai", "anthropic", "ollama", "compatible")
+
+
+def model(
+    name: str | None = None,
+    *,
+    base_url: str | None = None,
+    thinking: bool = False,
+    max_tokens: int | None = None,
+    timeout: float = 120,
+    retries: int = 4,
+) -> Model:
+    """`name` is `local`, `local:REPO_OR_PATH` or `PROVIDER:NAME`; by default, `HONED_MODEL`.
+
+    `timeout` and `retries` apply to hosted models. Nothing is loaded until the first call.
+    """
+    name = name or os.environ.get("HONED_MODEL") or "local"
+    provider, _, rest = name.partition(":")
+    if provider == "local":
+        return EmbeddedModel(rest, thinking=thinking, max_tokens=max_tokens)
+    if provider not in HOSTED or not rest:
+        forms = ", ".join(f"{hosted}:NAME" for hosted in HOSTED)
+        raise InputError(f"Unknown model {name!r}. Use local, local:REPO_OR_PATH, {forms}.")
+
+    from honed.models.hosted import HostedModel  # Takes seconds to import.
+
+    return HostedModel(
+        provider=provider,
+        model=rest,
+        base_url=base_url
+        or (os.environ.get("HONED_BASE_URL") if provider == "compatible" else None),
+        thinking=thinking,
+        max_tokens=max_tokens or (16_000 if thinking else 4096),
+        timeout=timeout,
+        retries=retries,
+    )

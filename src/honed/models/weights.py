@@ -1,0 +1,120 @@
+"""Finds a model's files, downloading and converting them the first time."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import huggingface_hub as hub
+from filelock import FileLock
+from rich.console import Console
+from rich.progress import Progress
+
+from honed.core.errors import InputError, ModelError
+
+CHECKPOINT_FILES = ["config.json", "tokenizer.json", "*.safetensors"]
+CONVERTED_SHARE = 0.32
+
+_console = Console(stderr=True, markup=False, highlight=False)
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "honed"
+    return Path(os.environ.get("HONED_CACHE") or default)
+
+
+def gguf_file(source: str) -> Path:
+    """`source` is a GGUF file, a checkpoint's folder, or a repository on Hugging Face."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    if path.suffix == ".gguf" or (path.is_absolute() and not path.is_dir()):
+        raise InputError(f"{source}: no such file. Name a GGUF file or a Hugging Face repository.")
+    name = path.resolve().as_posix().strip("/") if path.is_dir() else source
+    target = cache_folder() / f"{name.replace('/', '--').replace(':', '')}.Q4_0.gguf"
+    with _building(target) as scratch:
+        if scratch:
+            _convert(path if path.is_dir() else _checkpoint(source, scratch), scratch / target.name)
+    return target
+
+
+def repository_folder(repository: str, files: list[str]) -> Path:
+    target = cache_folder() / repository.replace("/", "--")
+    with _building(target) as scratch:
+        if scratch:
+            _download(repository, files, scratch / target.name)
+    return target
+
+
+@contextmanager
+def _building(target: Path) -> Iterator[Path | None]:
+    """Yield a scratch folder to build `target` in, or None if it is there already.
+
+    One rename puts it in place, so an interrupted build is never mistaken for a finished one.
+    Files that were downloaded whole stay in the scratch folder for the next try.
+    """
+    if target.exists():
+        yield None
+        return
+    scratch = target.with_name(f"{target.name}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"):
+            if target.exists():
+                yield None
+                return
+            scratch.mkdir(exist_ok=True)
+            yield scratch
+            (scratch / target.name).replace(target)
+            shutil.rmtree(scratch)
+    except OSError as error:
+        raise ModelError(
+            f"Could not prepare {target}: {error}. Free some space, or set HONED_CACHE."
+        ) from error
+
+
+def _checkpoint(repository: str, scratch: Path) -> Path:
+    from honed.models.convert import family_of
+
+    folder = scratch / "checkpoint"
+    _download(repository, ["config.json"], folder, announce=False)
+    family_of(json.loads((folder / "config.json").read_bytes()))  # Refuse before the long wait.
+    _download(repository, CHECKPOINT_FILES, folder)
+    return folder
+
+
+def _download(repository: str, files: list[str], folder: Path, announce: bool = True) -> None:
+    try:
+        if announce:
+            plan = hub.snapshot_download(repository, allow_patterns=files, dry_run=True)
+            size = sum(file.file_size or 0 for file in plan)
+            _console.print(
+                f"Downloading {repository} once ({size / 1e9:.2f} GB) to {cache_folder()}"
+            )
+        hub.snapshot_download(repository, allow_patterns=files, local_dir=folder)
+    except Exception as error:  # The hub's client lets its transport's errors through unwrapped.
+        raise ModelError(
+            f"Could not download {repository}: {str(error).strip().splitlines()[0]}\n"
+            "Check the name, the network and the free space, then run the same command again."
+        ) from error
+
+
+def _convert(checkpoint: Path, target: Path) -> None:
+    from honed.models.convert import convert
+
+    shards = list(checkpoint.glob("*.safetensors"))
+    if not shards or not all((checkpoint / name).is_file() for name in CHECKPOINT_FILES[:2]):
+        raise InputError(f"{checkpoint} is no checkpoint: it needs {', '.join(CHECKPOINT_FILES)}.")
+    size = CONVERTED_SHARE * sum(shard.stat().st_size for shard in shards)
+    _console.print(f"Converting it once, to about {size / 1e9:.2f} GB")
+    with Progress(console=_console, transient=True) as progress:
+        bar = progress.add_task("Converting")
+        convert(
+            checkpoint,
+            target,
+            lambda done, total: progress.update(bar, completed=done, total=total),
+        )
+    with target.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,97 @@
+"""Wires one task through recall and the inner loop, and records the run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from honed.checks.prose import ProseRule
+from honed.checks.schema import ChoiceCheck
+from honed.core.entry import Snapshot
+from honed.core.functions import name_of
+from honed.core.model import Model, Role
+from honed.core.roles import Attempt, Check, Format, Generator, Repairer
+from honed.core.run import Run
+from honed.core.task import Task
+from honed.core.usage import Budget
+from honed.loop.engine import Loop
+from honed.models.caller import Caller
+from honed.playbook import Playbook
+from honed.recall.index import Index, RecallSetting
+from honed.store.log import Log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    """Where `instructions` or `choices` is None, the playbook's own is used."""
+
+    playbook: Playbook
+    instructions: str | None
+    choices: tuple[str, ...] | None
+    checks: Sequence[Check]
+    tool_signatures: Sequence[str]
+    generator: Generator
+    repairer: Repairer
+    models: Mapping[Role, Model]
+    budget: Budget
+    recall: RecallSetting
+
+    async def run(
+        self, task: Task, run_id: str, index: Index, *, hide_own: bool = False
+    ) -> tuple[Run, Attempt]:
+        instructions, choices = self.settings(index.snapshot)
+        checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
+        checks += map(ProseRule, dict.fromkeys(task.rules))
+        recalled = index.recall(task.text, self.recall, choices, hide_own=hide_own)
+        caller = self.caller(run_id, self.budget)
+        attempt = Attempt(
+            task=task,
+            instructions=instructions,
+            format=_format(checks),
+            recalled=recalled,
+            ask=caller,
+        )
+        trail = await Loop(self.generator, checks, self.repairer, self.budget.rounds).run(attempt)
+        run = Run(
+            id=run_id,
+            task=task,
+            drafts=tuple(trail.drafts),
+            rounds=trail.rounds,
+            stop=trail.stop,
+            error=trail.error,
+            version=index.snapshot.version,
+            shown=tuple(entry.id for entry in recalled.entries),
+            usage=caller.usage,
+        )
+        Log(self.playbook._store).save_run(self.playbook.name, run)
+        return run, attempt
+
+    def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
+        return Caller(self.models, Log(self.playbook._store), run_id, budget or Budget())
+
+    def settings(self, snapshot: Snapshot) -> tuple[str, tuple[str, ...]]:
+        return (
+            snapshot.instructions if self.instructions is None else self.instructions,
+            snapshot.choices if self.choices is None else self.choices,
+        )
+
+    def identity(self, snapshot: Snapshot) -> list[object]:
+        """All that can change an answer. A job resumes only while this stays the same."""
+        return [
+            self.playbook.name,
+            self.settings(snapshot),
+            [(check.name, check.format.schema) for check in self.checks],
+            self.tool_signatures,
+            [name_of(self.generator), name_of(self.repairer)],
+            {role: model.name for role, model in self.models.items()},
+            self.budget,
+            self.recall,
+        ]
+
+
+def _format(checks: Sequence[Check]) -> Format:
+    forms = [check.format for check in checks]
+    return Format(
+        language=next((form.language for form in forms if form.language != "text"), "text"),
+        brief="\n\n".join(form.brief for form in forms if form.brief),
+        schema=next((form.schema for form in forms if form.schema), None),
+        choices=next((form.choices for form in forms if form.choices), ()),
+    )

@@ -1,0 +1,90 @@
+"""Which steps of a job are done, so that running it again resumes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlalchemy import func, select
+
+from honed.core.delta import Delta
+from honed.core.identity import now
+from honed.core.score import Step
+from honed.store.database import Store, upsert
+from honed.store.history import History
+from honed.store.records import dump, load
+from honed.store.tables import jobs, runs, steps, versions
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A job's name covers its tasks and settings. Starting it afresh makes a new generation."""
+
+    store: Store
+    playbook: str
+    name: str
+    generation: int
+    start_version: int
+
+    @classmethod
+    def open(cls, store: Store, playbook: str, name: str, *, fresh: bool) -> Self:
+        query = select(jobs).filter_by(name=name).order_by(jobs.c.generation.desc())
+        with store.transaction(write=True) as connection:
+            last = connection.execute(query).first()
+            if last and not (fresh or last.finished):
+                return cls(store, playbook, name, last.generation, last.start_version)
+            job = {
+                "name": name,
+                "generation": last.generation + 1 if last else 1,
+                "start_version": History(connection, playbook).head(),
+            }
+            connection.execute(jobs.insert().values(**job, finished=False, created=now()))
+        return cls(store, playbook, **job)
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}.{self.generation}"
+
+    def finish(self) -> None:
+        """The next job of this name will start from nothing."""
+        job = jobs.update().filter_by(name=self.name, generation=self.generation)
+        with self.store.transaction(write=True) as connection:
+            connection.execute(job.values(finished=True))
+
+    def steps(self, stage: str) -> dict[int, Step]:
+        query = select(steps.c.position, steps.c.record, runs.c.record).join(runs)
+        with self.store.transaction() as connection:
+            rows = connection.execute(query.where(steps.c.job == self.id, steps.c.stage == stage))
+            return {position: load(Step, {**step, "run": run}) for position, step, run in rows}
+
+    def version_after(self, stage: str) -> int:
+        query = select(func.max(steps.c.version)).filter_by(job=self.id, stage=stage)
+        with self.store.transaction() as connection:
+            return connection.scalar(query) or 0
+
+    def commit(self, stage: str, wave: Mapping[int, tuple[Step, Delta]]) -> dict[int, Step]:
+        """Write a wave's steps, deltas and votes together, in input order, exactly once."""
+        committed = {}
+        with self.store.transaction(write=True) as connection:
+            history = History(connection, self.playbook)
+            for position, (step, delta) in sorted(wave.items()):
+                key = {"job": self.id, "stage": stage, "position": position}
+                committed[position] = step
+                if connection.scalar(select(steps.c.error).filter_by(**key)) == "":
+                    continue  # Another process is running the same job, and came first.
+                run = step.run
+                learned = history.commit(delta, base=run.version, reason="learned", run_id=run.id)
+                committed[position] = replace(step, learned=learned)
+                row = {"run_id": run.id, "version": history.head(), "error": step.error}
+                record = dump(committed[position], "run")
+                connection.execute(upsert(steps, **key, **row, record=record))
+        return committed
+
+    def restore_once(self, version: int, why: str) -> int:
+        """Roll the playbook back, unless this job already has for the same reason."""
+        reason = f"back to version {version}: {why} (job {self.id})"
+        done = select(versions.c.number).filter_by(playbook=self.playbook, reason=reason)
+        with self.store.transaction(write=True) as connection:
+            history = History(connection, self.playbook)
+            if connection.scalar(done) is None:
+                history.restore(version, reason)
+            return history.head()

@@ -1,0 +1,53 @@
+"""The record of every run and every model call."""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+
+from honed.core.identity import now
+from honed.core.model import Reply, Request
+from honed.core.run import Run
+from honed.core.usage import Usage
+from honed.store.database import Store, upsert
+from honed.store.records import dump, load
+from honed.store.tables import calls, runs
+
+
+@dataclass(frozen=True)
+class Log:
+    store: Store
+
+    def save_run(self, playbook: str, run: Run) -> None:
+        with self.store.transaction(write=True) as connection:
+            connection.execute(
+                upsert(runs, id=run.id, playbook=playbook, record=dump(run), created=now())
+            )
+
+    def record(
+        self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str
+    ) -> None:
+        with self.store.transaction(write=True) as connection:
+            connection.execute(
+                calls.insert().values(
+                    key=key,
+                    run_id=run_id,
+                    role=request.role,
+                    model=model,
+                    request=dump(request),
+                    reply=dump(reply),
+                    fault=fault,
+                    created=now(),
+                )
+            )
+
+    def replay(self, key: str) -> Reply | None:
+        query = select(calls.c.reply, calls.c.fault).filter_by(key=key).order_by(calls.c.id)
+        with self.store.transaction() as connection:
+            tries = connection.execute(query).all()
+        spent = Usage()
+        for record, fault in tries:
+            reply = load(Reply, record)
+            spent += reply.usage
+            if not fault:
+                return replace(reply, usage=spent)
+        return None

@@ -1,0 +1,70 @@
+"""Playbooks with their versions, runs with their calls, and jobs with their steps."""
+
+from typing import Any
+
+from alembic import op
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, LargeBinary, Text
+
+revision = "0001"
+down_revision = None
+
+
+def _key(name: str, kind: Any = Text, *refers: ForeignKey) -> Column[Any]:
+    return Column(name, kind, *refers, primary_key=True)
+
+
+def _required(**kinds: Any) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name, kind in kinds.items()]
+
+
+def upgrade() -> None:
+    op.create_table("playbooks", _key("name"), *_required(head=Integer, last_entry=Integer))
+    op.create_table("runs", _key("id"), *_required(playbook=Text, record=JSON, created=Text))
+    op.create_table(
+        "versions",
+        _key("playbook", Text, ForeignKey("playbooks.name")),
+        _key("number", Integer),
+        Column("run_id", Text),
+        *_required(instructions=Text, choices=JSON, reason=Text, created=Text),
+    )
+    op.create_table(
+        "revisions",
+        _key("playbook", Text, ForeignKey("playbooks.name")),
+        _key("entry", Integer),
+        _key("since", Integer),
+        Column("until", Integer),
+        *_required(text=Text, section=Text, scope=Text, status=Text, created=Text),
+        Column("answer", Text),
+        Column("source_run", Text),
+        Column("source_task", Text),
+    )
+    op.create_table(
+        "votes",
+        _key("playbook", Text, ForeignKey("playbooks.name")),
+        _key("entry", Integer),
+        _key("run_id", Text, ForeignKey("runs.id")),
+        *_required(helpful=Boolean),
+    )
+    op.create_table(
+        "calls",
+        _key("id", Integer),
+        *_required(key=Text, run_id=Text, role=Text, model=Text, request=JSON, reply=JSON),
+        *_required(fault=Text, created=Text),
+    )
+    op.create_index("calls_by_key", "calls", ["key"])
+    op.create_index("calls_by_run", "calls", ["run_id"])
+    op.create_table(
+        "jobs",
+        _key("name"),
+        _key("generation", Integer),
+        *_required(start_version=Integer, finished=Boolean, created=Text),
+    )
+    op.create_table(
+        "steps",
+        _key("job"),
+        _key("stage"),
+        _key("position", Integer),
+        Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+        *_required(version=Integer, error=Text, record=JSON),
+    )
+    op.create_table("embeddings", _key("key"), *_required(vector=LargeBinary))

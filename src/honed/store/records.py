@@ -1,0 +1,22 @@
+"""Core objects as the JSON that the store keeps."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+def dump(value: object, *leave_out: str) -> Any:
+    return _adapter(type(value)).dump_python(value, mode="json", exclude=set(leave_out))
+
+
+def load(kind: type[T], record: Any) -> T:
+    value: T = _adapter(kind).validate_python(record)
+    return value
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -1,0 +1,127 @@
+"""The store's tables as they stand today. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _playbook() -> Column[Any]:
+    return Column("playbook", Text, ForeignKey("playbooks.name"), primary_key=True)
+
+
+playbooks = Table(
+    "playbooks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("head", Integer, nullable=False),
+    Column("last_entry", Integer, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _playbook(),
+    Column("number", Integer, primary_key=True),
+    Column("instructions", Text, nullable=False),
+    Column("choices", JSON, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("run_id", Text),
+    Column("created", Text, nullable=False),
+)
+
+# A revision is an entry's state in versions `since` <= v < `until`, so a commit writes only
+# the entries that it changes.
+revisions = Table(
+    "revisions",
+    metadata,
+    _playbook(),
+    Column("entry", Integer, primary_key=True),
+    Column("since", Integer, primary_key=True),
+    Column("until", Integer),
+    Column("text", Text, nullable=False),
+    Column("answer", Text),
+    Column("section", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("source_run", Text),
+    Column("source_task", Text),
+    Column("created", Text, nullable=False),
+)
+
+votes = Table(
+    "votes",
+    metadata,
+    _playbook(),
+    Column("entry", Integer, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("helpful", Boolean, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("playbook", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("created", Text, nullable=False),
+)
+
+# Written as each reply arrives, before its run is: hence no foreign key.
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("reply", JSON, nullable=False),
+    Column("fault", Text, nullable=False),
+    Column("created", Text, nullable=False),
+    Index("calls_by_key", "key"),
+    Index("calls_by_run", "run_id"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("generation", Integer, primary_key=True),
+    Column("start_version", Integer, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("created", Text, nullable=False),
+)
+
+# `version` is the playbook's head once the step was committed.
+steps = Table(
+    "steps",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("stage", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),
+)

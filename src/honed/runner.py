@@ -94,4 +94,5 @@ def _format(checks: Sequence[Check]) -> Format:
         brief="\n\n".join(form.brief for form in forms if form.brief),
         schema=next((form.schema for form in forms if form.schema), None),
         choices=next((form.choices for form in forms if form.choices), ()),
+        pattern=next((form.pattern for form in forms if form.pattern), ""),
     )

@@ -50,7 +50,7 @@ class Database:
                 tables.setdefault(table, []).append(column)
         return tables
 
-    def rows(self, query: str, *parameters: object) -> list[Row]:
+    def rows(self, query: str) -> list[Row]:
         deadline = time.monotonic() + self._seconds
         with closing(self._connect()) as connection:
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
@@ -62,7 +62,7 @@ class Database:
                 lambda: time.monotonic() > deadline, STEPS_BETWEEN_CLOCK_READS
             )
             try:
-                return self._fetch(connection.execute(query, parameters))
+                return self._fetch(connection.execute(query))
             except (sqlite3.Error, ValueError) as error:
                 raise QueryError(self._explain(error)) from None
 

@@ -163,6 +163,8 @@ def _same_value(one: object, other: object) -> bool:
     """Numbers agree if one is the other, rounded to two decimals or more."""
     if not (isinstance(one, int | float) and isinstance(other, int | float)):
         return one == other
+    if one % 1 == other % 1 == 0:
+        return one == other
     return math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-12) or any(
         short == round(short, places) != 0 and abs(short - long) <= 0.5000001 / 10**places
         for short, long in ((one, other), (other, one))

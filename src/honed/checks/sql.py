@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from honed.checks.database import Database, QueryError, literal, quote
-from honed.checks.sql_values import value_violations
+from honed.checks.sql_values import columns_holding, value_violations
 from honed.core.prompts import clip
 from honed.core.roles import Attempt, Check, Format
 from honed.core.run import Verdict, Violation
 
 RULE = "sql"
+_BARE_QUERY = r"(SELECT|WITH)(\n?[^\n`])*"  # No preamble, and no paragraph after it.
 _MISSING = re.compile(r'no such (column|table): "?(?:([^".]+)\.)?([^"]+)')
 
 
@@ -22,8 +23,8 @@ class SqlCheck(Check):
     def __init__(self, database: Database) -> None:
         self.database = database
         tables = "\n".join(self._describe(table) for table in database.tables)
-        brief = f"The answer is one SQLite query. The tables, each with a sample row:\n{tables}"
-        self.format = Format(language="sql", brief=brief)
+        brief = f"Tables, each with a sample row:\n{tables}\n\nReply with one SQLite query alone."
+        self.format = Format(language="sql", brief=brief, pattern=_BARE_QUERY)
 
     @property
     def name(self) -> str:
@@ -63,8 +64,12 @@ class SqlCheck(Check):
             nearest = difflib.get_close_matches(name, tables, n=12, cutoff=0)
             return Violation(RULE, f"{error}; the tables are {', '.join(nearest)}", name)
         owners = [t for t, columns in tables.items() if name.lower() in map(str.lower, columns)]
-        cures = [f"{name} is a column of {' and '.join(owners)}"] if owners else []
         used = [t for t in tables if re.search(rf"\b{re.escape(t)}\b", query, re.IGNORECASE)]
+        if wanted := re.search(rf"\b{re.escape(name)}\s*=\s*'([^']*)'", query):
+            holders = columns_holding(self.database, wanted[1])
+            if column := next((c for t, c in holders if t in used and t not in owners), None):
+                return Violation(RULE, f"{error}; replace {name} with {column}", name)
+        cures = [f"{name} is a column of {', '.join(owners)}"] if owners else []
         cures += [f"{t} has only {', '.join(tables[t])}" for t in used if t not in owners]
         return Violation(RULE, "; ".join([error, *cures]), name)
 

@@ -31,14 +31,28 @@ def value_violations(database: Database, query: str) -> list[Violation]:
     return found
 
 
-def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str]]:
+def columns_holding(database: Database, value: str) -> list[Column]:
+    return [c for c in _columns(database) if value.casefold() in _values(database, c)]
+
+
+def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str | int]]:
     for scope in traverse_scope(sqlglot.parse_one(query, dialect="sqlite")):
         for test in scope.find_all(exp.EQ, exp.NEQ, exp.In):
             sides = [test.this, test.expression, *test.expressions]
             columns = (_resolve(database, scope, s) for s in sides if isinstance(s, exp.Column))
             if column := next(columns, None):
-                texts = (s.name for s in sides if isinstance(s, exp.Literal) and s.is_string)
-                yield from ((column, text) for text in texts)
+                values = (_value(database, side) for side in sides)
+                yield from ((column, value) for value in values if value is not None)
+
+
+def _value(database: Database, side: object) -> str | int | None:
+    if isinstance(side, exp.Literal):
+        return side.name if side.is_string else int(side.name) if side.is_int else None
+    # SQLite reads a double-quoted name that is no column as a string.
+    if isinstance(side, exp.Column) and side.this.args.get("quoted") and not side.table:
+        known = {column.lower() for _, column in _columns(database)}
+        return None if side.name.lower() in known else side.name
+    return None
 
 
 def _resolve(database: Database, scope: Scope, wanted: exp.Column) -> Column | None:
@@ -53,36 +67,58 @@ def _resolve(database: Database, scope: Scope, wanted: exp.Column) -> Column | N
     return None
 
 
-def _examine(database: Database, column: Column, value: str) -> Violation | None:
-    table, name = map(quote, column)
-    if database.rows(f"SELECT 1 FROM {table} WHERE {name} = ? LIMIT 1", value):
+def _examine(database: Database, column: Column, value: str | int) -> Violation | None:
+    if _holds(database, column, value):
         return None
-    where, stored = ".".join(column), _values(database, column)
-    if spelling := stored.get(value.casefold().strip()):
+    where, folded = ".".join(column), str(value).casefold().strip()
+    if spelling := _values(database, column).get(folded):
         return Violation("sql", f"replace {literal(value)} with {literal(spelling)}", where)
     # From here on the value may be right and simply have no rows, so the finding is soft.
-    cure = _cure(database, column, value.casefold())
+    cure = _twin_table(database, column, value) or _cure(database, column, folded)
     if not cure:
         return None
     return Violation("sql values", f"no row has {literal(value)}; {cure}", where, hard=False)
+
+
+def _holds(database: Database, column: Column, value: str | int) -> bool:
+    table, name = map(quote, column)
+    return bool(database.rows(f"SELECT 1 FROM {table} WHERE {name} = {literal(value)} LIMIT 1"))
+
+
+def _twin_table(database: Database, column: Column, value: str | int) -> str:
+    """Tables with the same columns usually split one set of rows between them."""
+    table, name = column
+    for other, columns in database.tables.items():
+        if columns == database.tables[table] and _holds(database, (other, name), value):
+            rows = f"rows with {name} = {literal(value)}"
+            return f"{rows} are in {other}, so replace {table} with {other}"
+    return ""
 
 
 def _cure(database: Database, column: Column, value: str) -> str:
     stored = _values(database, column)
     if not stored or not any(character.isalpha() for character in value):
         return ""
-    holders = [other for other in _columns(database) if value in _values(database, other)]
+    holders = columns_holding(database, value)
     if any(len(stored.keys() & _values(database, h).keys()) > len(stored) / 2 for h in holders):
         return ""  # A value of the column's own kind, such as a state that has no rivers.
-    cures = []
     if holders:
+        table, name = holders[0]
         spelling = literal(_values(database, holders[0])[value])
-        cures.append(f"{spelling} is in {', '.join('.'.join(holder) for holder in holders[:3])}")
+        others = "".join(f", or {'.'.join(holder)}" for holder in holders[1:3])
+        return f"use the table {table} with {name} = {spelling}{others}"
+    if near := _nearest(value, list(stored)):
+        return f"replace it with {literal(stored[near])}, the nearest stored value"
     if len(stored) <= FEW_VALUES:
-        cures.append(f"{column[1]} holds only {', '.join(map(literal, stored.values()))}")
-    elif near := difflib.get_close_matches(value, stored, n=1, cutoff=0.85 if holders else 0.65):
-        cures.append(f"the nearest value is {literal(stored[near[0]])}")
-    return "; ".join(cures)
+        return f"{column[1]} holds only {', '.join(map(literal, stored.values()))}"
+    return ""
+
+
+def _nearest(value: str, stored: list[str]) -> str | None:
+    """A code or a short form of the value, or else a near spelling."""
+    short = [s for s in stored if len(s) > 2 and (value.startswith(s) or s in value.split())]
+    close = difflib.get_close_matches(value, short or stored, n=1, cutoff=0 if short else 0.8)
+    return next(iter(close), None)
 
 
 def _columns(database: Database) -> list[Column]:
@@ -97,8 +133,11 @@ def _values(database: Database, column: Column) -> dict[str, str]:
 @lru_cache(maxsize=256)
 def _read_values(database: Database, column: Column, _modified: int) -> dict[str, str]:
     table, name = map(quote, column)
-    rows = database.rows(
-        f"SELECT DISTINCT {name} FROM {table} WHERE typeof({name}) = 'text'"
-        f" AND length({name}) < 100 LIMIT {min(MAX_VALUES, database.max_rows)}"
-    )
+    try:
+        rows = database.rows(
+            f"SELECT DISTINCT {name} FROM {table} WHERE typeof({name}) = 'text'"
+            f" AND length({name}) < 100 LIMIT {min(MAX_VALUES, database.max_rows)}"
+        )
+    except QueryError:
+        return {}  # Too slow to read, so it offers no cure.
     return {value.casefold().strip(): value for (value,) in rows}

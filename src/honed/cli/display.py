@@ -83,14 +83,16 @@ def usage_line(usage: Usage) -> str:
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free"
     return (
         f"{count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in "
-        f"({usage.cached_tokens:,} cached), {usage.output_tokens:,} out, {usage.seconds:.0f} s, {cost}"
+        f"({usage.cached_tokens:,} cached), {usage.output_tokens:,} out, "
+        f"{usage.seconds:.0f} s, {cost}"
     )
 
 
 def score_line(score: Score) -> str:
     low, high = score.interval
     errors = f", {count(score.errors, 'error')}" if score.errors else ""
-    return f"{score.passed} of {score.total} right{errors} ({score.share:.0%}; 95% interval {low:.0%}–{high:.0%})"
+    share = f"{score.share:.0%}; 95% interval {low:.0%}–{high:.0%}"
+    return f"{score.passed} of {score.total} right{errors} ({share})"
 
 
 def show_failures(steps: Iterable[Step]) -> None:

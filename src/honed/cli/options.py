@@ -43,14 +43,16 @@ common = _together(
     option(
         "--model",
         metavar="M",
-        help="local (the default), local:REPO_OR_PATH, openai:NAME, anthropic:NAME, ollama:NAME or compatible:NAME. Also HONED_MODEL.",
+        help="local (the default), local:REPO_OR_PATH, openai:NAME, anthropic:NAME, "
+        "ollama:NAME or compatible:NAME. Also HONED_MODEL.",
     ),
     option("--base-url", metavar="URL", help="The model server's address."),
     option(
         "--model-for",
         metavar="ROLE=M",
         multiple=True,
-        help="Another model for one role: generator, evaluator, repairer, reflector, curator or grader.",
+        help="Another model for one role: generator, evaluator, repairer, "
+        "reflector, curator or grader.",
     ),
     option(
         "--thinking",

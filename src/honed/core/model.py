@@ -18,7 +18,7 @@ class Request:
 
     `examples` are (prompt, reply) pairs that come before `prompt`. A model that can should hold
     its reply to `schema` or `choices`; the caller validates the reply either way. A small model
-    does better held to `shortlist`, the likely ones among the choices.
+    also does better held to the regular expression `pattern`, which allows only likely replies.
     """
 
     role: Role
@@ -27,7 +27,7 @@ class Request:
     examples: tuple[tuple[str, str], ...] = field(default=(), kw_only=True)
     schema: dict[str, Any] | None = field(default=None, kw_only=True)
     choices: tuple[str, ...] = field(default=(), kw_only=True)
-    shortlist: tuple[str, ...] = field(default=(), kw_only=True)
+    pattern: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)

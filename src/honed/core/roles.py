@@ -20,6 +20,7 @@ class Format:
     brief: str = ""
     schema: dict[str, Any] | None = None
     choices: tuple[str, ...] = ()
+    pattern: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +94,6 @@ class Proposal:
 
 
 Generator = Callable[[Attempt], Draft | str | Awaitable[Draft | str]]
-Repairer = Callable[[Attempt], Draft | str | None | Awaitable[Draft | str | None]]
+Repairer = Callable[[Attempt], Awaitable[Draft | str | None] | Draft | str | None]
 Reflector = Callable[[Experience], Reflection | Awaitable[Reflection]]
 Curator = Callable[[Proposal], Delta | Awaitable[Delta]]

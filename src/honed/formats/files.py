@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
-
 from honed.core.errors import InputError
 
 SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 csv.field_size_limit(10_000_000)
 
 
@@ -31,11 +28,16 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    with opening(path):
-        text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
-    if text is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(text)
+    """A guessed encoding would silently garble short files, so only UTF-8 is read."""
+    try:
+        with opening(path):
+            return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8 "
+            '(in Excel, "CSV UTF-8").'
+        ) from None
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:

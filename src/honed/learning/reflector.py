@@ -29,7 +29,7 @@ _WORKED = (
         Finding(
             assumption="Every order is real.",
             evidence="is_test = 0",
-            lesson="When querying orders, leave out test orders with is_test = 0.",
+            lesson="Test orders don't count: add is_test = 0 to every query on orders.",
             helpful=[],
             harmful=[],
         ),
@@ -61,7 +61,7 @@ async def reflect(experience: Experience) -> Reflection:
         wrong=wrong.answer,
         violations=wrong.violations[:MAX_VIOLATIONS],
         right=experience.right,
-        missed=missed_terms(experience),
+        missed=[] if experience.format.choices else missed_terms(experience),
     )
     request = Request(
         "reflector",

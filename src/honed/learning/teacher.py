@@ -75,7 +75,7 @@ class Teacher:
                     yield f"{id} is trusted, and one untested lesson can't overrule it"
             if not isinstance(change, Retire):
                 old = [shown[id].text for id in targets(change) if id in shown]
-                if reason := objection(change.entry.text, experience, *old):
+                if reason := objection(change.entry.text, experience, old):
                     yield reason
 
     def _example(self, run: Run, right: str | None) -> Delta:

@@ -21,10 +21,6 @@ TO_LEARN = (
         "How many events did the Hillcrest branch have in 2024?",
         f"SELECT COUNT(*) FROM archive WHERE branch = 'HIL' AND year = 2024 AND {_HELD}",
     ),
-    Case(
-        "What is the largest unpaid fine, in dollars?",
-        "SELECT MAX(amount) / 100.0 FROM fines WHERE paid = 0",
-    ),
 )
 
 TO_TEST = (

@@ -42,14 +42,15 @@ class Loop:
         while (best := best_of(trail.drafts)).violations:
             if trail.rounds == self.rounds:
                 return "rounds"
-            trail.rounds += 1
             try:
                 repair = await call(self.repairer, replace(attempt, draft=best, setbacks=setbacks))
             except PatchError as error:
+                trail.rounds += 1
                 setbacks += (f"A patch did not apply: {error}",)
                 continue
             if repair is None:
                 return "no repair"
+            trail.rounds += 1
             if any(_as_draft(repair).answer == draft.answer for draft in trail.drafts):
                 return "repeated"
             draft = await self._evaluate(attempt, repair, trail)

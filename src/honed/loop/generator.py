@@ -41,7 +41,7 @@ class ModelGenerator:
         read = partial(read_answer, attempt.format)
         while self.tools and len(calls) < self.max_tool_calls:
             request = question("generator", attempt, self.tools, calls)
-            request = replace(request, schema=move_schema(self.tools), choices=(), shortlist=())
+            request = replace(request, schema=move_schema(self.tools), choices=(), pattern="")
             move = (await attempt.ask(request, _Move.read)).next
             if move.answer is not None:
                 answer = move.answer if isinstance(move.answer, str) else json.dumps(move.answer)

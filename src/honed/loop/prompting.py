@@ -4,6 +4,7 @@ Stable text comes first, recalled entries next and the task last. A repair's pro
 opens like its draft's, so a model that caches prefixes reads little more than the violations.
 """
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -30,8 +31,13 @@ def question(
         examples=tuple((example.text, example.answer or "") for example in examples),
         schema=form.schema,
         choices=form.choices,
-        shortlist=recalled.shortlist,
+        pattern="|".join(map(_literally, recalled.shortlist)) or form.pattern,
     )
+
+
+def _literally(text: str) -> str:
+    """Unlike `re.escape`, this escapes only what every dialect of regular expressions accepts."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$&~]", r"\\\g<0>", text)
 
 
 def read_answer(form: Format, reply: str) -> str:

@@ -28,12 +28,14 @@ async def repair(attempt: Attempt) -> Draft:
         setbacks=attempt.setbacks,
         patch=kind,
     )
-    request = replace(request, prompt=prompt, shortlist=())
+    request = replace(request, prompt=prompt, pattern=attempt.format.pattern)
     if kind == "redo":
         answer = await attempt.ask(request, partial(read_answer, attempt.format))
         return Draft(answer, tool_calls=draft.tool_calls)
     shape = JsonPatch if kind == "json" else TextPatch
-    request = replace(request, schema=shape.model_json_schema(), choices=(), examples=())
+    request = replace(
+        request, schema=shape.model_json_schema(), choices=(), pattern="", examples=()
+    )
     patch: JsonPatch | TextPatch = await attempt.ask(request, shape.read)
     return Draft(
         patch.apply(draft.answer), patch=patch.model_dump_json(), tool_calls=draft.tool_calls

@@ -53,7 +53,7 @@ class Tool:
 
 
 def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:
-    """A tool call or the answer. The union is nested because strict modes refuse one at the root."""
+    """A tool call or the answer. The union is nested: strict modes refuse one at the root."""
     options, definitions = [_closed(answer={"type": "string"})], {}
     for tool in tools:
         arguments = tool.arguments.model_json_schema()

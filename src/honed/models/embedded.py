@@ -74,8 +74,10 @@ class EmbeddedModel:
 
 
 def _form(request: Request) -> str:
-    if choices := request.shortlist or request.choices:
-        return f"({' | '.join(json.dumps(c, ensure_ascii=False) for c in choices)})"
+    if request.pattern:
+        return "/" + request.pattern.replace("/", r"\/").replace("\n", r"\n") + "/"
+    if request.choices:
+        return f"({' | '.join(json.dumps(c, ensure_ascii=False) for c in request.choices)})"
     if request.schema is None:
         return ""
     # Left free, a small model pads its JSON with white space until it is cut off.

@@ -64,7 +64,7 @@ class HostedModel:
                 model_settings=self._settings(),
                 model_request_parameters=self._parameters(request),
             )
-        except (exceptions.AgentRunError, exceptions.UserError, json.JSONDecodeError) as error:
+        except Exception as error:  # The SDKs fail in any way on a body that they don't expect.
             self._failures_in_a_row += 1
             raise ModelError(self._explain(error)) from None
         self._failures_in_a_row = 0
@@ -170,6 +170,8 @@ class HostedModel:
             cure = " Raise --timeout if the model is slow."
         elif isinstance(error, exceptions.ModelConnectionError):
             cure = " Check that the server is running, and its address."
+        elif not isinstance(error, exceptions.ModelAPIError | exceptions.UserError):
+            cure = f" Check that the server speaks the {self.provider} protocol."
         # Providers quote a wrong key back, and this message goes into the store.
         cause = str(error).replace(self._key, "[key]") if self._key else str(error)
         return f"{self._label} failed: {clip(cause, 120).rstrip('.')}.{cure}"

@@ -14,12 +14,12 @@ from honed.recall.slots import Slots
 RecallSetting = Literal["auto", "all"] | int
 ALWAYS_TOKENS = 800
 SIMILAR_TOKENS = 1200
-NEAREST = 5
+NEAREST = 4
 FLOOR = 0.2
 # With fixed choices, an example much farther than the nearest mostly votes for a wrong one.
 CHOICE_MARGIN = 0.08
 RIVALS = 3
-RIVAL_FLOOR = 0.7
+RIVAL_FLOOR = 0.75
 
 
 class Index:

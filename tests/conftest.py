@@ -1,0 +1,72 @@
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+from support import Provider
+
+from honed.cli.main import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_no_real_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if (
+            name.startswith(("OPENAI_", "ANTHROPIC_", "OLLAMA_", "HONED_"))
+            and name != "HONED_CACHE"
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HONED_MODEL", "local:a-test-must-name-its-model.gguf")
+    monkeypatch.setenv("COLUMNS", "200")
+
+
+@pytest.fixture
+def provider():
+    server = Provider()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def cli(provider, monkeypatch):
+    """Runs `honed` against the loopback provider. With --json, the result has `data`."""
+    monkeypatch.setenv("HONED_MODEL", "compatible:test")
+    monkeypatch.setenv("HONED_BASE_URL", provider.url)
+
+    def run(*arguments):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        if "--json" in arguments:
+            result.data = json.loads(result.stdout)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def shop(tmp_path):
+    path = tmp_path / "shop.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("""
+            CREATE TABLE towns (town TEXT, region TEXT);
+            INSERT INTO towns VALUES ('leeds', 'NOR'), ('york', 'NOR'), ('bath', 'SOU');
+            CREATE TABLE orders (client TEXT, town TEXT, cents INT);
+            INSERT INTO orders VALUES ('acme', 'leeds', 100), ('brill', 'york', 250),
+                ('acme', 'york', 50);
+            CREATE TABLE old_orders AS SELECT 'cox' client, 'york' town, 75 cents;
+        """)
+    return path

@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import honed
+from honed import Case, read_tasks
+
+CASES = [Case("Café, or tea?", "tea"), Case("Two; plus two", "4")]
+OBJECTS = [{"Question": "Café, or tea?", "label": "tea"}, {"Question": "Two; plus two", "label": 4}]
+
+
+def read(name, content, encoding="utf-8", **columns):
+    Path(name).write_bytes(content.encode(encoding))
+    return read_tasks(name, **columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'input,answer\n"Café, or tea?",tea\nTwo; plus two,4'),
+        ("a.CSV", '\ufeff Text ;Category\r\nCafé, or tea?;tea\r\n;\r\n"Two; plus two";4\r\n'),
+        (
+            "a.csv",
+            'May,,\n\nid, prompt, expected\n1, "Café, or tea?", tea\n2,Two; plus two,4,\n',
+        ),
+        ("a.tsv", "target\tcontext\ntea\tCafé, or tea?\n4\tTwo; plus two\n"),
+        ("a.json", json.dumps(OBJECTS, indent=1)),
+        ("a.json", json.dumps({"tasks": OBJECTS})),
+        ("a.jsonl", "\n\n".join(map(json.dumps, OBJECTS))),
+    ],
+)
+def test_files_as_people_save_them(name, content):
+    assert read(name, content) == CASES
+
+
+def test_another_encoding_is_refused_and_not_garbled():
+    with pytest.raises(honed.InputError, match=r"a\.csv, line 2: .*Save the file as UTF-8"):
+        read("a.csv", "input,answer\nСколько стоит доставка?,1\n", "cp1251")
+
+
+def test_a_workbook_with_a_cover_sheet_and_a_title():
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me first"])
+    sheet = workbook.create_sheet()
+    for row in (
+        ["May"],
+        [],
+        ["Question", "Answer"],
+        ["Café, or tea?", "tea"],
+        ["Two; plus two", 4],
+    ):
+        sheet.append(row)
+    workbook.save("a.xlsx")
+    assert read_tasks("a.xlsx") == CASES
+
+
+def test_columns_can_be_named_and_references_can_be_absent():
+    assert read("a.csv", "q,text,gold\na,b,c", input_column="Q", reference_column="gold") == [
+        Case("a", "c")
+    ]
+    assert read("a.csv", "question\na\n") == [Case("a")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "a.csv holds no tasks"),
+        ("a.csv", "input,answer\n", "a.csv holds no tasks"),
+        ("a.csv", "q,a\n1,2", "a.csv, row 1: no column .* --input-column"),
+        ("a.csv", "input,answer\na,b\n\nc,\n", "a.csv, row 4: 'answer' is empty. Fill it in"),
+        ("a.csv", "input,answer\none, two,b\n", "a.csv, row 2 has 3 cells.*double quotes"),
+        ("a.csv", 'input,answer\na,b\n"open,b\nc,d\n', "a.csv, row 3: .*Close the quote"),
+        ("a.csv", "input,Input\na,b", "row 1: two columns are named 'input'"),
+        (
+            "a.jsonl",
+            '{"input": "a"}\n{"input": "b"\n{"input": "c"}',
+            "a.jsonl, line 2: not valid JSON",
+        ),
+        ("a.jsonl", '{"input": "a"}\n{"note": "b"}', "a.jsonl, line 2: 'input' is empty"),
+        ("a.json", '[{"input": "a"}, 5]', "a.json, item 2 is not an object"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.xlsx", "input,answer", "a.xlsx is not a readable workbook"),
+        ("a.pdf", "input", "must end in .csv"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_file_gets_its_name_place_and_cure(name, content, message):
+    with pytest.raises(honed.InputError, match=message):
+        read(name, content)
+
+
+cells = st.text("ab,;|\t\"'\n é", min_size=1).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=5), st.sampled_from(",;\t|"))
+def test_any_cells_survive_any_separator(rows, separator):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator).writerows([("input", "answer"), *rows])
+    assert read("a.csv", file.getvalue()) == [Case(*row) for row in rows]

@@ -1,0 +1,207 @@
+import asyncio
+import json
+import random
+
+import pytest
+from support import asked, cast, decision, finding, rules_of, whole
+
+import honed
+from honed import Agent, Playbook, Reply
+
+CENTS = "Amounts are in cents, so divide them by 100."
+CASES = [("How much is fine A?", "2.5"), ("How much is fine B?", "2.5")]
+
+
+def student(**scripts):
+    """Answers right only once it has been shown the rule about cents."""
+
+    def generator(request):
+        return "2.5" if CENTS in whole(request) else "250"
+
+    return cast(**{"generator": generator, "reflector": finding(CENTS), **scripts})
+
+
+def test_a_mistake_becomes_a_lesson_that_the_next_task_is_shown():
+    agent = Agent("Answer in dollars.", model=student())
+    learned = agent.learn(CASES, test=[("How much is fine C?", "2.5")], mode="online")
+    assert [step.passed for step in learned.score.steps] == [False, True]
+    assert (learned.before.passed, learned.after.passed) == (0, 1)
+
+    [rule] = [entry for entry in agent.playbook.snapshot().entries if entry.kind == "rule"]
+    assert (rule.text, rule.status) == (CENTS, "provisional")
+    assert (rule.source_run, rule.source_task) == (learned.score.steps[0].run.id, CASES[0][0])
+    assert rule.created.startswith("20")
+    assert agent.playbook.votes()[rule.id] == honed.Votes(helpful=1)
+
+
+def test_a_later_agent_needs_neither_instructions_nor_choices():
+    Agent("Sort the mail.", choices="auto", model=cast(generator="bill")).learn(
+        [("Pay now", "bill"), ("Win a car", "spam")]
+    )
+    model = cast(generator="spam")
+    Agent(model=model).run("Win a boat")
+    assert "Sort the mail." in model.requests[0].system
+    assert model.requests[0].choices == ("bill", "spam")
+
+
+def test_no_reference_reaches_its_own_attempt_in_any_epoch():
+    model = cast(generator="wrong", repairer="wrong")
+    cases = [(f"Password of room {n}?", f"secret-{n}") for n in range(3)]
+    agent = Agent(checks=[lambda answer: "never good"], model=model)
+    agent.learn(cases, epochs=2, test=[("Password of the hall?", "held-out")])
+    for request in asked(model, "generator") + asked(model, "repairer"):
+        assert not [ref for task, ref in cases if task in request.prompt and ref in whole(request)]
+    assert not [request for request in model.requests if "held-out" in whole(request)]
+    assert len(agent.playbook.snapshot().entries) == 3
+
+
+def test_without_references_a_passed_repair_teaches():
+    model = cast(generator="hello", repairer="HELLO", reflector=finding("Write in capitals."))
+    agent = Agent(checks=[lambda answer: answer.isupper() or "use capitals"], model=model)
+    assert agent.learn(["Greet me"]).score.passed == 1
+    example, rule = agent.playbook.snapshot().entries
+    assert (example.text, example.answer, rule.text) == ("Greet me", "HELLO", "Write in capitals.")
+    assert "use capitals" in asked(model, "reflector")[0].prompt
+
+
+def test_with_nothing_to_tell_right_from_wrong_learning_is_refused():
+    with pytest.raises(honed.InputError, match="no reference, and there is no check"):
+        Agent(model=student()).learn(["Greet me"])
+
+
+@pytest.mark.parametrize(
+    ("scripts", "checks"),
+    [
+        ({"generator": Reply("25", finish="cut off")}, []),
+        ({"generator": Reply("", finish="refused")}, []),
+        ({"reflector": Reply(finding(CENTS), finish="cut off")}, []),
+        ({"reflector": "I think that…"}, []),
+        ({}, [lambda answer: 1 / 0]),
+    ],
+)
+def test_an_error_teaches_nothing_and_is_retried_on_resume(scripts, checks):
+    agent = Agent(model=student(**scripts), checks=checks)
+    learned = agent.learn(CASES)
+    assert (learned.score.errors, len(learned.failures), agent.playbook.version) == (2, 2, 0)
+    again = Agent(model=student(), checks=[lambda answer: None for _ in checks]).learn(CASES)
+    assert (again.score.errors, rules_of(agent.playbook)) == (0, [CENTS])
+
+
+def test_learning_again_resumes_unless_it_is_fresh():
+    model = student()
+    agent = Agent(model=model)
+    first, calls = agent.learn(CASES), len(model.requests)
+    assert agent.learn(CASES) == first
+    assert len(model.requests) == calls
+    assert agent.learn(CASES, fresh=True).score.passed == 2
+
+
+def test_an_evaluation_changes_nothing_and_is_not_answered_from_an_earlier_one():
+    agent = Agent(model=student())
+    version = agent.learn(CASES).version
+    assert agent.evaluate(CASES).passed == 2
+    assert agent.evaluate(CASES, version=0).passed == 0
+    assert Agent(model=cast(generator="0")).evaluate(CASES).passed == 0
+    assert agent.playbook.version == version
+
+
+def test_a_repeated_lesson_is_a_vote_and_not_an_entry():
+    agent = Agent(model=student(generator="250"))
+    agent.learn(CASES)
+    assert rules_of(agent.playbook) == [CENTS]
+    assert agent.playbook.votes() == {"e2": honed.Votes(helpful=1)}
+
+
+def test_the_reflector_can_vote_only_on_what_was_shown():
+    book = Playbook()
+    shown = book.add("Amounts are in dollars.")
+    hidden = book.add("Zebras sleep standing up.", scope="similar")
+    model = student(reflector=finding(harmful=[shown.id, hidden.id, "e99"]))
+    Agent(model=model).learn(CASES[:1])
+    assert book.votes() == {shown.id: honed.Votes(harmful=1)}
+
+
+@pytest.mark.parametrize(
+    ("lesson", "reason"),
+    [
+        ("Divide by the column tax_rate.", "nothing in the run mentions tax_rate"),
+        ("For how much is fine A, say 2.5.", "restates this one task"),
+        ("Think hard. " * 60, "characters long"),
+    ],
+)
+def test_code_screens_out_invented_and_one_off_lessons(lesson, reason):
+    agent = Agent(model=student(reflector=finding(lesson)))
+    [step] = agent.learn(CASES[:1]).score.steps
+    assert reason in step.learned.refused[0]
+    assert rules_of(agent.playbook) == []
+
+
+NEAR = "Amounts are in cents, so divide them by 100 and round."
+
+
+@pytest.mark.parametrize(
+    ("decided", "rules"),
+    [
+        (decision("add"), [CENTS, NEAR]),
+        (decision("repeat", ["e2"]), [CENTS]),
+        (decision("revise", ["e2"], "Divide cents."), ["Divide cents."]),
+        (decision("retire", ["e2"]), [NEAR]),
+        (decision("revise", ["e77"], "Divide cents."), [CENTS, NEAR]),
+        (decision("retire", ["e1"]), [CENTS, NEAR]),
+        (decision("revise", ["e2"], "Use made_up."), [CENTS, NEAR]),
+    ],
+)
+def test_the_curator_proposes_and_code_decides(decided, rules):
+    model = cast(generator="250", reflector=[finding(CENTS), finding(NEAR)], curator=decided)
+    agent = Agent(model=model)
+    agent.learn(CASES)
+    assert rules_of(agent.playbook) == rules
+    assert agent.playbook.snapshot(1).entries[1].text == CENTS
+
+
+def test_a_lesson_cannot_overrule_what_a_person_wrote():
+    Playbook().add(CENTS)
+    model = cast(generator="250", reflector=finding(NEAR), curator=decision("retire", ["e1"]))
+    Agent(model=model).learn(CASES[:1])
+    assert rules_of(Playbook()) == [CENTS, NEAR]
+
+
+def test_an_epoch_that_scores_lower_on_dev_is_undone_once():
+    def generator(request):
+        return "misled" if CENTS in whole(request) else "fine"
+
+    agent = Agent(model=student(generator=generator))
+    learned = agent.learn(CASES, dev=[("Other task", "fine")])
+    assert [score.passed for score in learned.dev] == [1, 0]
+    assert rules_of(agent.playbook) == []
+    assert agent.learn(CASES, dev=[("Other task", "fine")]).version == learned.version
+    assert agent.playbook.version == learned.version
+
+
+def test_concurrency_changes_the_speed_and_not_the_playbook():
+    def playbook_with(concurrency):
+        dice, flying, most = random.Random(concurrency), set(), [0]
+
+        async def script(request):
+            flying.add(id(request))
+            most[0] = max(most[0], len(flying))
+            await asyncio.sleep(0.02 + dice.random() / 50)
+            flying.remove(id(request))
+            lesson = f"Mind the {'even' if len(request.prompt) % 2 else 'odd'} days."
+            return {"reflector": finding(lesson), "curator": decision("add")}.get(request.role, "?")
+
+        agent = Agent(playbook=f"by {concurrency}", model=honed.ScriptedModel(script))
+        agent.learn([(f"Day {7**n}?", "no") for n in range(8)], batch=4, concurrency=concurrency)
+        entries = agent.playbook.snapshot().entries
+        return most[0], json.dumps([(entry.id, entry.text) for entry in entries])
+
+    (alone, one), (together, other) = playbook_with(1), playbook_with(4)
+    assert one == other and one.count("Mind the odd") == 1
+    assert alone == 1 < together <= 4
+
+
+def test_a_long_trace_is_trimmed_for_the_reflector():
+    model = student(generator="start " + "blah " * 100_000 + "end")
+    Agent(model=model).learn(CASES[:1])
+    prompt = asked(model, "reflector")[0].prompt
+    assert len(prompt) < 3000 and "start" in prompt and "end" in prompt

@@ -1,0 +1,149 @@
+import json
+import threading
+from pathlib import Path
+
+import pytest
+from support import Answer, judgement
+
+import honed
+from honed import Agent
+
+KEY = "sk-test-0123456789abcdef"
+NAMES = ["openai:gpt-5.2", "anthropic:claude-opus-4-6", "ollama:qwen3", "compatible:any"]
+AT_ONCE = {"retry-after-ms": "1"}
+
+
+@pytest.fixture
+def connect(provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+
+    def model(name, **settings):
+        url = provider.root if name.startswith("anthropic") else provider.url
+        return honed.model(name, base_url=url, **settings)
+
+    return model
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_prompt_tokens_and_cost(provider, connect, name):
+    honed.Playbook().add("What is the capital of Spain?", answer="Madrid")
+    run = Agent("Be brief.", model=connect(name, max_tokens=77)).run("The capital of France?")
+    [body] = provider.bodies
+    sent = json.dumps(body.get("messages") or body["input"])
+    assert sent.index("Spain") < sent.index("Madrid") < sent.index("France")
+    assert "Be brief." in json.dumps(body)
+    assert body.get("max_tokens", body.get("max_output_tokens")) == 77
+    assert not body.get("stream") and not body.get("tools")
+    usage = run.usage
+    assert (run.answer, usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (
+        "ok",
+        100,
+        40,
+        10,
+    )
+    assert usage.cost > 0 if name in NAMES[:2] else usage.cost is None
+
+
+def test_the_cost_of_an_unknown_model_is_unknown(connect):
+    assert Agent(model=connect("openai:not-on-any-list")).run("task").usage.cost is None
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_schemas_and_choices_go_as_native_output(provider, connect, name):
+    replies = iter(['{"answer": "Yes"}', judgement("passed")])
+    provider.script = lambda body: next(replies)
+    run = Agent(choices=["yes", "no"], model=connect(name)).run("task", rules=["Be kind"])
+    assert (run.answer, run.stop) == ("yes", "passed")
+    forms = [
+        b.get("response_format") or b.get("text") or b["output_config"] for b in provider.bodies
+    ]
+    assert '"enum": ["yes", "no"]' in json.dumps(forms[0])
+    assert '"additionalProperties": false' in json.dumps(forms[1])
+
+
+def test_a_schema_that_strict_mode_would_bend_is_checked_only_here(provider, connect):
+    schema = {"type": "object", "additionalProperties": {"type": "integer"}}
+    provider.script = lambda body: '{"tea": 2}'
+    assert Agent(checks=[schema], model=connect(NAMES[1])).run("task").passed
+    assert "format" not in provider.bodies[0].get("output_config", {})
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "on", "off"),
+    [
+        (NAMES[0], lambda body: body["reasoning"]["effort"], "medium", "none"),
+        (NAMES[1], lambda body: body.get("thinking", {}).get("type"), "adaptive", None),
+        (NAMES[2], lambda body: body["reasoning_effort"], "medium", "none"),
+        (NAMES[3], lambda body: body.get("reasoning_effort"), "medium", None),
+    ],
+)
+def test_thinking_on_and_off(provider, connect, name, setting, on, off):
+    for thinking in (True, False):
+        Agent(model=connect(name, thinking=thinking)).run("task")
+    assert list(map(setting, provider.bodies)) == [on, off]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("finish", ["cut off", "refused"])
+def test_a_cut_off_or_refused_reply_is_an_error(provider, connect, name, finish):
+    provider.script = lambda body: Answer("Par", finish=finish)
+    with pytest.raises(honed.ModelError, match=finish):
+        Agent(model=connect(name)).run("task")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_429_and_500_are_retried(provider, connect, name):
+    replies = iter([Answer(status=429, headers=AT_ONCE), Answer(status=500, headers=AT_ONCE), "ok"])
+    provider.script = lambda body: next(replies)
+    assert Agent(model=connect(name)).run("task").answer == "ok"
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("raw", ["<html>Sign in</html>", "{}", "[]", '{"choices": []}'])
+def test_a_reply_in_no_known_form_is_an_error(provider, connect, name, raw):
+    provider.script = lambda body: Answer(raw=raw)
+    with pytest.raises(honed.ModelError):
+        Agent(model=connect(name)).run("task")
+
+
+def test_an_outage_ends_a_job_soon_and_loses_no_task(provider, connect):
+    provider.script = lambda body: Answer(status=500, headers=AT_ONCE)
+    cases = [(f"task {n}", "ok") for n in range(10)]
+    agent = Agent(model=connect("compatible:any"))
+    assert agent.learn(cases).score.errors == 10
+    assert len(provider.bodies) == 3 * 5 + 7
+    provider.script = lambda body: "ok"
+    assert agent.learn(cases).score.passed == 10
+
+
+def test_a_server_that_never_answers_times_out(provider, connect):
+    over = threading.Event()
+    provider.script = lambda body: over.wait(30) and "late"
+    with pytest.raises(honed.ModelError, match="--timeout"):
+        Agent(model=connect("compatible:any", timeout=0.1, retries=0)).run("task")
+    over.set()
+
+
+def test_a_key_reaches_neither_messages_nor_the_store(provider, connect):
+    provider.script = lambda body: Answer(f"Incorrect API key provided: {KEY}", status=401)
+    with pytest.raises(honed.ModelError, match="Check OPENAI_API_KEY") as raised:
+        Agent(model=connect(NAMES[0])).run("task")
+    stored = b"".join(file.read_bytes() for file in Path(".honed").iterdir())
+    assert b"Incorrect API key" in stored
+    assert KEY not in str(raised.value) and KEY.encode() not in stored
+
+
+@pytest.mark.parametrize("name", NAMES[2:])
+def test_another_server_is_never_sent_the_openai_key(provider, connect, name):
+    Agent(model=connect(name)).run("task")
+    assert KEY not in str(provider.headers[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "cure"),
+    [("gpt-5", "openai:NAME"), ("openai:gpt-5", "OPENAI_API_KEY"), ("compatible:x", "--base-url")],
+)
+def test_a_model_that_cannot_work_is_refused_with_the_cure(name, cure):
+    with pytest.raises(honed.InputError, match=cure):
+        honed.model(name)

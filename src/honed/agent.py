@@ -2,18 +2,16 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import wraps
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import pydantic
 
 from honed.checks.function import FunctionCheck
 from honed.checks.graders import Grader, choose_grader
-from honed.checks.schema import SchemaCheck
 from honed.checks.sql import SqlCheck
-from honed.core.concurrency import wait_for
+from honed.core.concurrency import blocking
 from honed.core.errors import InputError, ModelError
 from honed.core.functions import name_of
 from honed.core.identity import digest
@@ -37,21 +35,9 @@ from honed.runner import Runner
 from honed.store.history import History
 from honed.store.ledger import Ledger
 
-P = ParamSpec("P")
-T = TypeVar("T")
 CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
 GraderLike = str | Callable[..., Any] | None
 OnProgress = Callable[[Progress], object] | None
-
-
-def _blocking(
-    method: Callable[Concatenate["Agent", P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Agent", P], T]:
-    @wraps(method, assigned=("__doc__", "__annotations__"))
-    def blocking(self: "Agent", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return wait_for(method(self, *args, **kwargs))
-
-    return blocking
 
 
 class Agent:
@@ -118,6 +104,7 @@ class Agent:
         grader: GraderLike = None,
         rules: Iterable[str] = (),
         concurrency: int = 1,
+        fresh: bool = False,
         on_progress: OnProgress = None,
     ) -> Score:
         """Score a version of the playbook, and learn nothing. Only an unfinished one resumes."""
@@ -129,6 +116,7 @@ class Agent:
             rules,
             concurrency,
             on_progress,
+            fresh,
         )
         score = await job.evaluate("eval", cases, snapshot.version)
         if not score.errors:
@@ -172,19 +160,19 @@ class Agent:
         job = self._job(runner, name, chosen, rules, concurrency, on_progress, fresh)
         return await job.learn(cases, dev_cases, test_cases, epochs, batch)
 
-    run = _blocking(arun)
-    evaluate = _blocking(aevaluate)
-    learn = _blocking(alearn)
+    run = blocking(arun)
+    evaluate = blocking(aevaluate)
+    learn = blocking(alearn)
 
     def _job(
         self,
         runner: Runner,
-        name: list[object],
+        name: Sequence[object],
         grader: Grader,
         rules: Iterable[str],
         concurrency: int,
         on_progress: OnProgress,
-        fresh: bool = False,
+        fresh: bool,
     ) -> Job:
         if concurrency < 1:
             raise InputError(f"concurrency must be at least 1, not {concurrency}.")
@@ -224,6 +212,8 @@ def _as_check(check: CheckLike) -> Check:
     if isinstance(check, dict) or (
         isinstance(check, type) and issubclass(check, pydantic.BaseModel)
     ):
+        from honed.checks.schema import SchemaCheck  # Slow to import.
+
         return SchemaCheck(check)
     if not callable(check):
         raise InputError(f"{check!r} is not a check. Give rules in plain words as run(rules=[…]).")

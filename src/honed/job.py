@@ -1,5 +1,6 @@
 """The outer loop: cases go through in waves, and each wave commits once, so a job can resume."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from honed.checks.graders import Grader, GradingError
 from honed.core.concurrency import for_each
 from honed.core.delta import Delta
+from honed.core.entry import plain
 from honed.core.errors import ModelError
 from honed.core.identity import digest
 from honed.core.roles import Curator, Reflector
@@ -39,24 +41,26 @@ class Job:
         epochs: int,
         batch: int,
     ) -> Learned:
-        best = start = self.ledger.start_version
-        before = await self.evaluate("before", test, start) if test else None
-        scores, trials = [], [await self.evaluate("dev", dev, start)] if dev else []
+        version = self.ledger.start_version
+        before = await self.evaluate("before", test, version) if test else None
+        scores, trials = [], [await self.evaluate("dev", dev, version)] if dev else []
         for epoch in range(1, epochs + 1):
-            scores.append(await self._epoch(f"epoch {epoch}", cases, batch))
-            version = self.ledger.version_after(f"epoch {epoch}")
+            stage = f"epoch {epoch}"
+            # Once the next epoch has built on this one, it is settled.
+            settled = bool(self.ledger.steps(f"epoch {epoch + 1}"))
+            scores.append(await self._epoch(stage, cases, batch, retry=not settled))
+            version = self.ledger.version_after(stage)
             if dev:
                 trials.append(await self.evaluate("dev", dev, version))
-                if _is_worse(trials):
-                    version = self.ledger.restore_once(best, f"epoch {epoch} scored lower on dev")
-            best = version
-        after = await self.evaluate("after", test, best) if test else None
-        return _summary(scores, best, before, after, trials)
+                if not settled and _is_worse(trials):
+                    version = self.ledger.undo(stage, "it scored lower on dev")
+        after = await self.evaluate("after", test, version) if test else None
+        return _summary(scores, version, before, after, trials)
 
-    async def _epoch(self, stage: str, cases: Sequence[Case], batch: int) -> Score:
+    async def _epoch(self, stage: str, cases: Sequence[Case], batch: int, retry: bool) -> Score:
         steps = self.ledger.steps(stage)
         self._report(stage, steps, len(cases))
-        for wave in _waves(len(cases), steps, batch):
+        for wave in _waves(len(cases), steps, batch) if retry else ():
             index = self.runner.playbook._index()
             study = partial(self._step, stage, cases, index, teach=True)
             outcomes = without_repeats(await for_each(wave, study, self.concurrency))
@@ -69,13 +73,17 @@ class Job:
         stage = f"{name} of {digest(content(cases))} at {version}"
         index, steps = self.runner.playbook._index(version), self.ledger.steps(stage)
         self._report(name, steps, len(cases))
+        _warn_of_seen_tasks(cases, index)
 
         async def score(at: int) -> None:
             outcome = await self._step(stage, cases, index, at, teach=False)
             steps.update(self.ledger.commit(stage, {at: outcome}))
             self._report(name, steps, len(cases), steps[at])
 
-        await for_each([at for [at] in _waves(len(cases), steps, 1)], score, self.concurrency)
+        # Tasks that are shown the same entries go together, so they share a cached prefix.
+        pending = [at for [at] in _waves(len(cases), steps, 1)]
+        pending.sort(key=lambda at: self.runner.shown(cases[at].task, index))
+        await for_each(pending, score, self.concurrency)
         return Score.of(steps[at] for at in range(len(cases)))
 
     async def _step(
@@ -116,6 +124,17 @@ def _waves(total: int, earlier: dict[int, Step], size: int) -> list[list[int]]:
     return [part[at : at + size] for part in (new, failed) for at in range(0, len(part), size)]
 
 
+def _warn_of_seen_tasks(cases: Sequence[Case], index: Index) -> None:
+    examples = {plain(entry.text) for entry in index.entries if entry.kind == "example"}
+    if seen := sum(plain(case.task) in examples for case in cases):
+        logging.getLogger("honed").warning(
+            "%d of these %d tasks are examples in the playbook, answers and all. "
+            "Score tasks that it hasn't learned from.",
+            seen,
+            len(cases),
+        )
+
+
 def _undecided(run: Run) -> str:
     """Why the run is neither right nor wrong, if it isn't."""
     unchecked = (f"{v.rule}: {v.unchecked}" for v in run.best.verdicts if v.hard and v.unchecked)
@@ -131,7 +150,7 @@ def _summary(
     scores: list[Score], version: int, before: Score | None, after: Score | None, dev: list[Score]
 ) -> Learned:
     whole = Score.of(step for score in scores for step in score.steps)
-    every = [whole, *dev, *filter(None, (before, after))]
+    every = [scores[-1], *dev, *filter(None, (before, after))]
     return Learned(
         score=replace(scores[-1], usage=whole.usage),
         version=version,

@@ -2,7 +2,7 @@
 
 import os
 
-from honed.core.delta import Add, Delta
+from honed.core.delta import Add, Change, Delta, Retire
 from honed.core.entry import Entry, Scope, Snapshot, Votes
 from honed.core.errors import InputError
 from honed.core.identity import now
@@ -58,13 +58,18 @@ class Playbook:
             scope=scope or ("always" if answer is None else "similar"),
             created=now(),
         )
+        return self._commit(Add(entry), "added by hand")
+
+    def retire(self, id: str) -> None:
+        """Stop showing an entry. Earlier versions keep it."""
+        self._commit(Retire(id), "retired by hand")
+
+    def _commit(self, change: Change, reason: str) -> Entry:
         with self._store.transaction(write=True) as connection:
             history = History(connection, self.name)
-            applied = history.commit(
-                Delta((Add(entry),)), base=history.head(), reason="added by hand"
-            )
+            applied = history.commit(Delta((change,)), base=history.head(), reason=reason)
         if applied.refused:
-            raise InputError(f"Nothing was added: {applied.refused[0]}.")
+            raise InputError(f"Nothing was changed: {applied.refused[0]}.")
         return applied.written[0]
 
     def _index(self, version: int | None = None) -> Index:

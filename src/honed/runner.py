@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
-from honed.checks.schema import ChoiceCheck
 from honed.core.entry import Snapshot
 from honed.core.functions import name_of
 from honed.core.model import Model, Role
@@ -63,6 +63,10 @@ class Runner:
         )
         Log(self.playbook._store).save_run(self.playbook.name, run)
         return run, attempt
+
+    def shown(self, task: str, index: Index) -> list[str]:
+        _, choices = self.settings(index.snapshot)
+        return [entry.id for entry in index.recall(task, self.recall, choices).entries]
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
         return Caller(self.models, Log(self.playbook._store), run_id, budget or Budget())

@@ -25,6 +25,7 @@ def test_the_model_is_shown_the_tables(shop):
         ("SELECT region FROM orders", "region is a column of towns", True),
         ("SELECT * FROM orders WHERE name = 'acme'", "replace name with client", True),
         ("SELECT * FROM orders WHERE cents = 75", "replace orders with old_orders", False),
+        ('SELECT SUM("cent") AS "sum" FROM orders ORDER BY "sum"', "no such column: cent;", True),
         ("SELECT o.price FROM orders o", "orders has only client, town, cents", True),
         ("SELECT * FROM ordres", "the tables are orders, old_orders, towns", True),
         ("SELECT * FROM towns WHERE region = 'North'", "replace it with 'NOR'", False),

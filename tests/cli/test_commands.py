@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from support import Answer, decision, finding, wants
+from support import Answer, Provider, decision, finding, judgement, wants
 
 from honed.library import questions
 
@@ -57,7 +57,9 @@ def test_run_repairs_and_reports(cli, provider, shop):
 
 
 def test_a_failed_hard_check_exits_with_1(cli):
-    Path("checks.py").write_text("def long(answer):\n    assert len(answer) > 5, 'too short'")
+    Path("checks.py").write_text(
+        "def long(answer):\n    print(1)\n    assert len(answer) > 5, 'too short'"
+    )
     result = cli("run", "task", "--check", "checks.py:long", "--rounds", 0, "--json")
     assert (result.exit_code, result.data["passed"], result.data["stop"]) == (1, False, "rounds")
     assert result.data["violations"] == [
@@ -95,6 +97,17 @@ def test_bad_input_exits_with_2_before_any_call(cli, provider, tasks, arguments,
     result = cli(*arguments.split(), "--json")
     assert (result.exit_code, provider.bodies) == (2, [])
     assert message in result.stderr and message in result.data["error"]
+
+
+def test_a_base_url_is_for_one_provider_only(cli, provider, monkeypatch):
+    hosted = Provider()
+    hosted.script = lambda body: judgement("passed")
+    monkeypatch.setenv("OPENAI_BASE_URL", hosted.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    flags = ["--base-url", provider.url, "--model-for", "evaluator=openai:gpt-5.2"]
+    assert cli("run", "task", "--rule", "Be kind", *flags).exit_code == 0
+    assert (len(provider.bodies), len(hosted.bodies)) == (1, 1)
+    hosted.shutdown()
 
 
 def test_learn_show_and_eval(cli, tasks):

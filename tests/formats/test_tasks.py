@@ -44,6 +44,11 @@ def test_another_encoding_is_refused_and_not_garbled():
         read("a.csv", "input,answer\nСколько стоит доставка?,1\n", "cp1251")
 
 
+def test_a_stray_quote_in_a_tab_separated_file_swallows_no_rows():
+    cases = read("a.tsv", 'text\tlabel\n"Best film\tgood\n"Dull" he said\tbad\n')
+    assert cases == [Case('"Best film', "good"), Case('"Dull" he said', "bad")]
+
+
 def test_a_workbook_with_a_cover_sheet_and_a_title():
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])

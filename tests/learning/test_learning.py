@@ -96,10 +96,11 @@ def test_learning_again_resumes_unless_it_is_fresh():
     assert agent.learn(CASES, fresh=True).score.passed == 2
 
 
-def test_an_evaluation_changes_nothing_and_is_not_answered_from_an_earlier_one():
+def test_an_evaluation_changes_nothing_and_is_not_answered_from_an_earlier_one(caplog):
     agent = Agent(model=student())
     version = agent.learn(CASES).version
     assert agent.evaluate(CASES).passed == 2
+    assert "2 of these 2 tasks are examples in the playbook" in caplog.text
     assert agent.evaluate(CASES, version=0).passed == 0
     assert Agent(model=cast(generator="0")).evaluate(CASES).passed == 0
     assert agent.playbook.version == version
@@ -176,6 +177,24 @@ def test_an_epoch_that_scores_lower_on_dev_is_undone_once():
     assert rules_of(agent.playbook) == []
     assert agent.learn(CASES, dev=[("Other task", "fine")]).version == learned.version
     assert agent.playbook.version == learned.version
+
+
+def test_undoing_an_epoch_after_an_interruption_keeps_what_a_person_added_meanwhile():
+    def generator(request):
+        return "misled" if CENTS in whole(request) else "fine"
+
+    def stop_in_epoch_2(progress):
+        if progress.stage == "epoch 2" and progress.done == 1:
+            raise InterruptedError
+
+    agent = Agent(model=student(generator=generator))
+    settings = {"dev": [("Other task", "fine")], "epochs": 2}
+    with pytest.raises(InterruptedError):
+        agent.learn(CASES, on_progress=stop_in_epoch_2, **settings)
+    agent.playbook.add("Be kind.")
+    learned = agent.learn(CASES, **settings)
+    assert (rules_of(agent.playbook), learned.version) == (["Be kind."], agent.playbook.version)
+    assert agent.learn(CASES, **settings).version == agent.playbook.version == learned.version
 
 
 def test_concurrency_changes_the_speed_and_not_the_playbook():

@@ -102,7 +102,7 @@ def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_bac
             assert len({e.id for e in after.entries}) == len(after.entries) >= len(before.entries)
             seen.append(after)
         for snapshot in seen:
-            history.restore(snapshot.version, "test")
+            history.restore(snapshot.version, [entry.id for entry in seen[-1].entries], "test")
             assert history.snapshot(snapshot.version) == snapshot
             assert in_use(history.snapshot()) == in_use(snapshot)
 

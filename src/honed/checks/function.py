@@ -44,7 +44,7 @@ class FunctionCheck(Check):
             found = []
         elif found is False:
             found = inspect.getdoc(self._function) or f"{self._rule} returned False"
-        items = found if isinstance(found, list | tuple) else [found]
+        items: Sequence[Any] = found if isinstance(found, list | tuple) else [found]
         if not all(isinstance(item, str | Violation) for item in items):
             cure = "return None, a bool, or evidence as a string, a Violation or a list of them"
             return [Verdict(self._rule, unchecked=f"the check returned {found!r}; {cure}")]

@@ -1,4 +1,4 @@
-"""Hard checks on an answer's form: a JSON Schema, a Pydantic type, or a list of choices."""
+"""The hard check that an answer fits a JSON Schema or a Pydantic type."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -61,17 +61,6 @@ class SchemaCheck(Check):
                 yield Violation(RULE, detail["msg"], _pointer(detail["loc"]))
         except (ValueError, RecursionError) as error:
             yield Violation(RULE, f"this is not JSON: {error}")
-
-
-class ChoiceCheck(Check):
-    def __init__(self, choices: tuple[str, ...]) -> None:
-        self.format = Format(brief=f"The answer is one of: {', '.join(choices)}", choices=choices)
-
-    async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
-        if attempt.draft.answer in self.format.choices:
-            return [Verdict("choices")]
-        evidence = "this is not one of the choices; answer with one of them and nothing else"
-        return [Verdict("choices", (Violation("choices", evidence),))]
 
 
 def _pointer(path: Iterable[str | int]) -> str:

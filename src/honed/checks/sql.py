@@ -9,13 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from honed.checks.database import Database, QueryError, literal, quote
-from honed.checks.sql_values import columns_holding, value_violations
 from honed.core.prompts import clip
 from honed.core.roles import Attempt, Check, Format
 from honed.core.run import Verdict, Violation
 
 RULE = "sql"
-_BARE_QUERY = r"(SELECT|WITH)(\n?[^\n`])*"  # No preamble, and no paragraph after it.
+_BARE_QUERY = r"(SELECT|WITH)(\n?[^\n`;])*;?"  # No preamble, and no remarks after it.
 _MISSING = re.compile(r'no such (column|table): "?(?:([^".]+)\.)?([^"]+)')
 
 
@@ -47,14 +46,21 @@ class SqlCheck(Check):
         return " ".join(line.split())
 
     def _violations(self, query: str) -> list[Violation]:
+        # The SQL parser is slow to import.
+        from honed.checks.sql_values import misquoted_column, value_violations
+
         found = []
         try:
             self.database.rows(query)
+            if name := misquoted_column(self.database, query):
+                raise QueryError(f"no such column: {name}")
         except QueryError as error:
             found.append(self._with_cure(str(error), query))
         return found + value_violations(self.database, query)
 
     def _with_cure(self, error: str, query: str) -> Violation:
+        from honed.checks.sql_values import columns_holding
+
         missing = _MISSING.match(error)
         if not missing:
             return Violation(RULE, error, "the query")

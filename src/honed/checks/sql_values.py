@@ -31,6 +31,23 @@ def value_violations(database: Database, query: str) -> list[Violation]:
     return found
 
 
+def misquoted_column(database: Database, query: str) -> str | None:
+    """SQLite reads `SUM("amout")` as the sum of a string, and reports nothing."""
+    with suppress(sqlglot.errors.SqlglotError, RecursionError):
+        tree = sqlglot.parse_one(query, dialect="sqlite")
+        defined = {
+            name.name.lower()
+            for name in tree.find_all(exp.Identifier)
+            if not isinstance(name.parent, exp.Column)
+        }
+        for column in tree.find_all(exp.Column):
+            # On the right of a comparison, it is a string as meant.
+            compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
+            if _value(database, column) and not compared and column.name.lower() not in defined:
+                return column.name
+    return None
+
+
 def columns_holding(database: Database, value: str) -> list[Column]:
     return [c for c in _columns(database) if value.casefold() in _values(database, c)]
 
@@ -102,11 +119,15 @@ def _cure(database: Database, column: Column, value: str) -> str:
     holders = columns_holding(database, value)
     if any(len(stored.keys() & _values(database, h).keys()) > len(stored) / 2 for h in holders):
         return ""  # A value of the column's own kind, such as a state that has no rivers.
+    if holders and all(len(_values(database, holder)) == 1 for holder in holders):
+        return "all the data is about it, so remove this condition"
     if holders:
         table, name = holders[0]
         spelling = literal(_values(database, holders[0])[value])
-        others = "".join(f", or {'.'.join(holder)}" for holder in holders[1:3])
-        return f"use the table {table} with {name} = {spelling}{others}"
+        others = ", ".join(".".join(holder) for holder in holders[1:3])
+        return f"use the table {table} with {name} = {spelling}" + (
+            others and f" (also in {others})"
+        )
     if near := _nearest(value, list(stored)):
         return f"replace it with {literal(stored[near])}, the nearest stored value"
     if len(stored) <= FEW_VALUES:

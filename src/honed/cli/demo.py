@@ -36,7 +36,9 @@ def demo(**options: Any) -> None:
     from honed.cli import display
     from honed.library import database, questions
 
-    console = display.err if options["as_json"] else display.out
+    # On a terminal, text must go through the console that draws the bar.
+    on_screen = display.out.is_terminal and display.err.is_terminal
+    console = display.err if on_screen else display.out
     console.print(INTRODUCTION, end="\n\n")
     with tempfile.TemporaryDirectory() as folder, display.progress_bars() as update_bar:
         library = Path(folder, "library.db")

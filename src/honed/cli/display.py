@@ -11,9 +11,10 @@ from rich.text import Text
 
 from honed import Progress, Run, Score, Step, Usage
 from honed.cli.output import printable
+from honed.core.terminal import stderr
 
 out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+err = stderr
 
 FAILURES_LISTED = 5
 STOPS = {

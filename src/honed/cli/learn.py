@@ -34,7 +34,6 @@ WRONG_ANSWERS_LISTED = 5
     metavar="N",
     help="Tasks that read the same version of the playbook.",
 )
-@click.option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming.")
 @shared.task_file
 @shared.loop
 @shared.common
@@ -90,6 +89,7 @@ def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any
             grader=shared.grader(options),
             rules=options["rules"],
             concurrency=options["concurrency"],
+            fresh=options["fresh"],
             on_progress=on_progress,
         )
     if options["as_json"]:

@@ -9,10 +9,17 @@ import click
 
 from honed.cli.demo import demo
 from honed.cli.learn import evaluate, learn
-from honed.cli.output import Exit, emit, printable
+from honed.cli.output import JSON_STREAM, Exit, emit, printable
 from honed.cli.playbook import playbook
 from honed.cli.run import run
-from honed.core.errors import HonedError, InputError
+from honed.cli.schedule.commands import schedule
+from honed.core.errors import HonedError, InputError, ModelError, StoreError
+
+
+def _status(error: HonedError) -> Exit:
+    if isinstance(error, InputError):
+        return Exit.BAD_INPUT
+    return Exit.SERVICE_FAILED if isinstance(error, ModelError | StoreError) else Exit.CHECKS_FAILED
 
 
 class _Honed(click.Group):
@@ -21,16 +28,16 @@ class _Honed(click.Group):
             return super().invoke(ctx)
         except HonedError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
-            if ctx.meta.get("honed.json"):
+            if JSON_STREAM in ctx.meta:
                 emit({"error": str(error)})
-            ctx.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.SERVICE_FAILED)
+            ctx.exit(_status(error))
         except KeyboardInterrupt:
             click.echo("\nInterrupted. What was finished is saved.", err=True)
             sys.stdout.flush()
             os._exit(Exit.INTERRUPTED)  # A normal exit would wait for the model's thread.
 
 
-@click.group(cls=_Honed, commands=[demo, run, learn, evaluate, playbook])
+@click.group(cls=_Honed, commands=[demo, run, learn, evaluate, playbook, schedule])
 @click.version_option(package_name="honed")
 def main() -> None:
     """Make an LLM agent check its work, repair it, and keep what it learned.

@@ -1,6 +1,8 @@
 """Options that commands share, and the agent that they describe."""
 
+import contextlib
 import json
+import os
 import runpy
 import sys
 from collections.abc import Callable
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from honed.cli.output import JSON_STREAM
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +23,7 @@ COUNT = click.IntRange(min=1)
 FILE = click.Path(path_type=Path)
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -30,7 +33,10 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def _note_json(ctx: click.Context, _option: click.Parameter, wanted: bool) -> bool:
-    ctx.meta["honed.json"] = wanted  # So that an error is reported as JSON too.
+    if wanted:
+        # A `print` in a user's check or tool must not land among the JSON.
+        ctx.meta[JSON_STREAM] = sys.stdout
+        ctx.find_root().with_resource(contextlib.redirect_stdout(sys.stderr))
     return wanted
 
 
@@ -39,7 +45,7 @@ def _read_recall(_ctx: click.Context, _option: click.Parameter, value: str) -> s
 
 
 option = click.option
-common = _together(
+common = together(
     option(
         "--model",
         metavar="M",
@@ -79,7 +85,7 @@ common = _together(
     option("--playbook", metavar="NAME", default="default", help="Default 'default'."),
     option("--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON object."),
 )
-loop = _together(
+loop = together(
     option(
         "--instructions", metavar="TEXT", help="What the agent does. By default, the playbook's."
     ),
@@ -127,7 +133,8 @@ loop = _together(
         help="How many similar entries a task is shown.",
     ),
 )
-task_file = _together(
+task_file = together(
+    option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming."),
     option("--grader", metavar="G", help="exact, number, json, judge or FILE.py:FN."),
     option("--input-column", metavar="NAME", help="The column that holds the tasks."),
     option("--reference-column", metavar="NAME", help="The column that holds the right answers."),
@@ -164,17 +171,23 @@ def models(options: Options) -> dict[str, Any]:
     """The `model` and `models` arguments of an agent."""
     import honed
 
-    def load(name: str | None) -> "Model":
-        settings = {key: options[key] for key in ("base_url", "max_tokens", "timeout", "retries")}
-        return honed.model(name, thinking=options["thinking"] == "auto", **settings)
-
-    roles = [pair.partition("=") for pair in options["model_for"]]
-    if not all(name for _, _, name in roles):
+    pairs = [pair.partition("=") for pair in options["model_for"]]
+    if not all(name for _, _, name in pairs):
         raise InputError("Write --model-for as ROLE=MODEL, such as reflector=anthropic:NAME.")
-    return {
-        "model": load(options["model"]),
-        "models": {role: load(name) for role, _, name in roles},
-    }
+    main = options["model"] or os.environ.get("HONED_MODEL") or "local"
+    # The address is one provider's, so that another's key is never sent there.
+    providers = [name.partition(":")[0] for name in (main, *(name for _, _, name in pairs))]
+    addressed = min(providers, key=lambda p: (p != "compatible", p != "ollama", p == "local"))
+
+    def load(name: str) -> "Model":
+        return honed.model(
+            name,
+            base_url=options["base_url"] if name.startswith(addressed) else None,
+            thinking=options["thinking"] == "auto",
+            **{key: options[key] for key in ("max_tokens", "timeout", "retries")},
+        )
+
+    return {"model": load(main), "models": {role: load(name) for role, _, name in pairs}}
 
 
 def read_cases(path: Path, options: Options) -> list["Case"]:

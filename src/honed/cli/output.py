@@ -11,6 +11,7 @@ import click
 if TYPE_CHECKING:
     from honed import Run, Score
 
+JSON_STREAM = "honed.json"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -28,7 +29,7 @@ def printable(text: str) -> str:
 
 
 def emit(result: dict[str, Any]) -> None:
-    click.echo(json.dumps(result))
+    click.echo(json.dumps(result), file=click.get_current_context().meta[JSON_STREAM])
 
 
 def score_json(score: "Score") -> dict[str, Any]:

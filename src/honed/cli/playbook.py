@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def playbook() -> None:
-    """Look at what was learned."""
+    """Look at what was learned, and retire what is wrong."""
 
 
 @playbook.command()
@@ -35,6 +35,21 @@ def show(version: int | None, **options: Any) -> None:
         emit({**asdict(snapshot), "entries": entries})
     else:
         _show(book.name, snapshot, entries)
+
+
+@playbook.command()
+@click.argument("id")
+@shared.common
+def retire(id: str, **options: Any) -> None:
+    """Stop showing an entry. Earlier versions keep it."""
+    import honed
+
+    book = honed.Playbook(options["playbook"], options["store"])
+    book.retire(id)
+    if options["as_json"]:
+        emit({"version": book.version})
+    else:
+        click.echo(f"Retired {id}. The playbook is at version {book.version}.")
 
 
 def _show(name: str, snapshot: "Snapshot", entries: list[dict[str, Any]]) -> None:

@@ -7,6 +7,7 @@ import click
 
 from honed.cli import options as shared
 from honed.cli.output import Exit, emit, printable, run_json
+from honed.core.errors import InputError
 
 if TYPE_CHECKING:
     from honed import Run
@@ -22,7 +23,7 @@ def run(task: str, **options: Any) -> None:
     The answer goes to standard output. With - as TASK, the task is read from standard input.
     """
     agent = shared.build_agent(options)
-    result = agent.run(sys.stdin.read() if task == "-" else task, rules=options["rules"])
+    result = agent.run(_standard_input() if task == "-" else task, rules=options["rules"])
     if options["as_json"]:
         emit(run_json(result))
     else:
@@ -32,6 +33,13 @@ def run(task: str, **options: Any) -> None:
     if result.stop == "error":
         sys.exit(Exit.SERVICE_FAILED)
     sys.exit(Exit.DONE if result.passed else Exit.CHECKS_FAILED)
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not UTF-8 text. Convert it first.") from None
 
 
 def _show(result: "Run") -> None:

@@ -4,11 +4,13 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from honed.core.errors import InputError
 
+P = ParamSpec("P")
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -31,12 +33,24 @@ async def for_each(
     return {item: results[item] for item in items}
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
+def blocking(
+    method: Callable[Concatenate[S, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[S, P], T]:
+    """The synchronous twin of an async method."""
+
+    @wraps(method, assigned=("__doc__", "__annotations__"))
+    def twin(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _wait_for(method(self, *args, **kwargs))
+
+    return twin
+
+
+def _wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Block on a coroutine. It runs on a loop of our own, so this works in a notebook too."""
     loop, thread = _engine(os.getpid())
     if thread is threading.current_thread():
         work.close()
-        raise InputError("Inside an async tool or check, await arun, aevaluate or alearn instead.")
+        raise InputError("Inside an async tool or check, await the async method, such as arun.")
     future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         return future.result()

@@ -42,11 +42,13 @@ def read_text(path: Path) -> str:
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     """The rows that hold anything, numbered by the line that they start on."""
-    # Tab-separated files are often written with no quoting at all.
-    strict = separator != "\t"
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=strict, strict=strict)
-    start = 1
+    lines, start = io.StringIO(text, newline=""), 1
+    tabs = separator == "\t"
+    # Tab-separated files are often written with no quoting, and a quote is then only a character.
+    quoting: Any = csv.QUOTE_NONE if tabs and not _is_well_quoted(text) else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=not tabs, strict=True, quoting=quoting
+    )
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
@@ -56,6 +58,14 @@ def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
         raise InputError(
             f'{path}, row {start}: {error}. Close the quote, and write a quote inside a cell as "".'
         ) from None
+
+
+def _is_well_quoted(text: str) -> bool:
+    try:
+        list(csv.reader(io.StringIO(text, newline=""), delimiter="\t", strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def read_sheets(path: Path) -> dict[str, list[Row]]:

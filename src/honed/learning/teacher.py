@@ -30,6 +30,8 @@ class Teacher:
         stumbled = _was_repaired(run) or any(call.failed for call in first.tool_calls)
         if step.passed and not stumbled:
             return delta + Delta(votes=dict.fromkeys(run.shown, True))
+        copied = (e.id for e in attempt.recalled.entries if e.answer == run.answer)
+        delta += Delta(votes=dict.fromkeys(() if step.passed else copied, False))
         if self.reflector is None:
             return delta
 

@@ -1,6 +1,7 @@
 """A model for tests. It proves mechanics, and says nothing about quality."""
 
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from honed.core.functions import call
 from honed.core.model import Reply, Request
@@ -23,7 +24,7 @@ class ScriptedModel:
 
     async def complete(self, request: Request) -> Reply:
         self.requests.append(request)
-        reply = await call(self._script, request)
+        reply: Any = await call(self._script, request)
         if isinstance(reply, Reply):
             return reply
         texts = [request.system, request.prompt, *(t for pair in request.examples for t in pair)]

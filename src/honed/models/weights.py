@@ -3,21 +3,23 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hub
 from filelock import FileLock
-from rich.console import Console
 from rich.progress import Progress
+from tqdm import tqdm
 
 from honed.core.errors import InputError, ModelError
+from honed.core.identity import digest
+from honed.core.terminal import stderr
 
 CHECKPOINT_FILES = ["config.json", "tokenizer.json", "*.safetensors"]
 CONVERTED_SHARE = 0.32
-
-_console = Console(stderr=True, markup=False, highlight=False)
 
 
 def cache_folder() -> Path:
@@ -32,8 +34,11 @@ def gguf_file(source: str) -> Path:
         return path
     if path.suffix == ".gguf" or (path.is_absolute() and not path.is_dir()):
         raise InputError(f"{source}: no such file. Name a GGUF file or a Hugging Face repository.")
-    name = path.resolve().as_posix().strip("/") if path.is_dir() else source
-    target = cache_folder() / f"{name.replace('/', '--').replace(':', '')}.Q4_0.gguf"
+    name = source
+    if path.is_dir():  # Named by its content, so that a retrained checkpoint is converted anew.
+        stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(path.resolve().iterdir())]
+        name = f"{path.resolve().name}-{digest(stamps)}"
+    target = cache_folder() / f"{name.replace('/', '--')}.Q4_0.gguf"
     with _building(target) as scratch:
         if scratch:
             _convert(path if path.is_dir() else _checkpoint(source, scratch), scratch / target.name)
@@ -86,19 +91,38 @@ def _checkpoint(repository: str, scratch: Path) -> Path:
 
 
 def _download(repository: str, files: list[str], folder: Path, announce: bool = True) -> None:
+    fetch = partial(hub.snapshot_download, repository, allow_patterns=files)
     try:
+        plan = fetch(dry_run=True, tqdm_class=_meter(lambda _: None))
+        size = sum(file.file_size or 0 for file in plan) if isinstance(plan, list) else 0
         if announce:
-            plan = hub.snapshot_download(repository, allow_patterns=files, dry_run=True)
-            size = sum(file.file_size or 0 for file in plan)
-            _console.print(
-                f"Downloading {repository} once ({size / 1e9:.2f} GB) to {cache_folder()}"
-            )
-        hub.snapshot_download(repository, allow_patterns=files, local_dir=folder)
+            stderr.print(f"Downloading {repository} once ({size / 1e9:.2f} GB) to {cache_folder()}")
+        with _bar("downloading") as show:
+            fetch(local_dir=folder, tqdm_class=_meter(lambda done: show(done, size)))
     except Exception as error:  # The hub's client lets its transport's errors through unwrapped.
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise ModelError(
-            f"Could not download {repository}: {str(error).strip().splitlines()[0]}\n"
+            f"Could not download {repository}: {cause}\n"
             "Check the name, the network and the free space, then run the same command again."
         ) from error
+
+
+def _meter(on_bytes: Callable[[int], None]) -> Any:
+    """The hub reports through tqdm, whose own bars would tear ours."""
+
+    class Meter(tqdm):  # type: ignore[misc]
+        def display(self, *_args: object, **_kwargs: object) -> None:
+            if self.unit == "B" and self.n:
+                on_bytes(self.n)
+
+    return Meter
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
+        bar = progress.add_task(label, total=None)
+        yield lambda done, total: progress.update(bar, completed=done, total=total)
 
 
 def _convert(checkpoint: Path, target: Path) -> None:
@@ -108,13 +132,8 @@ def _convert(checkpoint: Path, target: Path) -> None:
     if not shards or not all((checkpoint / name).is_file() for name in CHECKPOINT_FILES[:2]):
         raise InputError(f"{checkpoint} is no checkpoint: it needs {', '.join(CHECKPOINT_FILES)}.")
     size = CONVERTED_SHARE * sum(shard.stat().st_size for shard in shards)
-    _console.print(f"Converting it once, to about {size / 1e9:.2f} GB")
-    with Progress(console=_console, transient=True) as progress:
-        bar = progress.add_task("Converting")
-        convert(
-            checkpoint,
-            target,
-            lambda done, total: progress.update(bar, completed=done, total=total),
-        )
+    stderr.print(f"Converting it once, to about {size / 1e9:.2f} GB")
+    with _bar("converting") as show:
+        convert(checkpoint, target, show)
     with target.open("rb+") as file:
         os.fsync(file.fileno())

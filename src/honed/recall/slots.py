@@ -16,7 +16,8 @@ MAX_WORDS = 4
 
 class Slots:
     def __init__(self, entries: Iterable[Entry]) -> None:
-        copied, implied = set(), set()
+        copied: set[str] = set()
+        implied: set[str] = set()
         for entry in entries:
             task = f" {' '.join(words(entry.text))} "
             for match in _QUOTED.finditer(entry.answer or ""):

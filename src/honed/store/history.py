@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import ColumnElement, Connection, Integer, cast, func, or_, select
@@ -65,10 +65,12 @@ class History:
         if (instructions, choices) != self._settings(self.head()):
             self._write((), instructions, choices, "set the instructions and choices")
 
-    def restore(self, version: int, reason: str) -> None:
-        """Make a new version that reads as `version` did."""
-        then = self.snapshot(version)
-        self._write(undo(self.snapshot(), then), then.instructions, then.choices, reason)
+    def restore(self, version: int, ids: Collection[str], reason: str) -> int:
+        """Make a new version in which these entries read as they did in `version`."""
+        head = self.snapshot()
+        entries = [entry for entry in undo(head, self.snapshot(version)) if entry.id in ids]
+        self._write(entries, head.instructions, head.choices, reason)
+        return self.head()
 
     def _write(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import func, select
 
@@ -32,7 +32,7 @@ class Ledger:
             last = connection.execute(query).first()
             if last and not (fresh or last.finished):
                 return cls(store, playbook, name, last.generation, last.start_version)
-            job = {
+            job: dict[str, Any] = {
                 "name": name,
                 "generation": last.generation + 1 if last else 1,
                 "start_version": History(connection, playbook).head(),
@@ -79,12 +79,13 @@ class Ledger:
                 connection.execute(upsert(steps, **key, **row, record=record))
         return committed
 
-    def restore_once(self, version: int, why: str) -> int:
-        """Roll the playbook back, unless this job already has for the same reason."""
-        reason = f"back to version {version}: {why} (job {self.id})"
-        done = select(versions.c.number).filter_by(playbook=self.playbook, reason=reason)
+    def undo(self, stage: str, why: str) -> int:
+        """Take back what a stage wrote and nothing else, once. Returns the version that did."""
+        done = self.steps(stage).values()
+        written = {entry.id for step in done for entry in step.learned.written}
+        reason = f"undid {stage} of job {self.id} at version {self.version_after(stage)}: {why}"
+        earlier = select(versions.c.number).filter_by(playbook=self.playbook, reason=reason)
         with self.store.transaction(write=True) as connection:
             history = History(connection, self.playbook)
-            if connection.scalar(done) is None:
-                history.restore(version, reason)
-            return history.head()
+            start = min(step.run.version for step in done)
+            return connection.scalar(earlier) or history.restore(start, written, reason)

@@ -1,5 +1,6 @@
 """Core objects as the JSON that the store keeps."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,6 +18,4 @@ def load(kind: type[T], record: Any) -> T:
     return value
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

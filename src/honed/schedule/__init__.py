@@ -1,0 +1,26 @@
+"""Weekly shift scheduling for a store, built on Honed's loop and playbook."""
+
+from honed.schedule.files.rosters import read_roster
+from honed.schedule.files.store import read_week
+from honed.schedule.output.writing import save
+from honed.schedule.result import Change, Outcome, Schedule
+from honed.schedule.rules import Breach
+from honed.schedule.scheduler import Scheduler
+from honed.schedule.solver.program import OutOfTimeError
+from honed.schedule.week import Seat, Week
+from honed.schedule.wishes.wish import Wish
+
+__all__ = [
+    "Breach",
+    "Change",
+    "OutOfTimeError",
+    "Outcome",
+    "Schedule",
+    "Scheduler",
+    "Seat",
+    "Week",
+    "Wish",
+    "read_roster",
+    "read_week",
+    "save",
+]

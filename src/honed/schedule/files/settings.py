@@ -1,0 +1,192 @@
+"""Turns a store's settings, from TOML or a workbook, into a week. Every fault gets its place."""
+
+import datetime as dt
+import difflib
+import math
+import zoneinfo
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from honed import InputError
+from honed.schedule.files.cells import read_cell
+from honed.schedule.files.names import find, resolve
+from honed.schedule.files.tables import at
+from honed.schedule.files.times import dates_meant, minutes, window
+from honed.schedule.files.values import (
+    a_date,
+    a_list,
+    a_moment,
+    a_number,
+    a_table,
+    a_whole_number,
+    yes_or_no,
+)
+from honed.schedule.week import MINUTES_A_DAY, WEEKDAYS, Employee, Shift, Week
+
+Readers = Mapping[str, Callable[[Any], Any]]
+MAX_DAYS = 366
+LATEST_NIGHT_FINISH = 6 * 60
+
+
+def _finish(value: object) -> int:
+    """A finish in the small hours belongs to the day before."""
+    time = minutes(value)
+    return time + MINUTES_A_DAY if time <= LATEST_NIGHT_FINISH else time
+
+
+RULES: Readers = {
+    "min_rest_hours": a_number,
+    "max_consecutive_days": a_whole_number,
+    "split_shifts": yes_or_no,
+    "min_hours": a_number,
+    "max_hours": a_number,
+    "max_daily_hours": a_number,
+    "latest_finish": _finish,
+}
+
+
+def build_week(settings: Mapping[str, Any], source: str) -> Week:
+    top = _read(
+        settings,
+        source,
+        {
+            "start": a_date,
+            "days": a_whole_number,
+            "timezone": str,
+            "rules": a_table,
+            "shift": a_list,
+            "employee": a_list,
+        },
+        required=("start", "shift", "employee"),
+    )
+    days = top.get("days", 7)
+    if not 1 <= days <= MAX_DAYS:
+        raise InputError(f"{source}, days: give a number from 1 to {MAX_DAYS}, not {days}.")
+    zone = _zone(top.get("timezone", "UTC"), source)
+    week = Week(start=top["start"], days=days, timezone=zone, shifts={}, employees={})
+    rules = _read(top.get("rules", {}), f"{source}, rules", RULES)
+    shifts = _each(top["shift"], source, "shift", lambda table, place: _shift(week, table, place))
+    week = replace(week, shifts=shifts)
+    people = _each(
+        top["employee"], source, "employee", lambda t, place: _person(week, rules, t, place)
+    )
+    _vet_roles(shifts, people, source)
+    return replace(week, employees=people)
+
+
+def _read(
+    table: Mapping[str, Any], place: str, readers: Readers, required: Sequence[str] = ()
+) -> dict[str, Any]:
+    values = {}
+    for typed, value in table.items():
+        key = resolve(typed, readers, "key", place)
+        with at(f"{place}, {key}"):
+            values[key] = readers[key](value)
+    if missing := [key for key in required if values.get(key) in (None, [], "")]:
+        raise InputError(
+            f"{place}: {missing[0]!r} is missing. `honed schedule template` shows how."
+        )
+    return values
+
+
+def _each(
+    tables: list[Any], source: str, noun: str, build: Callable[[Any, str], Any]
+) -> dict[str, Any]:
+    built: dict[str, Any] = {}
+    for number, table in enumerate(tables, start=1):
+        with at(f"{source}, {noun} {number}"):
+            name = next(
+                (value for key, value in a_table(table).items() if find(key, ["name"])), number
+            )
+        item = build(table, f"{source}, {noun} {name!r}")
+        if item.name.casefold() in map(str.casefold, built):
+            raise InputError(f"{source}: {item.name!r} is the name of two {noun}s. Rename one.")
+        built[item.name] = item
+    return built
+
+
+def _name(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def _by_date(
+    week: Week, table: Mapping[str, Any], place: str, read: Callable[[Any], Any]
+) -> dict[dt.date, Any]:
+    """Keys are weekdays or dates, and a date overrides its weekday."""
+    values: dict[dt.date, Any] = {}
+    for key in sorted(table, key=lambda key: any(map(str.isdigit, key))):
+        with at(f"{place}, {key}"):
+            dates = dates_meant(
+                key, [week.start + dt.timedelta(n) for n in range(max(7, week.days))]
+            )
+            if not dates:
+                resolve(key, WEEKDAYS, "day", place)
+            values |= {date: read(table[key]) for date in dates if date in week.dates}
+    return values
+
+
+def _shift(week: Week, table: Mapping[str, Any], place: str) -> Shift:
+    def need(value: Any) -> dict[dt.date, int]:
+        if isinstance(value, dict):
+            return _by_date(week, value, f"{place}, need", a_whole_number)
+        return dict.fromkeys(week.dates, a_whole_number(value))
+
+    def roles(value: Any) -> dict[str, int]:
+        return {_name(role).casefold(): a_whole_number(n) for role, n in a_table(value).items()}
+
+    readers: Readers = {
+        "name": _name,
+        "start": minutes,
+        "end": minutes,
+        "need": need,
+        "roles": roles,
+        "unpaid_break_minutes": a_whole_number,
+    }
+    values = _read(table, place, readers, required=("name", "start", "end", "need"))
+    hours = window(values.pop("start"), values.pop("end"))
+    shift = Shift(window=hours, **values)
+    if shift.unpaid_break_minutes >= hours.end - hours.start:
+        raise InputError(f"{place}: the unpaid break is as long as the shift. Give it in minutes.")
+    return shift
+
+
+def _person(week: Week, rules: Mapping[str, Any], table: Mapping[str, Any], place: str) -> Employee:
+    def availability(value: Any) -> dict[dt.date, Any]:
+        days = _by_date(
+            week, a_table(value), f"{place}, availability", lambda v: read_cell(v, week.shifts)
+        )
+        return {date: free for date, free in days.items() if free}
+
+    readers: Readers = {
+        "name": _name,
+        "roles": lambda value: tuple(_name(role).casefold() for role in a_list(value)),
+        "availability": availability,
+        "time_off": lambda value: frozenset(a_date(date, week.dates) for date in a_list(value)),
+        "last_shift_end": lambda value: a_moment(value, week.timezone),
+        "days_worked_before": a_whole_number,
+        **RULES,
+    }
+    person = Employee(**{**rules, **_read(table, place, readers, required=("name",))})
+    if person.min_hours > (math.inf if person.max_hours is None else person.max_hours):
+        raise InputError(f"{place}: min_hours is above max_hours. Correct one of them.")
+    return person
+
+
+def _zone(name: str, source: str) -> zoneinfo.ZoneInfo:
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return zoneinfo.ZoneInfo(
+            resolve(name, sorted(zoneinfo.available_timezones()), "timezone", source)
+        )
+
+
+def _vet_roles(shifts: Mapping[str, Shift], people: Mapping[str, Employee], source: str) -> None:
+    """A role that is nearly, but not quite, one that a shift needs is a slip of the keys."""
+    needed = {role for shift in shifts.values() for role in shift.roles}
+    for person in people.values():
+        for role in (role for role in person.roles if role not in needed):
+            numbered = any(map(str.isdigit, role))  # Level 1 is no slip for level 2.
+            if not numbered and difflib.get_close_matches(role, needed, n=1, cutoff=0.85):
+                resolve(role, needed, "role", f"{source}, employee {person.name!r}")

@@ -1,0 +1,71 @@
+"""Reads a store's week from its files."""
+
+import datetime as dt
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from honed import InputError
+from honed.formats.files import read_text
+from honed.schedule.files.availability import with_availability
+from honed.schedule.files.rosters import read_seats
+from honed.schedule.files.settings import build_week
+from honed.schedule.files.tables import is_workbook, read_table
+from honed.schedule.files.workbook import read_workbook, template
+from honed.schedule.hours import span
+from honed.schedule.week import Week
+from honed.schedule.wishes.demand import with_extra_shift
+
+File = str | os.PathLike[str]
+DAYS_LOOKED_BACK = 42
+
+
+def read_week(
+    store: File,
+    *,
+    availability: File | None = None,
+    previous: File | None = None,
+    meanings: Mapping[str, str] | None = None,
+) -> Week:
+    """From TOML or a workbook. `meanings` explains a sheet's marks, such as {"x": "off"}."""
+    path, rows = Path(store), None
+    if is_workbook(path):
+        settings, rows = read_workbook(path)
+    else:
+        try:
+            settings = tomllib.loads(read_text(path))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(
+                f"{path}: {error}. A store is a TOML file or an .xlsx workbook."
+            ) from None
+    week, source = build_week(settings, str(path)), f"{path}, Availability"
+    if availability:
+        rows, source = read_table(Path(availability), "Availability"), str(availability)
+    if rows or availability:
+        week = with_availability(week, rows or [], source, meanings or {})
+    return _after(week, Path(previous)) if previous else week
+
+
+def example_store(suffix: str) -> bytes:
+    content = resources.files("honed.schedule").joinpath("example.toml").read_bytes()
+    return content if suffix == ".toml" else template(tomllib.loads(content.decode()))
+
+
+def _after(week: Week, previous: Path) -> Week:
+    """Carry over each person's last close and run of days."""
+    earlier = replace(
+        week, start=week.start - dt.timedelta(DAYS_LOOKED_BACK), days=DAYS_LOOKED_BACK
+    )
+    seats = read_seats(previous, earlier, last_week=True)
+    people = dict(week.employees)
+    for name, person in week.employees.items():
+        if own := [seat for seat in seats if seat.employee == name]:
+            end = max(span(with_extra_shift(week), seat.date, seat.shift)[1] for seat in own)
+            worked, run = {seat.date for seat in own}, 0
+            while week.start - dt.timedelta(run + 1) in worked:
+                run += 1
+            people[name] = replace(person, last_shift_end=end, days_worked_before=run)
+    return replace(week, employees=people)

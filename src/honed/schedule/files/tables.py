@@ -1,0 +1,51 @@
+"""A manager's CSV file or sheet as rows, and errors that say where in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from honed import InputError
+from honed.formats.files import SEPARATORS, Row, read_sheets, read_text, split_rows
+from honed.schedule.files.names import find
+
+__all__ = ["Row", "at", "cell", "is_blank", "is_workbook", "read_sheets", "read_table"]
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def read_table(path: Path, sheet: str) -> list[Row]:
+    """A workbook's sheet of that name, or else its first; or a text file's rows."""
+    if is_workbook(path):
+        sheets = read_sheets(path)
+        return sheets[find(sheet, sheets) or next(iter(sheets))]
+    text, tables = read_text(path), []
+    for separator in SEPARATORS:
+        with suppress(InputError):
+            tables.append(list(split_rows(path, text, separator)))
+    return max(tables, key=_regular_cells) if tables else list(split_rows(path, text, ","))
+
+
+def _regular_cells(rows: list[Row]) -> tuple[int, int]:
+    """The right separator splits the most rows, and most of them alike."""
+    widths = [len(row.cells) for row in rows if len(row.cells) > 1]
+    return len(widths), max(map(widths.count, set(widths)), default=0)
+
+
+def cell(row: Row, column: int | None) -> Any:
+    return row.cells[column] if column is not None and column < len(row.cells) else None
+
+
+def is_blank(value: object) -> bool:
+    return value is None or not str(value).strip()
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Give a bad value's error its place."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{place}: {error}.") from None

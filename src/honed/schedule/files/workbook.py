@@ -1,0 +1,138 @@
+"""A store's settings as a workbook: read, and written as a template."""
+
+import datetime as dt
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from honed import InputError
+from honed.schedule.files.grids import column_named
+from honed.schedule.files.names import find, folded
+from honed.schedule.files.settings import RULES
+from honed.schedule.files.tables import Row, cell, is_blank, read_sheets
+from honed.schedule.files.times import weekday
+from honed.schedule.week import WEEKDAYS
+
+_SHIFT_COLUMNS = ("name", "start", "end", "unpaid_break_minutes", "roles", *WEEKDAYS)
+_PEOPLE_COLUMNS = (
+    "name",
+    "roles",
+    "min_hours",
+    "max_hours",
+    "time_off",
+    "latest_finish",
+    "max_daily_hours",
+    "min_rest_hours",
+    "last_shift_end",
+    "days_worked_before",
+)
+_HELP = {
+    "Week": "The first day, how many days, and the rules for everyone.",
+    "Shifts": "Under each day, how many people the shift needs. Roles: keyholder, or 2 keyholder.",
+    "People": "Hours are paid hours a week. Leave a limit blank if there is none.",
+    "Availability": "In each cell: any, off, hours such as 13:00-22:00, or names of shifts.",
+}
+
+
+def read_workbook(path: Path) -> tuple[dict[str, Any], list[Row]]:
+    """The settings as TOML would give them, and the rows of the availability sheet."""
+    sheets = read_sheets(path)
+
+    def sheet(name: str) -> list[Row]:
+        found = find(name, sheets)
+        if found is None and name != "Availability":
+            raise InputError(
+                f"{path} has no sheet named {name}. Start from `honed schedule template`."
+            )
+        return sheets[found] if found else []
+
+    pairs = {cell(row, 0): cell(row, 1) for row in sheet("Week") if not is_blank(cell(row, 1))}
+    settings = {key: value for key, value in pairs.items() if not find(key, RULES)}
+    settings["rules"] = {key: value for key, value in pairs.items() if find(key, RULES)}
+    settings["shift"] = [_shift(row) for row in _records(sheet("Shifts"), f"{path}, Shifts")]
+    settings["employee"] = _records(sheet("People"), f"{path}, People")
+    return settings, sheet("Availability")
+
+
+def _records(rows: Sequence[Row], source: str) -> list[dict[str, Any]]:
+    header = next((row for row in rows if column_named(row, ["name"]) is not None), None)
+    if header is None:
+        raise InputError(f"{source}: no column is headed Name. Put the header row back.")
+    return [
+        {
+            folded(key): value
+            for key, value in zip(header.cells, row.cells, strict=False)
+            if not is_blank(value)
+        }
+        for row in rows
+        if row.number > header.number
+    ]
+
+
+def _shift(record: dict[str, Any]) -> dict[str, Any]:
+    days = {key: record.pop(key) for key in list(record) if weekday(key) is not None}
+    roles = {}
+    for part in filter(str.strip, re.split("[,;]", str(record.pop("roles", "")))):
+        number = re.search(r"^\s*(\d+)\s*x?\s|\s*[=:]\s*(\d+)\s*$", part)
+        roles[part.replace(number[0], "") if number else part] = (
+            int(number[1] or number[2]) if number else 1
+        )
+    return {"need": days, "roles": roles, **record}
+
+
+def template(settings: Mapping[str, Any]) -> bytes:
+    """A workbook that holds these settings, as read from TOML."""
+    import xlsxwriter
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"strings_to_formulas": False}) as workbook:
+        heading = workbook.add_format({"bold": True, "bg_color": "#E8EEF4", "bottom": 1})
+        hint = workbook.add_format({"italic": True, "font_color": "#666666"})
+        as_text = workbook.add_format({"num_format": "@"})  # Or typing 9-5 would make a date.
+        for name, rows in _sheets(settings).items():
+            sheet = workbook.add_worksheet(name)
+            for column, values in enumerate(zip(*rows, strict=True)):
+                sheet.set_column(column, column, max(len(str(v)) for v in values) + 3, as_text)
+            sheet.write(0, 0, _HELP[name], hint)
+            for number, row in enumerate(rows):
+                sheet.write_row(
+                    number + 1, 0, row, heading if name != "Week" and not number else as_text
+                )
+            sheet.freeze_panes(0 if name == "Week" else 2, 1)
+    return content.getvalue()
+
+
+def _sheets(settings: Mapping[str, Any]) -> dict[str, list[list[str]]]:
+    def text(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{count} {role}" for role, count in value.items())
+        if isinstance(value, dt.datetime):
+            return f"{value:%Y-%m-%d %H:%M}"
+        return ", ".join(map(text, value)) if isinstance(value, list) else str(value)
+
+    def table(
+        columns: Sequence[str], records: list[dict[str, Any]], blank: str = ""
+    ) -> list[list[str]]:
+        header = [column.replace("_", " ").capitalize() for column in columns]
+        return [
+            header,
+            *([text(record.get(column, blank)) for column in columns] for record in records),
+        ]
+
+    def by_day(need: Any) -> dict[str, int]:
+        return need if isinstance(need, dict) else dict.fromkeys(WEEKDAYS, need)
+
+    week = {key: settings[key] for key in ("start", "days", "timezone")} | settings["rules"]
+    people = settings["employee"]
+    return {
+        "Week": [[key.replace("_", " ").capitalize(), text(value)] for key, value in week.items()],
+        "Shifts": table(
+            _SHIFT_COLUMNS, [shift | by_day(shift["need"]) for shift in settings["shift"]]
+        ),
+        "People": table(_PEOPLE_COLUMNS, people),
+        "Availability": table(
+            ("name", *WEEKDAYS), [p | p.get("availability", {}) for p in people], "any"
+        ),
+    }

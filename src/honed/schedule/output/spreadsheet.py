@@ -1,0 +1,92 @@
+"""A roster as a grid to edit. Its totals follow the edits, and `check` reads it back."""
+
+import datetime as dt
+import io
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.utility import xl_range, xl_range_abs
+
+from honed.schedule.files.rosters import ROSTER_SHEET
+from honed.schedule.hours import paid_hours
+from honed.schedule.result import Schedule
+from honed.schedule.week import Seat, Week
+
+HEADER_ROW = 1
+_CELL = {"border": 1, "border_color": "#C8CED6", "valign": "vcenter"}
+_HEAD = {**_CELL, "bold": True, "bg_color": "#E8EEF4", "align": "center"}
+
+
+def as_workbook(schedule: Schedule) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(
+        content, {"strings_to_formulas": False, "strings_to_urls": False}
+    ) as book:
+        _roster(book, schedule)
+        _paid_hours(book, schedule.week)
+        if lines := [breach.evidence for breach in schedule.violations]:
+            sheet = book.add_worksheet("Problems")
+            sheet.set_column(0, 0, 110)
+            sheet.write_column(0, 0, lines)
+    return content.getvalue()
+
+
+def _roster(book: Any, schedule: Schedule) -> None:
+    week, sheet = schedule.week, book.add_worksheet(ROSTER_SHEET)
+    plain, marked = (
+        book.add_format({**_CELL, "align": "center"}),
+        book.add_format({**_CELL, "align": "center", "bg_color": "#FAD9D5"}),
+    )
+    bold = book.add_format({**_CELL, "bold": True})
+    state = "" if schedule.valid else " (not valid: see Problems)"
+    sheet.write(0, 0, f"Roster{state}", book.add_format({"bold": True, "font_size": 14}))
+    _header(book, sheet, week, "Name", [bool(schedule.gaps(date)) for date in week.dates])
+    for number, _ in enumerate(week.pay_weeks):
+        label = "Paid hours" if week.days <= 7 else f"Hours, week {number + 1}"
+        sheet.write(HEADER_ROW, week.days + 1 + number, label, book.add_format(_HEAD))
+    for row, name in enumerate(week.employees, start=HEADER_ROW + 1):
+        sheet.set_row(row, 20)
+        sheet.write(row, 0, name, bold)
+        for column, date in enumerate(week.dates, start=1):
+            style = marked if schedule.is_marked(name, date) else plain
+            sheet.write(row, column, ", ".join(schedule.shifts_of(name, date)), style)
+        for number, dates in enumerate(week.pay_weeks):
+            formula = _total(week, row, 7 * number + 1, 7 * number + len(dates))
+            sheet.write_formula(
+                row, week.days + 1 + number, formula, bold, schedule.hours(name, dates)
+            )
+    shifts = f"=Hours!{xl_range_abs(HEADER_ROW + 1, 0, HEADER_ROW + len(week.shifts), 0)}"
+    choice = {"validate": "list", "source": shifts, "error_type": "warning"}
+    sheet.data_validation(HEADER_ROW + 1, 1, HEADER_ROW + len(week.employees), week.days, choice)
+    sheet.set_landscape()
+    sheet.fit_to_pages(len(week.pay_weeks), 0)
+
+
+def _total(week: Week, row: int, first: int, last: int) -> str:
+    """Sums the paid hours of each shift whose name is in a cell, alone or in a list."""
+    top, bottom = HEADER_ROW + 1, HEADER_ROW + len(week.shifts)
+    names, hours = xl_range_abs(top, 0, bottom, 0), xl_range_abs(top, first, bottom, last)
+    cells = f'","&SUBSTITUTE(TRIM({xl_range(row, first, row, last)}),", ",",")&","'
+    return f'=SUMPRODUCT(ISNUMBER(SEARCH(","&Hours!{names}&",",{cells}))*Hours!{hours})'
+
+
+def _paid_hours(book: Any, week: Week) -> None:
+    sheet = book.add_worksheet("Hours")
+    sheet.write(0, 0, "Paid hours of each shift on each day, less breaks and with clock changes")
+    _header(book, sheet, week, "Shift", [False] * week.days)
+    for row, shift in enumerate(week.shifts, start=HEADER_ROW + 1):
+        sheet.write_row(
+            row, 0, [shift, *(paid_hours(week, [Seat("", d, shift)]) for d in week.dates)]
+        )
+
+
+def _header(book: Any, sheet: Any, week: Week, corner: str, short: list[bool]) -> None:
+    sheet.write(HEADER_ROW, 0, corner, book.add_format({**_HEAD, "align": "left"}))
+    for column, (date, gap) in enumerate(zip(week.dates, short, strict=True), start=1):
+        style = {**_HEAD, "num_format": "ddd d mmm"} | ({"bg_color": "#FAD9D5"} if gap else {})
+        sheet.write_datetime(
+            HEADER_ROW, column, dt.datetime.combine(date, dt.time()), book.add_format(style)
+        )
+    sheet.set_column(0, 0, max(12, *(len(name) + 3 for name in week.employees)))
+    sheet.set_column(1, week.days + len(week.pay_weeks), 13)
+    sheet.freeze_panes(HEADER_ROW + 1, 1)

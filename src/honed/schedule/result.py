@@ -1,0 +1,77 @@
+"""A roster, with everything that is known about it."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from honed import Run, Usage
+from honed.schedule.hours import paid_hours
+from honed.schedule.rules import Breach
+from honed.schedule.week import Seat, Week
+from honed.schedule.wishes.wish import Wish
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`met` is None when nothing could check the wish. A model's verdict is only its opinion."""
+
+    wish: Wish
+    met: bool | None
+    evidence: tuple[str, ...] = ()
+    judged_by: Literal["code", "model"] = "code"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A seat that changed hands. `could_cover` lists who else could take it with no other move."""
+
+    date: dt.date
+    shift: str
+    removed: str | None
+    added: str | None
+    could_cover: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """`week` includes any demand that wishes added. `run` tells who drafted and who repaired.
+
+    For an impossible week, `conflicts` lists rules that can't all hold, and `remedies` the
+    changes that together would solve it.
+    """
+
+    week: Week
+    seats: tuple[Seat, ...]
+    violations: tuple[Breach, ...]
+    wishes: tuple[Outcome, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    run: Run | None = None
+    usage: Usage = Usage()
+
+    @property
+    def valid(self) -> bool:
+        return not self.violations
+
+    def shifts_of(self, name: str, date: dt.date) -> list[str]:
+        return [seat.shift for seat in self.seats if seat[:2] == (name, date)]
+
+    def hours(self, name: str, dates: Sequence[dt.date] | None = None) -> float:
+        """Paid hours, on all days or on some."""
+        own = {seat for seat in self.seats if seat.employee == name}
+        return paid_hours(self.week, (seat for seat in own if dates is None or seat.date in dates))
+
+    def gaps(self, date: dt.date) -> list[str]:
+        """The shifts of a day that lack people or a role."""
+        short = (
+            b.shift for b in self.violations if b.date == date and b.employee is None and b.shift
+        )
+        return list(dict.fromkeys(short))
+
+    def has_gaps(self, dates: Sequence[dt.date]) -> bool:
+        return any(map(self.gaps, dates))
+
+    def is_marked(self, name: str, date: dt.date) -> bool:
+        return any((breach.employee, breach.date) == (name, date) for breach in self.violations)

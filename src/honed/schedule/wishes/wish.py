@@ -1,0 +1,76 @@
+"""A manager's wish, and how it was read."""
+
+import datetime as dt
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from honed.schedule.week import DAY_NAMES, WEEKDAYS, amount, listed
+
+Kind = Literal[
+    "apart",
+    "together",
+    "day_off",
+    "prefer_shift",
+    "avoid_shift",
+    "extra_shift",
+    "extra_staff",
+    "more_hours",
+    "fewer_hours",
+    "fair_weekends",
+    "free_text",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Empty `days` or `shifts` mean all. `count` is how many people an `extra_` wish adds."""
+
+    text: str
+    kind: Kind = "free_text"
+    employees: tuple[str, ...] = ()
+    days: tuple[str, ...] = ()
+    shifts: tuple[str, ...] = ()
+    count: int = field(default=1, kw_only=True)
+    read_by: Literal["model", "person", "playbook"] = field(default="person", kw_only=True)
+
+    def is_on(self, date: dt.date) -> bool:
+        return not self.days or WEEKDAYS[date.weekday()] in self.days
+
+    def is_about(self, shift: str) -> bool:
+        return not self.shifts or shift in self.shifts
+
+    @property
+    def lacks(self) -> str:
+        """What its kind needs before code can check it. Empty if nothing."""
+        needs_people = self.kind not in ("extra_shift", "extra_staff", "fair_weekends", "free_text")
+        if self.kind in ("apart", "together") and len(self.employees) < 2:
+            return "two people"
+        if needs_people and not self.employees:
+            return "a person"
+        if self.kind in ("day_off", "extra_shift") and not self.days:
+            return "a day"
+        if self.kind in ("prefer_shift", "avoid_shift", "extra_staff"):
+            return "" if self.days or self.shifts else "a day or a shift"
+        return ""
+
+    @property
+    def reading(self) -> str:
+        who, shifts = listed(self.employees), listed(self.shifts, "or")
+        days = listed([DAY_NAMES[WEEKDAYS.index(day)] for day in self.days])
+        on = f" on {days}" if days else ""
+        during = f" on {shifts}" if shifts else ""
+        people = amount(self.count, "person")
+        return {
+            "apart": f"keep {who} on different shifts{during}{on}",
+            "together": f"put {who} on the same shifts{during}{on}",
+            "day_off": f"give {who} {days} off",
+            "prefer_shift": f"give {who} {shifts or 'work'}{on}",
+            "avoid_shift": f"keep {who} off {shifts or 'work'}{on}",
+            "extra_shift": f"add {shifts or 'a shift in the middle of the day'}{on}",
+            "extra_staff": f"add {people} to {shifts or 'the midday shift'}{on}",
+            "more_hours": f"give {who} more hours",
+            "fewer_hours": f"give {who} fewer hours",
+            "fair_weekends": "share weekend shifts evenly",
+            "free_text": "nothing that code can check",
+        }[self.kind]

@@ -1,0 +1,131 @@
+from pathlib import Path
+
+import pytest
+from stores import SHARED, needs_shared, reading, write_store
+
+
+def test_a_managers_two_weeks(cli, provider):
+    cli("schedule", "template", "shop.toml")
+    provider.script = lambda body: reading("apart", ["Lena", "Mateo"])
+    solved = cli(
+        "schedule",
+        "solve",
+        "shop.toml",
+        "--wish",
+        "Lena and Mateo argue",
+        "--remember",
+        "-o",
+        "w1.csv",
+    )
+    assert solved.exit_code == 0
+    assert (
+        "keep Lena and Mateo on different shifts" in solved.stdout
+        and "Draft by solver" in solved.stdout
+    )
+
+    checked = cli("schedule", "check", "shop.toml", "w1.csv", "--json")
+    assert (checked.exit_code, checked.data["valid"], checked.data["violations"]) == (0, True, [])
+
+    seat = next(s for s in checked.data["assignments"] if s["employee"] == "Mateo")
+    arguments = ["schedule", "repair", "shop.toml", "w1.csv", "--absent", f"Mateo:{seat['date']}"]
+    repaired = cli(*arguments, "--json").data
+    assert repaired["valid"] and seat not in repaired["assignments"]
+    assert "instead of Mateo" in cli(*arguments).stdout
+
+    Path("next.toml").write_text(Path("shop.toml").read_text().replace("2027-04-05", "2027-04-12"))
+    later = cli("schedule", "solve", "next.toml", "--previous", "w1.csv", "--json").data
+    wish = {"kind": "apart", "employees": ["Lena", "Mateo"], "days": [], "shifts": [], "met": True}
+    assert later["valid"] and wish.items() <= later["wishes"][0].items()
+    assert len(provider.bodies) == 1
+
+
+def test_an_impossible_week_exits_with_1_and_marks_its_gaps(cli):
+    result = cli(
+        "schedule", "solve", write_store({"Ana": ""}, {"Early": 2}, days=1), "-o", "r.html"
+    )
+    assert result.exit_code == 1
+    for output in (result.stdout, Path("r.html").read_text(encoding="utf-8")):
+        assert (
+            "Gaps" in output and "needs exactly 2 people" in output and "1 person fewer" in output
+        )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("solve none.toml", "none.toml: No such file"),
+        ("solve store.toml -o r.pdf", "end the name in .csv"),
+        ("repair store.toml r.csv --absent Anna:mon", "Did you mean 'Ana'?"),
+        ("repair store.toml r.csv --absent Ana", "NAME:DATE"),
+        ("repair store.toml r.csv --pin Ana:tue", "Ana has no shift on Tuesday"),
+        ("correct store.toml hm --kind aprt", "Did you mean 'apart'?"),
+        ("correct store.toml hm --kind apart --employee Ana", "needs two people"),
+    ],
+)
+def test_bad_input_exits_with_2(cli, arguments, message):
+    write_store({"Ana": ""})
+    Path("r.csv").write_text("employee,date,shift\n")
+    result = cli("schedule", *arguments.split())
+    assert result.exit_code == 2 and message in result.stderr
+
+
+INSTANCE = """\
+SECTION_HORIZON
+7
+SECTION_SHIFTS
+E,480,
+L,480,E
+SECTION_STAFF
+A,E=7|L=2,2400,960,3,2,2,0
+SECTION_DAYS_OFF
+A,4
+SECTION_SHIFT_ON_REQUESTS
+A,0,L,3
+SECTION_SHIFT_OFF_REQUESTS
+A,1,E,2
+SECTION_COVER
+0,E,1,100,1
+1,E,1,100,1
+2,L,-0,100,1
+5,E,1,100,1
+"""
+
+
+@pytest.mark.parametrize(
+    ("row", "rules"),
+    [
+        ("E,E,L,,,,", []),
+        ("L,E,,,,,", ["succession"]),
+        ("L,L,L,,,,", ["max_shifts"]),
+        ("E,,,,,,", ["min_minutes"]),
+        ("E,E,E,E,,,", ["max_consecutive_shifts"]),
+        ("E,,,E,,,", ["min_consecutive_shifts"]),
+        ("E,,E,E,,,", ["min_consecutive_days_off"]),
+        (",,,E,E,E,", ["day_off", "max_weekends"]),
+    ],
+)
+def test_the_benchmarks_own_rules(cli, row, rules):
+    Path("i.txt").write_text(INSTANCE)
+    Path("r.csv").write_text(f"A,{row}")
+    result = cli("schedule", "check", "i.txt", "r.csv", "--json")
+    assert [violation["rule"] for violation in result.data["violations"]] == rules
+    assert result.exit_code == bool(rules)
+
+
+def test_a_benchmark_instance_is_solved_to_its_optimum(cli):
+    Path("i.txt").write_text(INSTANCE)
+    solved = cli("schedule", "solve", "i.txt", "-o", "r.csv", "--json").data
+    assert (solved["valid"], solved["penalty"]) == (True, 105)
+    assert cli("schedule", "check", "i.txt", "r.csv", "--json").data["penalty"] == 105
+
+
+@needs_shared
+def test_the_reference_penalties(cli):
+    rosters = list((SHARED / "rostering/rosters").iterdir())
+    assert len(rosters) == 13
+    for roster in rosters:
+        name, penalty, _ = roster.name.split(".")
+        result = cli(
+            "schedule", "check", SHARED / f"rostering/instances/{name}.txt", roster, "--json"
+        )
+        assert (result.data["valid"], result.data["penalty"]) == (True, int(penalty))

@@ -1,0 +1,135 @@
+import datetime as dt
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stores import SHIFTS, day, seats, team, week_of
+
+import honed
+from honed.schedule import Scheduler, Seat
+from honed.schedule.rules import breaches
+from honed.schedule.solver.limits import Workday, limits_of
+
+
+def test_a_week_is_solved_fairly_repeatably_and_with_no_model():
+    result = Scheduler().solve(team())
+    assert result.valid and result.usage.calls == 0
+    assert [draft.by for draft in result.run.drafts] == ["solver"]
+    assert sorted(map(result.hours, result.week.employees)) == [16, 24, 24, 24, 24]
+    weekend = [seat.employee for seat in result.seats if seat.date.weekday() >= 5]
+    assert len(set(weekend)) == len(weekend) == 4
+    assert Scheduler().solve(team()).seats == result.seats
+
+
+def test_several_weeks():
+    people = dict.fromkeys("ABCDE", "min_hours = 16\nmax_consecutive_days = 3")
+    assert Scheduler().solve(week_of(people, {"Early": 1, "Night": 1}, days=17)).valid
+
+
+person = st.lists(
+    st.sampled_from(
+        [
+            "min_hours = 8",
+            "max_hours = 16",
+            "max_daily_hours = 8.5",
+            "split_shifts = true",
+            "min_rest_hours = 16",
+            "max_consecutive_days = 2",
+            "days_worked_before = 1",
+            'latest_finish = "22:00"',
+            "time_off = [2027-10-30]",
+            "last_shift_end = 2027-10-28T23:00:00",
+            'availability = { fri = "13:00-07:00", sun = "off" }',
+        ]
+    ),
+    unique=True,
+    max_size=4,
+).map("\n".join)
+
+
+@given(person, st.sampled_from([0, 8, 11]), st.sampled_from([3, 9]))
+def test_the_solvers_limits_and_the_checker_agree_on_any_roster(settings, rest, days):
+    """Two readings of the rules, written apart, over a weekend with a clock change."""
+    start = dt.date(2027, 10, 29)
+    week = week_of(
+        {"Ana": settings}, dict.fromkeys(SHIFTS, 1), start, days, f"min_rest_hours = {rest}"
+    )
+    limits = [limit for limit in limits_of(week) if limit.rule.name != "headcount"]
+    every = [Seat("Ana", day(n, start), shift) for n in range(3) for shift in SHIFTS]
+    for size in range(4):
+        for roster in itertools.combinations(every, size):
+            taken = {*roster, *(Workday(*seat[:2]) for seat in roster)}
+            totals = [(sum(w for t, w in x.terms.items() if t in taken), x) for x in limits]
+            allowed = all(x.low <= n and (x.high is None or n <= x.high) for n, x in totals)
+            assert allowed == all(b.rule == "headcount" for b in breaches(week, roster)), roster
+
+
+def test_an_impossible_week_gets_its_clash_its_cure_and_a_roster_with_gaps():
+    away = 'availability = { tue = "off" }'
+    week = week_of(
+        {"Ana": away, "Ben": "time_off = [2027-01-05]", "Cy": "max_hours = 56"}, {"Early": 2}
+    )
+    result = Scheduler().solve(week)
+    assert not result.valid
+    assert result.conflicts == (
+        "Tuesday's Early needs exactly 2 people",
+        "Ana is off on Tuesday",
+        "Ben has time off on Tuesday",
+    )
+    assert result.remedies == ("have Ana work Tuesday's Early, although Ana is off on Tuesday",)
+    assert (len(result.seats), result.gaps(day(1)), len(result.violations)) == (13, ["Early"], 1)
+
+
+def test_too_few_hours_are_cured_by_the_least_that_will_do():
+    result = Scheduler().solve(week_of({"Ana": "max_hours = 20"}, {"Early": 1}, days=3))
+    assert "Ana may work at most 20 hours this week" in result.conflicts
+    assert result.remedies == ("let Ana work 4 hours more this week",)
+
+
+PUBLISHED = [
+    *seats("Ana", "Early", "Early", "Early", "Early"),
+    *seats("Ben", "Late", "Late", "Late"),
+    *seats("Cy", None, None, None, "Late", "Late", "Late"),
+    *seats("Di", None, None, None, None, "Early", "Early", "Early"),
+    *seats("Eve", *[None] * 6, "Late"),
+]
+
+
+def test_a_sick_call_moves_one_seat_and_lists_who_else_could_cover():
+    week = team(Ana="min_hours = 32")
+    result = Scheduler().repair(week, PUBLISHED, absent=[("ana", day(2))])
+    [change] = result.changes
+    assert result.valid and (change.date, change.shift, change.removed) == (day(2), "Early", "Ana")
+    assert {change.added, *change.could_cover} == {"Cy", "Di", "Eve"}
+
+
+def test_the_past_and_pinned_seats_stay_even_if_that_leaves_a_gap():
+    off = 'availability = { wed = "off" }'
+    week = team(Cy=off, Eve=off, Di="max_hours = 24")
+    absent = [("Ana", day(2))]
+    free = Scheduler().repair(week, PUBLISHED, absent=absent)
+    assert free.valid and len(free.changes) == 2 and free.changes[0].date == day(2)
+
+    pins = [seat for seat in PUBLISHED if seat.employee == "Di"]
+    pinned = Scheduler().repair(week, PUBLISHED, absent=absent, pinned=pins)
+    assert not pinned.valid and pinned.gaps(day(2)) == ["Early"]
+    assert "Di is pinned to Friday's Early" in pinned.conflicts
+    assert set(pinned.seats) == set(PUBLISHED) - {Seat("Ana", day(2), "Early")}
+
+
+def test_a_fault_in_the_past_is_reported_and_left():
+    roster = [seat for seat in PUBLISHED if seat != Seat("Ben", day(0), "Late")]
+    result = Scheduler().repair(team(), roster, absent=[("Di", day(5))])
+    assert [change.date for change in result.changes] == [day(5)]
+    assert [(b.rule, b.date) for b in result.violations] == [("headcount", day(0))]
+
+
+def test_a_second_sick_call_keeps_the_first_and_check_agrees():
+    week, absent = team(Ana="min_hours = 32"), [("Ana", day(1)), ("Cy", day(4))]
+    first = Scheduler().repair(week, PUBLISHED, absent=absent[:1])
+    second = Scheduler().repair(week, first.seats, absent=absent, since=day(4))
+    assert second.valid and [change.date for change in second.changes] == [day(4)]
+    assert Scheduler().check(week, second.seats, absent=absent).valid
+    with pytest.raises(honed.InputError, match="outside the week"):
+        Scheduler().repair(week, PUBLISHED, absent=[("Ana", day(9))])

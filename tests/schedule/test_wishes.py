@@ -1,0 +1,148 @@
+import json
+
+import pytest
+from stores import day, reading, team, week_of
+from support import asked, cast, judgement
+
+import honed
+from honed.schedule import Scheduler, Seat, Wish
+
+
+def crowd():
+    people = dict.fromkeys(("Ana", "Ben", "Cy", "Di", "Eve", "Flo", "Gus"), "max_hours = 40")
+    return week_of(people, {"Early": 2, "Late": 1})
+
+
+def slots(result, name):
+    return {seat[1:] for seat in result.seats if seat.employee == name}
+
+
+@pytest.mark.parametrize(
+    ("wish", "holds"),
+    [
+        (Wish("", "apart", ("Ana", "Ben")), lambda r: not slots(r, "Ana") & slots(r, "Ben")),
+        (
+            Wish("", "together", ("Ana", "Ben")),
+            lambda r: len(slots(r, "Ana") & slots(r, "Ben")) >= 3,
+        ),
+        (Wish("", "day_off", ("Ana",), ("mon", "tue")), lambda r: min(slots(r, "Ana"))[0] > day(1)),
+        (
+            Wish("", "prefer_shift", ("Ana",), (), ("Late",)),
+            lambda r: {s for _, s in slots(r, "Ana")} == {"Late"},
+        ),
+        (
+            Wish("", "avoid_shift", ("Ana",), (), ("Late",)),
+            lambda r: {s for _, s in slots(r, "Ana")} == {"Early"},
+        ),
+        (Wish("", "more_hours", ("Ana",)), lambda r: r.hours("Ana") > 24),
+        (Wish("", "fewer_hours", ("Ana",)), lambda r: r.hours("Ana") < 24),
+        (
+            Wish("", "fair_weekends"),
+            lambda r: len({s.employee for s in r.seats if s.date >= day(5)}) == 6,
+        ),
+        (
+            Wish("", "extra_shift", (), ("wed",)),
+            lambda r: [s.date for s in r.seats if s.shift == "Extra"] == [day(2)],
+        ),
+        (Wish("", "extra_staff", (), ("sat",), ("Late",), count=2), lambda r: len(r.seats) == 23),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_each_kind_is_granted_and_check_agrees(wish, holds):
+    result = Scheduler().solve(crowd(), [wish])
+    assert result.valid and result.wishes[0].met and holds(result)
+    checked = Scheduler().check(crowd(), result.seats, [wish])
+    assert checked.valid and checked.wishes[0].met
+
+
+def test_a_wish_never_breaks_a_hard_rule_nor_decides_validity():
+    week = week_of({"Ana": "", "Ben": ""}, {"Early": 2}, days=1)
+    wishes = [Wish("apart", "apart", ("Ana", "Ben")), Wish("third", "extra_shift", (), ("mon",))]
+    for result in (
+        solved := Scheduler().solve(week, wishes),
+        Scheduler().check(week, solved.seats, wishes),
+    ):
+        assert result.valid and [outcome.met for outcome in result.wishes] == [False, False]
+        assert result.wishes[0].evidence == ("Ana and Ben share Monday's Early",)
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "read"),
+    [
+        (
+            "Ana and Benn fight",
+            reading("apart", ["Ana", "Ben"], ["mon"], ["Late"]),
+            ("apart", ("Ana", "Ben"), (), ()),
+        ),
+        (
+            "Ана не может в среду",
+            reading("day_off", ["Ana"], ["wed"]),
+            ("day_off", ("Ana",), ("wed",), ()),
+        ),
+        (
+            "Zoltan wants Friday off",
+            reading("day_off", ["Ana"], ["fri"]),
+            ("free_text", (), (), ()),
+        ),
+        (
+            "Zoltan wants Friday off",
+            reading("day_off", ["someone else"], ["fri"]),
+            ("free_text", (), (), ()),
+        ),
+        ("Ana wants a day off", reading("day_off", ["Ana"], ["fri"]), ("free_text", (), (), ())),
+        ("Ana is difficult", reading("apart", ["Ana"]), ("free_text", (), (), ())),
+    ],
+)
+def test_code_vets_the_models_reading(text, reply, read):
+    model = cast(generator=reply, evaluator=judgement("unsure"))
+    [outcome] = Scheduler(model=model).solve(team(), [text]).wishes
+    wish = outcome.wish
+    assert (wish.kind, wish.employees, wish.days, wish.shifts, wish.read_by) == (*read, "model")
+    assert outcome.met is (None if wish.kind == "free_text" else True)
+
+
+def test_a_judges_finding_on_a_prose_wish_drives_a_repair_that_stays_valid():
+    first = Scheduler().solve(team()).shifts_of
+    name = next(n for n in team().employees if first(n, day(0)) == ["Early"])
+
+    def evaluator(request):
+        there = f'"Mon Early": ["{name}"]' in request.prompt
+        return judgement("failed", f"{name} opens on Monday") if there else judgement("passed")
+
+    change = json.dumps({"changes": [{"shift": "Mon Early", "remove": name, "add": ""}]})
+    model = cast(generator=reading("free_text"), evaluator=evaluator, repairer=change)
+    result = Scheduler(model=model).solve(team(), ["Start the week with a fresh face"])
+    assert result.valid and Seat(name, day(0), "Early") not in result.seats
+    assert (result.wishes[0].met, result.wishes[0].judged_by) == (True, "model")
+    assert f"{name} opens on Monday" in asked(model, "repairer")[0].prompt
+    assert result.usage.calls == 4
+
+
+def test_a_remembered_wish_holds_in_later_weeks_with_no_model_until_it_is_retired(caplog):
+    model = cast(generator=reading("day_off", ["Ana"], ["fri"]))
+    for _ in range(2):
+        Scheduler(model=model).solve(team(), ["Ana can't do Fridays"], remember=True)
+    [entry] = honed.Playbook().snapshot().entries
+    [outcome] = Scheduler().solve(team()).wishes
+    assert (outcome.wish.days, outcome.wish.read_by, outcome.met) == (("fri",), "playbook", True)
+    assert len(model.requests) == 1
+
+    assert Scheduler().solve(week_of({"Ben": ""})).wishes == ()
+    assert "this week has no 'Ana'" in caplog.text
+    honed.Playbook().retire(entry.id)
+    assert Scheduler().solve(team()).wishes == ()
+
+
+def test_a_correction_is_used_for_its_wording_and_shown_for_similar_ones():
+    honed.Playbook().add("Ben is at college, how many rows?", answer="SELECT 1")
+    Scheduler().correct(team(), Wish("Ana is at college", "Day off", ("ana",), ("Tuesday",)))
+    assert Scheduler().solve(team()).wishes == ()
+    assert Scheduler().solve(team(), ["ana is at college."]).wishes[0].wish.days == ("tue",)
+
+    model = cast(generator=reading("fewer_hours", ["Ben"]))
+    Scheduler(model=model).solve(team(), ["Ben is at college"])
+    assert model.requests[0].examples[-1] == (
+        "Ana is at college",
+        reading("day_off", ["Ana"], ["tue"]),
+    )
+    assert "SELECT 1" not in str(model.requests[0])

@@ -22,6 +22,7 @@ lock: $(BIN)/uv
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--requirement requirements.lock --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 $(BIN)/uv:

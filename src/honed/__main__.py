@@ -1,3 +1,3 @@
-from honed.cli.main import main
+from honed.cli.main import start
 
-main()
+start()

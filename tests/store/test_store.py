@@ -10,11 +10,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import create_engine
 from support import cast
 
 import honed
 from honed import Add, Agent, Delta, Entry, Merge, Playbook, Retire, Revise
-from honed.store.database import Store
+from honed.store.database import Store, migrate
 from honed.store.history import History
 from honed.store.tables import metadata
 
@@ -25,8 +26,14 @@ def sql(statement, path=".honed/store.db"):
 
 
 def test_the_migrations_build_exactly_the_tables_that_the_code_uses():
-    with Store("store.db").transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    with create_engine("sqlite://").begin() as connection:
+        migrate(connection)
+        migrated = MigrationContext.configure(connection)
+        assert compare_metadata(migrated, metadata) == []
+        with Store("store.db").transaction() as new:
+            assert MigrationContext.configure(new).get_current_heads() == (
+                migrated.get_current_heads()
+            )
     assert sql("PRAGMA journal_mode", "store.db") == [("wal",)]
 
 

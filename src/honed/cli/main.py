@@ -1,5 +1,6 @@
 """The `honed` command. Commands import the engine only when they run, so that help is instant."""
 
+import gc
 import logging
 import os
 import sys
@@ -47,3 +48,12 @@ def main() -> None:
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("honed").handlers = [warnings]
+
+
+def start() -> None:
+    """As a process of its own. Sweeping what imports make would take a third of a short command."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

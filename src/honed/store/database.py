@@ -13,6 +13,7 @@ from sqlalchemy.dialects.sqlite import Insert, insert
 from sqlalchemy.exc import SQLAlchemyError
 
 from honed.core.errors import InputError, StoreError
+from honed.store.tables import metadata
 
 DEFAULT_PATH = ".honed/store.db"
 REVISION = "0001"
@@ -67,7 +68,7 @@ class Store:
                 with self._engine.connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 with self._begin(write=True) as connection:
-                    self._migrate(connection)
+                    (migrate if inspect(connection).get_table_names() else _create)(connection)
         self._ready = True
 
     def _is_current(self, connection: Connection) -> bool:
@@ -81,13 +82,21 @@ class Store:
             raise InputError(f"{self.path} was written by a newer Honed. Upgrade to open it.")
         return revision == REVISION
 
-    def _migrate(self, connection: Connection) -> None:
-        from alembic import command
-        from alembic.config import Config
 
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "honed.store:migrations")
-        command.upgrade(config, REVISION)
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "honed.store:migrations")
+    command.upgrade(config, REVISION)
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would build, without the time that Alembic takes to load."""
+    metadata.create_all(connection)
+    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
+    connection.execute(text("INSERT INTO alembic_version VALUES (:it)"), {"it": REVISION})
 
 
 def upsert(table: Table, **values: Any) -> Insert:

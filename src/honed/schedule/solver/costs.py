@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from honed.schedule.fairness import at_weekends, fair_hours, hour_ranges, open_seats, wanted_hours
 from honed.schedule.solver.limits import slots_of
-from honed.schedule.solver.program import Expression, Program
-from honed.schedule.week import Seat
+from honed.schedule.solver.program import Band, Expression, Program
+from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.wish import Wish
 
 # Keeping one wish whole outweighs coming a little nearer on several.
@@ -25,21 +25,46 @@ def changes(program: Program, roster: Collection[Seat]) -> Expression:
 
 def unfairness(program: Program, wishes: Sequence[Wish]) -> Expression:
     """Squared distances from fair shares, so that two small gaps beat one large one."""
-    week = program.week
-    targets, ranges = fair_hours(week), hour_ranges(week)
-    for wish in wishes:
-        if wish.kind in ("more_hours", "fewer_hours"):
-            targets |= {name: ranges[name][wish.kind == "more_hours"] for name in wish.employees}
+    week, targets = program.week, _target_hours(program.week, wishes)
     slots = slots_of(week)
     step = max(30, math.gcd(*(slot.paid_minutes for slot in slots)))
-    weekend_need = sum(shift.need[date] for date, shift in week.slots if date.weekday() >= 5)
     costs = []
     for name, person in week.employees.items():
         steps = program.total({s.seat(person): round(s.paid_minutes / step) for s in slots})
         costs.append(_squared(program, steps, targets[name] * 60 / step, step / 60))
         weekends = program.count(at_weekends(slot.seat(person) for slot in slots))
-        costs.append(_squared(program, weekends, weekend_need / len(targets), WEEKEND_SHIFT_HOURS))
+        costs.append(_squared(program, weekends, _weekend_share(week), WEEKEND_SHIFT_HOURS))
     return sum(costs)
+
+
+def hour_bands(program: Program, wishes: Sequence[Wish], shifts: float) -> Iterator[Band]:
+    """Everyone's paid minutes, within this many of the longest shift from their fair share."""
+    week, slots = program.week, slots_of(program.week)
+    slack = shifts * max((slot.paid_minutes for slot in slots), default=0)
+    for name, hours in _target_hours(week, wishes).items():
+        minutes = program.total({s.seat(week.employees[name]): s.paid_minutes for s in slots})
+        yield minutes, math.floor(hours * 60 - slack), math.ceil(hours * 60 + slack)
+
+
+def weekend_bands(program: Program, shifts: int) -> Iterator[Band]:
+    """Everyone's weekend shifts, at most this many over an even share."""
+    week, slots = program.week, slots_of(program.week)
+    for person in week.employees.values():
+        weekends = program.count(at_weekends(slot.seat(person) for slot in slots))
+        yield weekends, 0, math.ceil(_weekend_share(week)) + shifts
+
+
+def _target_hours(week: Week, wishes: Sequence[Wish]) -> dict[str, float]:
+    targets, ranges = fair_hours(week), hour_ranges(week)
+    for wish in wishes:
+        if wish.kind in ("more_hours", "fewer_hours"):
+            targets |= {name: ranges[name][wish.kind == "more_hours"] for name in wish.employees}
+    return targets
+
+
+def _weekend_share(week: Week) -> float:
+    need = sum(shift.need[date] for date, shift in week.slots if date.weekday() >= 5)
+    return need / len(week.employees)
 
 
 def _squared(program: Program, value: Expression, target: float, hours: float) -> Expression:

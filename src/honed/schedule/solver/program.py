@@ -11,7 +11,10 @@ from honed.schedule.solver.limits import Limit, Workday
 from honed.schedule.week import Seat, Week
 
 Expression = Any  # CP-SAT's expressions, or a plain number where no seat is involved.
+Band = tuple[Expression, int, int]
 SMALL_WEEK_SEATS = 1500
+# Local search finds a large week's roster at once or, as a rule, not at all.
+LOCAL_SEARCH_EFFORT = 0.5
 
 
 class OutOfTimeError(HonedError):
@@ -29,6 +32,7 @@ class Program:
             for name in week.employees
             for date, shift in week.slots
         }
+        self.is_large = len(self.seats) > SMALL_WEEK_SEATS
         self.proved_best = False
         self._by_day = defaultdict(list)
         for seat, variable in self.seats.items():
@@ -54,7 +58,9 @@ class Program:
 
     def solve(self, seconds: float) -> list[Seat] | None:
         """Any roster, or None if it is proved that there is none."""
-        status, roster = self._search(seconds, None)
+        if self.is_large and (found := self._search(seconds / 2, LOCAL_SEARCH_EFFORT, True)[1]):
+            return found
+        status, roster = self._search(seconds / 2 if self.is_large else seconds, None)
         if status == cp_model.UNKNOWN:
             raise OutOfTimeError
         return roster
@@ -63,10 +69,7 @@ class Program:
         self, near: Iterable[Seat], cost: Expression, seconds: float, effort: float
     ) -> list[Seat] | None:
         """Lower `cost`, and keep it that low from now on. None if no roster was found in time."""
-        taken = set(near)
-        self.model.clear_hints()  # type: ignore[no-untyped-call]
-        for seat, variable in self.seats.items() if taken else ():
-            self.model.add_hint(variable, seat in taken)
+        self._hint(near)
         self.model.minimize(cost)
         status, roster = self._search(seconds, effort)
         self.proved_best = status == cp_model.OPTIMAL
@@ -74,18 +77,43 @@ class Program:
             self.model.add(cost <= round(self._solver.objective_value))
         return roster
 
-    def _search(self, seconds: float, effort: float | None) -> tuple[object, list[Seat] | None]:
+    def confine(
+        self, near: Iterable[Seat], bands: Iterable[Band], seconds: float
+    ) -> list[Seat] | None:
+        """A roster within the bands, which then hold from now on. None if none turns up."""
+        self._hint(near)
+        self.model.clear_objective()  # type: ignore[no-untyped-call]
+        before = self.model.clone()
+        for value, low, high in bands:
+            self.model.add_linear_constraint(value, low, high)
+        _, roster = self._search(seconds, LOCAL_SEARCH_EFFORT, locally=True)
+        if roster is None:
+            self.model = before
+        return roster
+
+    def _hint(self, near: Iterable[Seat]) -> None:
+        taken = set(near)
+        self.model.clear_hints()  # type: ignore[no-untyped-call]
+        for seat, variable in self.seats.items() if taken else ():
+            self.model.add_hint(variable, seat in taken)
+
+    def _search(
+        self, seconds: float, effort: float | None, locally: bool = False
+    ) -> tuple[object, list[Seat] | None]:
         """`effort` counts the solver's own steps, so unlike seconds it is the same every time."""
         solver = self._solver = cp_model.CpSolver()
         solver.parameters.max_time_in_seconds = max(seconds, 0.01)
         if effort is not None:
             solver.parameters.max_deterministic_time = effort
-        if len(self.seats) <= SMALL_WEEK_SEATS:
+        if self.is_large:
+            solver.parameters.num_workers = 1 if locally else 8
+            solver.parameters.use_ls_only = locally
+            solver.parameters.interleave_search = not locally  # The repeatable way to use several.
+            solver.parameters.cp_model_probing_level = solver.parameters.symmetry_level = 0
+            solver.parameters.max_presolve_iterations = 1
+        else:
             solver.parameters.num_workers = 1
             solver.parameters.linearization_level = 2
-        else:
-            solver.parameters.num_workers = 8
-            solver.parameters.interleave_search = True  # The repeatable way to use several.
         status = solver.solve(self.model)
         if status == cp_model.MODEL_INVALID:
             raise RuntimeError(self.model.validate())

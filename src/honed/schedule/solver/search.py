@@ -102,10 +102,22 @@ class Search:
         wished = costs.disappointment(program, self.wishes)
         if not isinstance(wished, int):
             roster = self.minimise(program, wished, roster)
-        effort = min(self.effort, FAIRNESS_EFFORT_PER_SEAT * len(program.seats))
-        unfair = costs.unfairness(program, self.wishes)
-        roster = program.improve(roster, unfair, self.seconds_left, effort) or roster
-        return past + [seat for seat in roster if seat.date >= self.since]
+        return past + [seat for seat in self._share(program, roster) if seat.date >= self.since]
+
+    def _share(self, program: Program, roster: list[Seat]) -> list[Seat]:
+        if not program.is_large:
+            effort = min(self.effort, FAIRNESS_EFFORT_PER_SEAT * len(program.seats))
+            unfair = costs.unfairness(program, self.wishes)
+            return program.improve(roster, unfair, self.seconds_left, effort) or roster
+        # At this size minimising gets nowhere in the time, while narrowing bands is quick.
+        hours = (costs.hour_bands(program, self.wishes, shifts) for shifts in (3, 1.5, 1, 0.5))
+        weekends = (costs.weekend_bands(program, shifts) for shifts in (3, 1, 0))
+        for narrowing in () if self.published else (hours, weekends):
+            for bands in narrowing:
+                if not (fairer := program.confine(roster, bands, self.seconds_left)):
+                    break
+                roster = fairer
+        return roster
 
 
 def _still_open(limit: Limit, past: dict[Seat | Workday, bool]) -> Limit | None:

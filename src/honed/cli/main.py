@@ -52,7 +52,7 @@ def main() -> None:
 
 def start() -> None:
     """As a process of its own. Sweeping what imports make would take a third of a short command."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         main()
     finally:

@@ -31,7 +31,9 @@ def score_arm(arm, folder, split, store):
     else:
         for case in train[book.version :] if arm == "three nearest" else ():
             book.add(case.task, answer=case.reference)
-        agent = honed.Agent(playbook=book, recall=3, budget=honed.Budget(rounds=0), **settings)
+        # With nothing to copy, a small model can repeat itself for minutes.
+        settings |= {"model": honed.model(max_tokens=256), "budget": honed.Budget(rounds=0)}
+        agent = honed.Agent(playbook=book, recall=3, **settings)
         learning = honed.Usage()
     score = agent.evaluate(scored, on_progress=report)
     return {

@@ -1,6 +1,5 @@
 """The public face of both loops."""
 
-import logging
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,20 +8,23 @@ from typing import Any, Literal
 import pydantic
 
 from honed.checks.function import FunctionCheck
-from honed.checks.graders import Grader, choose_grader
-from honed.checks.sql import SqlCheck
 from honed.core.concurrency import blocking
 from honed.core.errors import InputError, ModelError
 from honed.core.functions import name_of
 from honed.core.identity import digest
 from honed.core.model import ROLES, Model, Role
-from honed.core.roles import Check, Curator, Generator, Reflector, Repairer
+from honed.core.roles import Check, Curator, Generator, Reflector, Repairer, Teacher
 from honed.core.run import Run
-from honed.core.score import Learned, Progress, Score
+from honed.core.score import Learned, Progress, Ruling, Score
 from honed.core.task import Case, Task, content
 from honed.core.usage import Budget
 from honed.formats.tasks import Cases, as_cases
-from honed.job import Job
+from honed.jobs.examiner import Examiner
+from honed.jobs.job import Course, Job
+from honed.jobs.runner import Runner
+from honed.jobs.school import School
+from honed.jobs.tending import merge_repeats, retire_stale
+from honed.jobs.vetting import GraderLike, vet_choices, vet_gate, vet_schedule, vetted_grader
 from honed.learning.curator import curate
 from honed.learning.reflector import reflect
 from honed.loop.generator import ModelGenerator
@@ -31,12 +33,10 @@ from honed.loop.tools import Tool
 from honed.models.naming import model as named_model
 from honed.playbook import Playbook
 from honed.recall.index import RecallSetting
-from honed.runner import Runner
-from honed.store.history import History
 from honed.store.ledger import Ledger
+from honed.store.runs import Runs
 
 CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
-GraderLike = str | Callable[..., Any] | None
 OnProgress = Callable[[Progress], object] | None
 
 
@@ -45,6 +45,7 @@ class Agent:
 
     `instructions` and `choices` default to those saved in the playbook. `models` overrides `model`
     for single roles. Any function can fill a role; with `reflector=None`, only examples are kept.
+    Agents that name the same `cache`, in one store, ask a model the same thing only once.
     """
 
     def __init__(
@@ -63,6 +64,8 @@ class Agent:
         repairer: Repairer = repair,
         reflector: Reflector | None = reflect,
         curator: Curator = curate,
+        teacher: Teacher | None = None,
+        cache: str | None = None,
     ) -> None:
         if recall not in ("auto", "all") and not (isinstance(recall, int) and recall >= 0):
             raise InputError(
@@ -71,7 +74,8 @@ class Agent:
         if isinstance(choices, str) and choices != "auto":
             raise InputError("choices must be a list of strings, or 'auto'.")
         self.playbook = Playbook(playbook) if isinstance(playbook, str) else playbook
-        self._reflector, self._curator, self._find_choices = reflector, curator, choices == "auto"
+        self._reflector, self._curator, self._teacher = reflector, curator, teacher
+        self._find_choices = choices == "auto"
         budget, toolbox = budget or Budget(), [Tool(function) for function in tools]
         self._runner = Runner(
             playbook=self.playbook,
@@ -84,6 +88,7 @@ class Agent:
             models=_cast(model, models or {}),
             budget=budget,
             recall=recall,
+            cache=cache,
         )
 
     async def arun(self, task: str, *, rules: Iterable[str] = ()) -> Run:
@@ -109,18 +114,11 @@ class Agent:
     ) -> Score:
         """Score a version of the playbook, and learn nothing. Only an unfinished one resumes."""
         cases, snapshot = as_cases(tasks), self.playbook.snapshot(version)
-        job = self._job(
-            self._runner,
-            [content(cases), snapshot.version, self._runner.identity(snapshot)],
-            self._grader(grader, cases),
-            rules,
-            concurrency,
-            on_progress,
-            fresh,
-        )
-        score = await job.evaluate("eval", cases, snapshot.version)
+        school = self._school(grader, cases, rules, concurrency, on_progress)
+        ledger = self._ledger(school, [content(cases), snapshot.version], fresh)
+        score = await Job(school, ledger).evaluate("eval", cases, snapshot.version)
         if not score.errors:
-            job.ledger.finish()
+            ledger.finish()
         return score
 
     async def alearn(
@@ -129,81 +127,112 @@ class Agent:
         *,
         dev: Cases | None = None,
         test: Cases | None = None,
+        protect: Cases | None = None,
         grader: GraderLike = None,
         rules: Iterable[str] = (),
         mode: Literal["offline", "online"] = "offline",
         epochs: int = 1,
         batch: int = 1,
         concurrency: int = 1,
+        gate: bool = True,
+        gate_calls: int | None = None,
+        review: bool = False,
         fresh: bool = False,
         on_progress: OnProgress = None,
     ) -> Learned:
         """Learn from tasks. The same call resumes, unless `fresh`.
 
-        An epoch that lowers the score on `dev` is undone. `test` is scored before and after.
-        `batch` tasks read one version of the playbook; `concurrency` sets only the speed.
+        The `gate` tries new rules, within `gate_calls` an epoch, and undoes lessons that break a
+        case of `protect`. With `review`, lessons stay proposed. An epoch that lowers the score on
+        `dev` is undone. `test` is scored before and after. `batch` tasks read one version of the
+        playbook; `concurrency` sets only the speed.
         """
-        _vet_schedule(mode, epochs, batch, concurrency, dev is not None)
+        vet_schedule(mode, epochs, batch, concurrency, dev is not None)
+        vet_gate(gate, gate_calls, protect is not None)
+        cases, dev, test, protect = (
+            [] if c is None else as_cases(c) for c in (tasks, dev, test, protect)
+        )
+        school = replace(
+            self._school(grader, [*cases, *dev, *test, *protect], rules, concurrency, on_progress),
+            gate=gate,
+            gate_calls=gate_calls,
+            protected=protect,
+            review=review,
+        )
+        school = self._configured(school, cases)
+        roles = list(map(name_of, (self._reflector, self._curator, self._teacher)))
+        name = [*map(content, (cases, dev, protect)), mode, batch, roles, gate, gate_calls, review]
+        course = Course(
+            cases=cases, dev=dev, test=test, epochs=epochs, batch=batch, online=mode == "online"
+        )
+        return await Job(school, self._ledger(school, name, fresh)).learn(course)
+
+    async def arecheck(
+        self,
+        tasks: Cases,
+        *,
+        grader: GraderLike = None,
+        rules: Iterable[str] = (),
+        calls: int | None = None,
+        concurrency: int = 1,
+        fresh: bool = False,
+        on_progress: OnProgress = None,
+    ) -> Ruling:
+        """Try the entries against today's tasks, within `calls`, and retire those that do harm."""
         cases = as_cases(tasks)
-        dev_cases, test_cases = ([] if part is None else as_cases(part) for part in (dev, test))
-        chosen = self._grader(grader, [*cases, *dev_cases, *test_cases])
+        school = self._school(grader, cases, rules, concurrency, on_progress)
+        ledger = self._ledger(school, ["recheck", content(cases)], fresh)
+        return await retire_stale(replace(school, gate_calls=calls), ledger, cases)
+
+    async def adedupe(self, *, grader: GraderLike = None, on_progress: OnProgress = None) -> Ruling:
+        """Merge entries that say the same, if the tasks that taught them then still pass."""
+        with self.playbook._store.transaction() as connection:
+            references = Runs(connection, self.playbook.name).references()
+        cases = [Case("", text, place="A source task") for text in references]
+        return await merge_repeats(self._school(grader, cases, (), 1, on_progress))
+
+    run = blocking(arun)
+    evaluate = blocking(aevaluate)
+    learn = blocking(alearn)
+    recheck = blocking(arecheck)
+    dedupe = blocking(adedupe)
+
+    def _school(
+        self,
+        grader: GraderLike,
+        cases: Sequence[Case],
+        rules: Iterable[str],
+        concurrency: int,
+        on_progress: OnProgress,
+    ) -> School:
+        if concurrency < 1:
+            raise InputError(f"concurrency must be at least 1, not {concurrency}.")
+        chosen = vetted_grader(grader, cases, self._runner.checks)
+        return School(
+            examiner=Examiner(self._runner, chosen, _as_rules(rules)),
+            reflector=self._reflector,
+            curator=self._curator,
+            teacher=self._teacher,
+            concurrency=concurrency,
+            on_progress=on_progress or (lambda _: None),
+        )
+
+    def _configured(self, school: School, cases: Sequence[Case]) -> School:
+        """Settle the instructions and choices, and save them with the playbook."""
         runner, snapshot = self._runner, self.playbook.snapshot()
         if self._find_choices:
             found = {*snapshot.choices, *(case.reference or "" for case in cases)} - {""}
             runner = replace(runner, choices=tuple(sorted(found)))
         instructions, choices = runner.settings(snapshot)
-        _vet_choices(choices, cases)
-        with self.playbook._store.transaction(write=True) as connection:
-            History(connection, self.playbook.name).configure(instructions, choices)
-        roles = [name_of(self._reflector), name_of(self._curator)]
-        name = [content(cases), content(dev_cases), mode, batch, roles, runner.identity(snapshot)]
-        job = self._job(runner, name, chosen, rules, concurrency, on_progress, fresh)
-        return await job.learn(cases, dev_cases, test_cases, epochs, batch)
+        vet_choices(choices, cases)
+        with self.playbook._history(write=True) as history:
+            history.configure(instructions, choices)
+        return replace(school, examiner=replace(school.examiner, runner=runner))
 
-    run = blocking(arun)
-    evaluate = blocking(aevaluate)
-    learn = blocking(alearn)
-
-    def _job(
-        self,
-        runner: Runner,
-        name: Sequence[object],
-        grader: Grader,
-        rules: Iterable[str],
-        concurrency: int,
-        on_progress: OnProgress,
-        fresh: bool,
-    ) -> Job:
-        if concurrency < 1:
-            raise InputError(f"concurrency must be at least 1, not {concurrency}.")
-        rules = _as_rules(rules)
-        store, playbook = self.playbook._store, self.playbook.name
-        return Job(
-            runner=runner,
-            ledger=Ledger.open(store, playbook, digest(name, grader.name, rules), fresh=fresh),
-            grader=grader,
-            reflector=self._reflector,
-            curator=self._curator,
-            rules=rules,
-            concurrency=concurrency,
-            on_progress=on_progress or (lambda _: None),
-        )
-
-    def _grader(self, wanted: GraderLike, cases: Sequence[Case]) -> Grader:
-        """Every reference is vetted before the first call is paid for."""
-        checks = self._runner.checks
-        database = next((check.database for check in checks if isinstance(check, SqlCheck)), None)
-        references = [case.reference for case in cases if case.reference is not None]
-        grader = choose_grader(wanted, references, database)
-        for case in cases:
-            if case.reference is None and not checks:
-                raise InputError(
-                    f"{case.place} has no reference, and there is no check, so nothing can tell "
-                    "right from wrong. Add an 'answer' column, --reference-column or a check."
-                )
-            if case.reference is not None and (objection := grader.objection(case.reference)):
-                raise InputError(f"{case.place}: {objection}.")
-        return grader
+    def _ledger(self, school: School, name: Sequence[object], fresh: bool) -> Ledger:
+        examiner, book = school.examiner, self.playbook
+        settings = examiner.runner.identity(book.snapshot()), examiner.grader.name, examiner.rules
+        return Ledger.open(book._store, book.name, digest(name, settings), fresh=fresh)
 
 
 def _as_check(check: CheckLike) -> Check:
@@ -231,27 +260,3 @@ def _cast(default: Model | str | None, own: Mapping[Role, Model | str]) -> dict[
     if unknown := set(own) - set(ROLES):
         raise InputError(f"Unknown role {unknown.pop()!r}. The roles are {', '.join(ROLES)}.")
     return dict.fromkeys(ROLES, load(default)) | {role: load(model) for role, model in own.items()}
-
-
-def _vet_schedule(mode: str, epochs: int, batch: int, concurrency: int, has_dev: bool) -> None:
-    if mode not in ("offline", "online"):
-        raise InputError(f"Unknown mode {mode!r}. Use 'offline' or 'online'.")
-    if min(epochs, batch) < 1:
-        raise InputError("epochs and batch must be at least 1.")
-    if mode == "online" and (epochs > 1 or has_dev):
-        raise InputError("Online learning meets each task once. For epochs or dev, learn offline.")
-    if concurrency > batch:
-        logging.getLogger("honed").warning(
-            "Learning runs at most --batch tasks at once. Raise it to use --concurrency %d.",
-            concurrency,
-        )
-
-
-def _vet_choices(choices: tuple[str, ...], cases: Sequence[Case]) -> None:
-    known = {choice.casefold() for choice in choices}
-    for case in cases:
-        if known and case.reference is not None and case.reference.casefold() not in known:
-            raise InputError(
-                f"{case.place}: {case.reference!r} is not one of the choices. "
-                "Correct it, or give --choices again."
-            )

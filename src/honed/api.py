@@ -5,10 +5,12 @@ from honed.checks.sql import runs_on
 from honed.core.delta import Add, Delta, Merge, Retire, Revise
 from honed.core.entry import Entry, Snapshot, Votes
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
+from honed.core.evidence import Evidence, Trial
+from honed.core.journal import Account, Edit, Version
 from honed.core.model import Model, Reply, Request
-from honed.core.roles import Attempt, Check, Experience, PatchError, Proposal, Reflection
+from honed.core.roles import Attempt, Check, Experience, Occasion, PatchError, Proposal, Reflection
 from honed.core.run import Draft, Run, Verdict, Violation
-from honed.core.score import Learned, Progress, Score, Step
+from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
 from honed.formats.tasks import read_tasks
@@ -17,6 +19,7 @@ from honed.models.scripted import ScriptedModel
 from honed.playbook import Playbook
 
 __all__ = [
+    "Account",
     "Add",
     "Agent",
     "Attempt",
@@ -25,7 +28,9 @@ __all__ = [
     "Check",
     "Delta",
     "Draft",
+    "Edit",
     "Entry",
+    "Evidence",
     "Experience",
     "HonedError",
     "InputError",
@@ -33,6 +38,7 @@ __all__ = [
     "Merge",
     "Model",
     "ModelError",
+    "Occasion",
     "PatchError",
     "Playbook",
     "Progress",
@@ -42,14 +48,17 @@ __all__ = [
     "Request",
     "Retire",
     "Revise",
+    "Ruling",
     "Run",
     "Score",
     "ScriptedModel",
     "Snapshot",
     "Step",
     "StoreError",
+    "Trial",
     "Usage",
     "Verdict",
+    "Version",
     "Violation",
     "Votes",
     "model",

@@ -108,7 +108,7 @@ def test_an_evaluation_changes_nothing_and_is_not_answered_from_an_earlier_one(c
 
 def test_a_repeated_lesson_is_a_vote_and_not_an_entry():
     agent = Agent(model=student(generator="250"))
-    agent.learn(CASES)
+    agent.learn(CASES, gate=False)
     assert rules_of(agent.playbook) == [CENTS]
     assert agent.playbook.votes() == {"e2": honed.Votes(helpful=1)}
 
@@ -144,9 +144,9 @@ NEAR = "Amounts are in cents, so divide them by 100 and round."
     ("decided", "rules"),
     [
         (decision("add"), [CENTS, NEAR]),
-        (decision("repeat", ["e2"]), [CENTS]),
-        (decision("revise", ["e2"], "Divide cents."), ["Divide cents."]),
-        (decision("retire", ["e2"]), [NEAR]),
+        (decision("repeat", ["e2"]), [CENTS, NEAR]),
+        (decision("revise", ["e2"], "Divide cents."), [CENTS]),
+        (decision("retire", ["e2"]), [CENTS]),
         (decision("revise", ["e77"], "Divide cents."), [CENTS, NEAR]),
         (decision("retire", ["e1"]), [CENTS, NEAR]),
         (decision("revise", ["e2"], "Use made_up."), [CENTS, NEAR]),
@@ -155,7 +155,7 @@ NEAR = "Amounts are in cents, so divide them by 100 and round."
 def test_the_curator_proposes_and_code_decides(decided, rules):
     model = cast(generator="250", reflector=[finding(CENTS), finding(NEAR)], curator=decided)
     agent = Agent(model=model)
-    agent.learn(CASES)
+    agent.learn(CASES, gate=False)
     assert rules_of(agent.playbook) == rules
     assert agent.playbook.snapshot(1).entries[1].text == CENTS
 
@@ -164,7 +164,9 @@ def test_a_lesson_cannot_overrule_what_a_person_wrote():
     Playbook().add(CENTS)
     model = cast(generator="250", reflector=finding(NEAR), curator=decision("retire", ["e1"]))
     Agent(model=model).learn(CASES[:1])
-    assert rules_of(Playbook()) == [CENTS, NEAR]
+    assert rules_of(Playbook()) == [CENTS]
+    lesson = Playbook().snapshot().entries[-1]
+    assert (lesson.text, lesson.status, lesson.contradicts) == (NEAR, "proposed", ("e1",))
 
 
 def test_an_epoch_that_scores_lower_on_dev_is_undone_once():
@@ -172,10 +174,10 @@ def test_an_epoch_that_scores_lower_on_dev_is_undone_once():
         return "misled" if CENTS in whole(request) else "fine"
 
     agent = Agent(model=student(generator=generator))
-    learned = agent.learn(CASES, dev=[("Other task", "fine")])
+    learned = agent.learn(CASES, dev=[("Other task", "fine")], gate=False)
     assert [score.passed for score in learned.dev] == [1, 0]
     assert rules_of(agent.playbook) == []
-    assert agent.learn(CASES, dev=[("Other task", "fine")]).version == learned.version
+    assert agent.learn(CASES, dev=[("Other task", "fine")], gate=False).version == learned.version
     assert agent.playbook.version == learned.version
 
 
@@ -188,7 +190,7 @@ def test_undoing_an_epoch_after_an_interruption_keeps_what_a_person_added_meanwh
             raise InterruptedError
 
     agent = Agent(model=student(generator=generator))
-    settings = {"dev": [("Other task", "fine")], "epochs": 2}
+    settings = {"dev": [("Other task", "fine")], "epochs": 2, "gate": False}
     with pytest.raises(InterruptedError):
         agent.learn(CASES, on_progress=stop_in_epoch_2, **settings)
     agent.playbook.add("Be kind.")
@@ -224,3 +226,37 @@ def test_a_long_trace_is_trimmed_for_the_reflector():
     Agent(model=model).learn(CASES[:1])
     prompt = asked(model, "reflector")[0].prompt
     assert len(prompt) < 3000 and "start" in prompt and "end" in prompt
+
+
+def test_keys_and_addresses_are_masked_in_what_is_learned_but_not_in_what_a_person_adds():
+    key = "sk-" + "a1" * 12
+    lesson = f"Send token={key} and write to ann@example.org."
+    agent = Agent(model=student(reflector=finding(lesson)))
+    agent.learn([(f"Mail ann@example.org with {key}", f"Bearer {key}")], gate=False)
+    learned = repr([*agent.playbook.snapshot().entries, *agent.playbook.log()])
+    assert key not in learned and "ann@" not in learned
+    assert rules_of(agent.playbook) == ["Send token=[secret] and write to [email]."]
+    assert agent.playbook.add(lesson).text == lesson
+
+
+def test_a_teacher_sees_every_task_and_its_entries_are_masked_sourced_and_untried():
+    async def teacher(occasion):
+        rule = honed.Entry(text=f"Ask bo@example.org about {occasion.step.case.task}")
+        return await occasion.as_usual() + honed.Delta((honed.Add(rule),))
+
+    agent = Agent(model=cast(generator="2.5"), teacher=teacher)
+    steps = agent.learn(CASES, gate=False).score.steps
+    rules = [entry for entry in agent.playbook.snapshot().entries if entry.kind == "rule"]
+    assert [(e.text, e.status, e.source_run) for e in rules] == [
+        (f"Ask [email] about {step.case.task}", "provisional", step.run.id) for step in steps
+    ]
+    assert len(agent.playbook.snapshot().entries) == 4
+
+
+def test_agents_with_one_cache_share_calls_and_each_counts_them():
+    model = student()
+    one, other = (Agent(model=model, playbook=name, cache="both") for name in "ab")
+    first, calls = one.learn(CASES).score.usage, len(model.requests)
+    assert other.learn(CASES).score.usage == first and len(model.requests) == calls
+    Agent(model=model, playbook="c").learn(CASES)
+    assert len(model.requests) >= 2 * calls

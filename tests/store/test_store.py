@@ -99,13 +99,13 @@ def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_bac
         history = History(c, "book")
         seen = [history.snapshot()]
         for delta in deltas:
-            history.commit(Delta(tuple(delta)), base=history.head(), reason="test")
+            history.commit(Delta(tuple(delta)), base=history.head())
             before, after = seen[-1], history.snapshot()
             named = {getattr(c, "id", "") for c in delta} | {
                 i for c in delta for i in getattr(c, "ids", ())
             }
             for old, new in zip(before.entries, after.entries, strict=False):
-                assert old == new or (old.id == new.id and old.id in named and old.in_use)
+                assert old == new or (old.id == new.id and old.id in named)
             assert len({e.id for e in after.entries}) == len(after.entries) >= len(before.entries)
             seen.append(after)
         for snapshot in seen:
@@ -119,7 +119,7 @@ def test_a_change_to_an_entry_that_moved_meanwhile_is_refused():
     with Store().transaction(write=True) as connection:
         history = History(connection, "default")
         one, other = (
-            history.commit(Delta((Revise("e1", Entry(text=text)),)), base=1, reason="test")
+            history.commit(Delta((Revise("e1", Entry(text=text)),)), base=1)
             for text in ("Second.", "Third.")
         )
     assert (len(one.written), other.written) == (1, ())

@@ -30,7 +30,8 @@ HEADINGS = {
 def demo(**options: Any) -> None:
     """Watch a real model get repaired, learn, and do better on new questions.
 
-    The demo starts from an empty playbook, and keeps nothing unless --store names a file.
+    To be quick, it skips the gate. It starts from an empty playbook, and keeps nothing unless
+    --store names a file.
     """
     import honed
     from honed.cli import display
@@ -66,7 +67,7 @@ def demo(**options: Any) -> None:
             **shared.models(options),
         )
         learned = agent.learn(
-            questions.TO_LEARN, test=questions.TO_TEST, mode="online", on_progress=narrate
+            questions.TO_LEARN, test=questions.TO_TEST, gate=False, on_progress=narrate
         )
 
     scores = {"before": learned.before, "after": learned.after}

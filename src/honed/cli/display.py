@@ -73,9 +73,8 @@ def show_step(step: Step, console: Console = out) -> None:
         rows.append(("result", f"wrong{reference}", "red"))
     for entry in step.learned.written:
         if entry.kind == "rule":
-            rows.append(
-                ("lesson" if entry.in_use else "retired", f"[{entry.id}] {entry.text}", "cyan")
-            )
+            label = "lesson" if entry.in_use else entry.status
+            rows.append((label, f"[{entry.id}] {entry.text}", "cyan"))
     rows += [("refused", reason, "dim") for reason in step.learned.refused]
     console.print(labelled(rows), "")
 
@@ -123,10 +122,11 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
 
     def update(progress: Progress) -> None:
         stage, done, total = progress.stage, progress.done, progress.total
-        if progress.step is None:
+        if progress.step is None or stage != display.tasks[0].description:
             display.reset(bar, description=stage, total=total, completed=done)
         display.update(bar, completed=done)
-        if not err.is_terminal and progress.step and done * 10 // total > (done - 1) * 10 // total:
+        tenth = done * 10 // max(1, total) > (done - 1) * 10 // max(1, total)
+        if not err.is_terminal and progress.step and tenth:
             err.print(f"{stage}: {done}/{total}")
 
     with display:

@@ -8,7 +8,7 @@ import click
 
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE
-from honed.cli.output import Exit, emit, score_json
+from honed.cli.output import Exit, edit_json, emit, ruling_json, score_json
 
 if TYPE_CHECKING:
     from honed import Learned, Playbook
@@ -20,6 +20,17 @@ WRONG_ANSWERS_LISTED = 5
 @click.argument("tasks", type=FILE)
 @click.option("--dev", type=FILE, help="Tasks that decide whether each epoch is kept.")
 @click.option("--test", type=FILE, help="Tasks to score before and after; never learned from.")
+@click.option("--protect", type=FILE, help="Tasks that must never go from right to wrong.")
+@click.option(
+    "--gate", type=click.Choice(["on", "off"]), default="on", help="Try rules before trusting them."
+)
+@click.option(
+    "--gate-calls",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The gate's calls in an epoch. By default, twice the learning's.",
+)
+@click.option("--review", is_flag=True, help="Keep lessons proposed until a person approves them.")
 @click.option(
     "--mode",
     type=click.Choice(["offline", "online"]),
@@ -37,21 +48,23 @@ WRONG_ANSWERS_LISTED = 5
 @shared.task_file
 @shared.loop
 @shared.common
-def learn(tasks: Path, dev: Path | None, test: Path | None, **options: Any) -> None:
+def learn(**options: Any) -> None:
     """Learn a playbook from a file of tasks.
 
     Each task is answered and scored before anything is learned from it. The same command resumes.
     """
     from honed.cli.display import progress_bars, show_failures
 
-    cases, dev_cases, test_cases = (p and shared.read_cases(p, options) for p in (tasks, dev, test))
+    paths = {name: options[name] for name in ("tasks", "dev", "test", "protect")}
+    files: dict[str, Any] = {
+        name: shared.read_cases(path, options) for name, path in paths.items() if path
+    }
     agent = shared.build_agent(options)
-    settings = ("rules", "mode", "epochs", "batch", "concurrency", "fresh")
+    settings = ("rules", "mode", "epochs", "batch", "concurrency", "gate_calls", "review", "fresh")
     with progress_bars() as on_progress:
         learned = agent.learn(
-            cases or [],
-            dev=dev_cases,
-            test=test_cases,
+            **files,
+            gate=options["gate"] == "on",
             grader=shared.grader(options),
             on_progress=on_progress,
             **{name: options[name] for name in settings},
@@ -114,6 +127,8 @@ def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any
 
 def learned_json(learned: "Learned") -> dict[str, Any]:
     result = {**score_json(learned.score), "version": learned.version}
+    result["gate"] = list(map(ruling_json, learned.rulings))
+    result["edits"] = list(map(edit_json, learned.edits))
     if learned.before and learned.after:
         result |= {"before": score_json(learned.before), "after": score_json(learned.after)}
     if learned.dev:
@@ -124,12 +139,15 @@ def learned_json(learned: "Learned") -> dict[str, Any]:
 def _show(learned: "Learned", playbook: "Playbook") -> None:
     from honed.cli.display import count, labelled, out, score_line, usage_line
 
-    kinds = [entry.kind for entry in playbook.snapshot(learned.version).entries if entry.in_use]
+    entries = playbook.snapshot(learned.version).entries
+    kinds = [entry.kind for entry in entries if entry.in_use]
     held = f"{count(kinds.count('rule'), 'rule')} and {count(kinds.count('example'), 'example')}"
     rows = [
         ("learning", score_line(learned.score), ""),
         ("", usage_line(learned.score.usage), "dim"),
     ]
+    for ruling in learned.rulings:
+        rows.append(("gate", " ".join([*ruling.findings, count(ruling.usage.calls, "call")]), ""))
     for epoch, score in enumerate(learned.dev):
         rows.append((f"dev {epoch}" if epoch else "dev before", score_line(score), ""))
     if learned.before and learned.after:
@@ -138,4 +156,10 @@ def _show(learned: "Learned", playbook: "Playbook") -> None:
             ("test after", score_line(learned.after), "bold"),
         ]
     rows.append(("playbook", f"{playbook.name}, version {learned.version}: {held}", ""))
+    for entry in entries:
+        if entry.status == "proposed":
+            rivals = f" (in place of {', '.join(entry.rivals)})" if entry.rivals else ""
+            rows.append(("proposed", f"[{entry.id}] {entry.text}{rivals}", "yellow"))
+    if rows[-1][0] == "proposed":
+        rows.append(("", "Decide with `honed playbook approve ID` or `retire ID`.", "dim"))
     out.print(labelled(rows))

@@ -11,7 +11,7 @@ import click
 from honed.cli.demo import demo
 from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
-from honed.cli.playbook import playbook
+from honed.cli.playbook.commands import playbook
 from honed.cli.run import run
 from honed.cli.schedule.commands import schedule
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
@@ -21,6 +21,11 @@ def _status(error: HonedError) -> Exit:
     if isinstance(error, InputError):
         return Exit.BAD_INPUT
     return Exit.SERVICE_FAILED if isinstance(error, ModelError | StoreError) else Exit.CHECKS_FAILED
+
+
+class _Warnings(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"Warning: {printable(record.getMessage())}"
 
 
 class _Honed(click.Group):
@@ -46,7 +51,7 @@ def main() -> None:
     Start with `honed demo`.
     """
     warnings = logging.StreamHandler()
-    warnings.setFormatter(logging.Formatter("Warning: %(message)s"))
+    warnings.setFormatter(_Warnings())
     logging.getLogger("honed").handlers = [warnings]
 
 

@@ -15,7 +15,7 @@ from honed.cli.output import JSON_STREAM
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
-    from honed import Agent, Case, Check, Model
+    from honed import Agent, Case, Check, Model, Playbook
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -133,13 +133,20 @@ loop = together(
         help="How many similar entries a task is shown.",
     ),
 )
+grading = option("--grader", metavar="G", help="exact, number, json, judge or FILE.py:FN.")
 task_file = together(
     option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming."),
-    option("--grader", metavar="G", help="exact, number, json, judge or FILE.py:FN."),
+    grading,
     option("--input-column", metavar="NAME", help="The column that holds the tasks."),
     option("--reference-column", metavar="NAME", help="The column that holds the right answers."),
     option("--concurrency", type=COUNT, default=1, metavar="N", help="Tasks in flight at once."),
 )
+
+
+def open_playbook(options: Options) -> "Playbook":
+    import honed
+
+    return honed.Playbook(options["playbook"], options["store"])
 
 
 def build_agent(options: Options) -> "Agent":
@@ -158,7 +165,7 @@ def build_agent(options: Options) -> "Agent":
         checks=checks,
         tools=[load_function(spec) for spec in options["tools"]],
         choices=choices,
-        playbook=honed.Playbook(options["playbook"], options["store"]),
+        playbook=open_playbook(options),
         budget=honed.Budget(
             rounds=options["rounds"], tokens=options["budget_tokens"], cost=options["budget_cost"]
         ),

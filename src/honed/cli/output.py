@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from honed import Run, Score
+    from honed import Edit, Entry, Evidence, Ruling, Run, Score
 
 JSON_STREAM = "honed.json"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -49,6 +49,28 @@ def score_json(score: "Score") -> dict[str, Any]:
             }
             for step in score.steps
         ],
+    }
+
+
+def entry_json(entry: "Entry") -> dict[str, Any]:
+    return asdict(entry) | {"kind": entry.kind}
+
+
+def edit_json(edit: "Edit") -> dict[str, Any]:
+    return {"id": edit.entry.id, "action": edit.action, **asdict(edit)}
+
+
+def evidence_json(evidence: "Evidence") -> dict[str, Any]:
+    return {"wins": evidence.wins, "losses": evidence.losses, "total": len(evidence.trials)}
+
+
+def ruling_json(ruling: "Ruling") -> dict[str, Any]:
+    return {
+        "version": ruling.version,
+        "changed": list(map(entry_json, ruling.changed)),
+        "findings": ruling.findings,
+        "errors": len(ruling.failures),
+        "usage": asdict(ruling.usage),
     }
 
 

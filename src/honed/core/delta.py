@@ -42,10 +42,15 @@ class Delta:
     changes: tuple[Change, ...] = ()
     votes: Mapping[str, bool] = field(default_factory=dict)
     refused: tuple[str, ...] = ()
+    reason: str = field(default="", kw_only=True)
 
     def __add__(self, other: "Delta") -> "Delta":
-        votes = {**self.votes, **other.votes}
-        return Delta(self.changes + other.changes, votes, self.refused + other.refused)
+        return Delta(
+            self.changes + other.changes,
+            {**self.votes, **other.votes},
+            self.refused + other.refused,
+            reason=other.reason or self.reason,
+        )
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,15 @@ def targets(change: Change) -> tuple[str, ...]:
 
 def apply(delta: Delta, editable: Mapping[str, Entry], new_ids: Iterator[str]) -> Applied:
     """`editable` holds the entries that are still as the delta's author saw them."""
-    untouched = {id: entry for id, entry in editable.items() if entry.in_use}
+    untouched = dict(editable)
     written: list[Entry] = []
     refused = list(delta.refused)
     for change in delta.changes:
         if missing := [id for id in targets(change) if id not in untouched]:
             refused.append(f"{missing[0]} is not in the playbook, or has changed since it was read")
+            continue
+        if pinned := [id for id in targets(change) if untouched[id].pinned]:
+            refused.append(f"{pinned[0]} is pinned")
             continue
         if not isinstance(change, Retire) and not change.entry.text.strip():
             refused.append("an entry needs text")
@@ -87,5 +95,6 @@ def apply(delta: Delta, editable: Mapping[str, Entry], new_ids: Iterator[str]) -
 def undo(now: Snapshot, then: Snapshot) -> list[Entry]:
     """The entries to write so that `now` reads as `then` did."""
     earlier = {entry.id: entry for entry in then.entries}
-    wanted = ((e, earlier.get(e.id) or replace(e, status="retired")) for e in now.entries)
+    gone = {e.id: replace(e, status="retired", pinned=False) for e in now.entries if e.is_open}
+    wanted = ((e, earlier.get(e.id) or gone.get(e.id, e)) for e in now.entries)
     return [entry for current, entry in wanted if entry != current]

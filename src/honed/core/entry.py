@@ -1,7 +1,10 @@
 """What a playbook holds."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
+
+from honed.core.run import ToolCall
 
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
@@ -9,14 +12,23 @@ Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """A rule, or a worked example: then `text` is a task and `answer` its checked answer."""
+    """A rule, or a worked example: then `text` is a task and `answer` its checked answer.
+
+    `link` names the documentation or service version that it rests on. Nothing automatic changes a
+    `pinned` entry. One that `contradicts` or `merges` others is shown only in their place.
+    """
 
     id: str = ""
     text: str
     answer: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
     section: str = "general"
     scope: Scope = "always"
     status: Status = "active"
+    pinned: bool = False
+    link: str | None = None
+    contradicts: tuple[str, ...] = ()
+    merges: tuple[str, ...] = ()
     source_run: str | None = None
     source_task: str | None = None
     created: str = ""
@@ -28,6 +40,15 @@ class Entry:
     @property
     def in_use(self) -> bool:
         return self.status in ("active", "provisional")
+
+    @property
+    def is_open(self) -> bool:
+        """In use, or waiting for a person."""
+        return self.status not in ("rejected", "retired")
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        return self.contradicts + self.merges
 
 
 @dataclass(frozen=True)
@@ -62,6 +83,15 @@ class Recalled:
     @property
     def entries(self) -> tuple[Entry, ...]:
         return self.always + self.similar
+
+
+def id_of(number: int) -> str:
+    return f"e{number}"
+
+
+def number_of(id: str) -> int:
+    """0 for what is no entry's id."""
+    return int(id[1:]) if re.fullmatch(r"e[1-9][0-9]{0,8}", id) else 0
 
 
 def plain(text: str) -> str:

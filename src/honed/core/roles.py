@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from honed.core.delta import Delta
-from honed.core.entry import Entry, Recalled
+from honed.core.entry import Entry, Recalled, Snapshot
 from honed.core.model import Ask
 from honed.core.run import Draft, Run, Verdict
+from honed.core.score import Step
 from honed.core.task import Task
 
 
@@ -93,7 +94,18 @@ class Proposal:
     ask: Ask
 
 
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """A scored task, right or wrong. `await as_usual()` gives what Honed would learn from it."""
+
+    step: Step
+    snapshot: Snapshot
+    ask: Ask
+    as_usual: Callable[[], Awaitable[Delta]]
+
+
 Generator = Callable[[Attempt], Draft | str | Awaitable[Draft | str]]
 Repairer = Callable[[Attempt], Awaitable[Draft | str | None] | Draft | str | None]
 Reflector = Callable[[Experience], Reflection | Awaitable[Reflection]]
 Curator = Callable[[Proposal], Delta | Awaitable[Delta]]
+Teacher = Callable[[Occasion], Delta | Awaitable[Delta]]

@@ -39,7 +39,7 @@ class Verdict:
 @dataclass(frozen=True)
 class ToolCall:
     tool: str
-    arguments: dict[str, Any]
+    arguments: dict[str, Any] = field(hash=False)
     result: str
     failed: bool = False
 

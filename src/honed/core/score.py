@@ -1,11 +1,14 @@
 """How a set of tasks went."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 from honed.core.delta import Applied
+from honed.core.entry import Entry
+from honed.core.evidence import Evidence
+from honed.core.journal import Edit
 from honed.core.run import Run
 from honed.core.task import Case
 from honed.core.usage import Usage
@@ -23,6 +26,7 @@ class Step:
     error: str = ""
     usage: Usage = Usage()
     learned: Applied = Applied()
+    blamed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +62,13 @@ class Score:
 
     @property
     def share(self) -> float:
-        return self.passed / self.total
+        return self.passed / self.total if self.total else 0
 
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% Wilson interval of `share`."""
+        if not self.total:
+            return 0, 1
         weight = Z_95**2 / self.total
         centre = self.share + weight / 2
         spread = math.sqrt(weight * self.share * (1 - self.share) + weight**2 / 4)
@@ -73,15 +79,29 @@ class Score:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learned:
-    """`score` is the last epoch's, with the usage of all. `before` and `after` are on `test`.
+class Ruling:
+    """What trials decided. `changed` holds entries as they now stand, and `findings` say why."""
 
-    `dev` holds the starting version's score and then each epoch's. `failures` are the steps
-    of any stage that ended in an error.
+    version: int = 0
+    changed: tuple[Entry, ...] = ()
+    findings: tuple[str, ...] = ()
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+    usage: Usage = Usage()
+    failures: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned:
+    """`score` is the last epoch's, with the usage of all and of the gate's `rulings`.
+
+    `before` and `after` are on `test`. `dev` holds the starting version's score and then each
+    epoch's. `failures` are the steps and trials that ended in an error.
     """
 
     score: Score
     version: int
+    edits: tuple[Edit, ...] = ()
+    rulings: tuple[Ruling, ...] = ()
     before: Score | None = None
     after: Score | None = None
     dev: tuple[Score, ...] = ()

@@ -33,9 +33,10 @@ class Usage:
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
-    """Limits for one run. `rounds` counts repairs; tokens and cost are checked before each call."""
+    """Limits for one run. `rounds` counts repairs; the rest are checked before each call."""
 
     rounds: int = 3
+    calls: int | None = None
     tokens: int | None = None
     cost: float | None = None
     tool_calls: int = 8

@@ -1,4 +1,4 @@
-"""Reads a user's file as text or as rows of cells."""
+"""Reads a user's file as text or as rows of cells, and writes one whole."""
 
 import csv
 import io
@@ -37,6 +37,19 @@ def read_text(path: Path) -> str:
         raise InputError(
             f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8 "
             '(in Excel, "CSV UTF-8").'
+        ) from None
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """By rename, so that a failure leaves an earlier file whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} can't be written: {error.strerror}. Name another place."
         ) from None
 
 

@@ -31,18 +31,19 @@ class CallLog(Protocol):
 
 @dataclass
 class Caller:
-    """Makes the calls of one run."""
+    """Makes the calls of one run. Runs that name the same `cache` replay each other's."""
 
     models: Mapping[Role, Model]
     log: CallLog
     run_id: str
     budget: Budget = field(default_factory=Budget)
+    cache: str | None = None
     usage: Usage = field(default_factory=Usage)
     _asked: Counter[str] = field(default_factory=Counter)
 
     async def __call__(self, request: Request, read: Callable[[str], T]) -> T:
         model = self.models[request.role]
-        question = digest(self.run_id, model.name, request)
+        question = digest(self.cache or self.run_id, model.name, request)
         self._asked[question] += 1  # Asking the same again is a new trial, not a replay.
         key = digest(question, self._asked[question])
         if earlier := self.log.replay(key):
@@ -83,7 +84,9 @@ class Caller:
         return reply
 
     def _respect_budget(self) -> None:
-        tokens, cost = self.budget.tokens, self.budget.cost
+        calls, tokens, cost = self.budget.calls, self.budget.tokens, self.budget.cost
+        if calls is not None and self.usage.calls >= calls:
+            raise BudgetSpentError(f"The budget of {calls:,} calls is spent.")
         if tokens is not None and self.usage.tokens >= tokens:
             raise BudgetSpentError(f"The budget of {tokens:,} tokens is spent.")
         if cost is not None and self.usage.cost and self.usage.cost >= cost:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from honed.core.entry import Entry, Recalled, Snapshot, plain
+from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
 from honed.recall.similarity import Embed, Similarity
 from honed.recall.slots import Slots
@@ -18,8 +19,7 @@ NEAREST = 4
 FLOOR = 0.2
 # With fixed choices, an example much farther than the nearest mostly votes for a wrong one.
 CHOICE_MARGIN = 0.08
-RIVALS = 3
-RIVAL_FLOOR = 0.75
+RIVALS = 4
 
 
 class Index:
@@ -41,8 +41,9 @@ class Index:
         """`hide_own` leaves out the task's own example, which holds its answer."""
 
         def allowed(entry: Entry) -> bool:
-            return not (hide_own and entry.kind == "example" and plain(entry.text) == plain(task))
+            return not (entry.kind == "example" and own and plain(entry.text) == own)
 
+        own = plain(mask(task)) if hide_own else ""
         always = tuple(filter(allowed, self._always))
         if setting == "all":
             return Recalled(always + tuple(filter(allowed, self._pool)))
@@ -60,13 +61,17 @@ class Index:
             always, similar, self._shortlist(choices, always + similar) if setting == "auto" else ()
         )
 
-    def rules_like(self, text: str) -> tuple[Entry, ...]:
+    def find(self, kind: str, text: str) -> Entry | None:
+        """The entry that says just this, whatever its status. An open one comes first."""
+        return self._by_text.get((kind, plain(mask(text))))
+
+    def rules_like(self, text: str, floor: float) -> tuple[Entry, ...]:
         """The rules that may say the same as `text`, or contradict it."""
         if not self.rules:
             return ()
         scores = self._rule_similarity.to(text)
         best = np.argsort(-scores, kind="stable")[:RIVALS]
-        return tuple(self.rules[at] for at in best if scores[at] >= RIVAL_FLOOR)
+        return tuple(self.rules[at] for at in best if scores[at] >= floor)
 
     def _shortlist(self, choices: tuple[str, ...], shown: tuple[Entry, ...]) -> tuple[str, ...]:
         """The choices, less those whose examples are all far from this task."""
@@ -79,6 +84,11 @@ class Index:
         if self._pool:
             scores = self._pool_similarity.to(self._slots.remove(task)).reshape(-1, 2).max(axis=1)
             yield from ((scores[at], self._pool[at]) for at in np.argsort(-scores, kind="stable"))
+
+    @cached_property
+    def _by_text(self) -> dict[tuple[str, str], Entry]:
+        ranked = sorted(self.snapshot.entries, key=lambda e: (e.in_use, e.is_open, e.pinned))
+        return {(entry.kind, plain(entry.text)): entry for entry in ranked}
 
     @cached_property
     def _answers(self) -> set[str]:
@@ -97,6 +107,10 @@ class Index:
     @cached_property
     def _rule_similarity(self) -> Similarity:
         return Similarity([rule.text for rule in self.rules], self._embed)
+
+
+def fit_the_prefix(entries: Iterable[Entry]) -> bool:
+    return sum(map(_tokens, entries)) <= ALWAYS_TOKENS
 
 
 def _tokens(entry: Entry) -> int:

@@ -1,20 +1,24 @@
-"""A playbook's versions, entries and votes, within one transaction."""
+"""A playbook's versions and entries, within one transaction."""
 
 import itertools
-import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Integer, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, or_, select
 
-from honed.core.delta import Applied, Delta, apply, targets, undo
-from honed.core.entry import Entry, Snapshot, Votes
+from honed.core.delta import Applied, Delta, Revise, apply, targets, undo
+from honed.core.entry import Entry, Snapshot, id_of, number_of
 from honed.core.errors import InputError
 from honed.core.identity import now
+from honed.core.records import dump, load
+from honed.core.score import Ruling
 from honed.store.database import upsert
-from honed.store.tables import playbooks, revisions, versions, votes
+from honed.store.merit import Merit
+from honed.store.tables import playbooks, revisions, versions
 
-_ENTRY_FIELDS = [field.name for field in fields(Entry) if field.name != "id"]
+Settings = tuple[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,18 @@ class History:
     connection: Connection
     playbook: str
 
+    @property
+    def merit(self) -> Merit:
+        return Merit(self.connection, self.playbook)
+
     def head(self) -> int:
-        return self._counter("head")
+        return self._own("head") or 0
+
+    def last_entry(self) -> int:
+        return self._own("last_entry") or 0
+
+    def origin(self) -> str:
+        return self._own("origin") or ""
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         head = self.head()
@@ -32,57 +46,83 @@ class History:
             raise InputError(
                 f"The playbook {self.playbook!r} has no version {version}. Its newest is {head}."
             )
-        instructions, choices = self._settings(version)
+        instructions, choices = self.settings(version)
         until = revisions.c.until
         entries = self._entries(revisions.c.since <= version, or_(until.is_(None), until > version))
         return Snapshot(
             version=version, instructions=instructions, choices=choices, entries=entries
         )
 
-    def votes(self) -> dict[str, Votes]:
-        query = (
-            select(votes.c.entry, func.sum(cast(votes.c.helpful, Integer)), func.count())
-            .where(votes.c.playbook == self.playbook)
-            .group_by(votes.c.entry)
-        )
-        rows = self.connection.execute(query)
-        return {_id(entry): Votes(helpful, total - helpful) for entry, helpful, total in rows}
+    def settings(self, version: int) -> Settings:
+        query = select(versions).filter_by(playbook=self.playbook, number=version)
+        row = self.connection.execute(query).first()
+        return (row.instructions, tuple(row.choices)) if row else ("", ())
 
-    def commit(self, delta: Delta, *, base: int, reason: str, run_id: str | None = None) -> Applied:
+    def entry(self, id: str) -> Entry:
+        if found := self.current([id]):
+            return found[0]
+        raise InputError(
+            f"The playbook {self.playbook!r} has no entry {id!r}. "
+            "`honed playbook show --all` lists their ids."
+        )
+
+    def current(self, ids: Iterable[str], *also: ColumnElement[bool]) -> tuple[Entry, ...]:
+        if not (numbers := [number_of(id) for id in ids]):
+            return ()
+        return self._entries(revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also)
+
+    def commit(self, delta: Delta, *, base: int, run_id: str | None = None) -> Applied:
         """Apply a delta that was made against version `base`. Its votes need a `run_id`."""
         named = [id for change in delta.changes for id in targets(change)]
-        editable = self._current(named, revisions.c.since <= base)
-        new_ids = map(_id, itertools.count(self._counter("last_entry") + 1))
-        applied = apply(delta, {entry.id: entry for entry in editable}, new_ids)
+        editable = {entry.id: entry for entry in self.current(named, revisions.c.since <= base)}
+        applied = apply(delta, editable, self.new_ids())
         if applied.written:
-            self._write(applied.written, *self._settings(self.head()), reason, run_id)
-        for entry in self._current(delta.votes):
-            vote = {"entry": _number(entry.id), "helpful": delta.votes[entry.id]}
-            self.connection.execute(upsert(votes, playbook=self.playbook, run_id=run_id, **vote))
+            self.write(applied.written, delta.reason, run_id=run_id)
+        if run_id:
+            self.merit.vote(run_id, {e.id: delta.votes[e.id] for e in self.current(delta.votes)})
         return applied
 
+    def enact(self, ruling: Ruling, role: str) -> Ruling:
+        """Commit what trials on `ruling.version` decided, as the next version."""
+        changes = tuple(Revise(entry.id, entry) for entry in ruling.changed)
+        delta = Delta(changes, reason=f"{role}: {' '.join(ruling.findings)}")
+        applied = self.commit(delta, base=ruling.version)
+        self.merit.add_evidence(ruling.evidence)
+        findings = ruling.findings + tuple(f"Not done: {why}." for why in applied.refused)
+        return replace(ruling, version=self.head(), changed=applied.written, findings=findings)
+
     def configure(self, instructions: str, choices: tuple[str, ...]) -> None:
-        if (instructions, choices) != self._settings(self.head()):
-            self._write((), instructions, choices, "set the instructions and choices")
+        if (instructions, choices) != self.settings(self.head()):
+            self.write((), "set the instructions and choices", settings=(instructions, choices))
 
     def restore(self, version: int, ids: Collection[str], reason: str) -> int:
-        """Make a new version in which these entries read as they did in `version`."""
-        head = self.snapshot()
-        entries = [entry for entry in undo(head, self.snapshot(version)) if entry.id in ids]
-        self._write(entries, head.instructions, head.choices, reason)
-        return self.head()
+        """Make a new version in which these entries, unless pinned, read as in `version`."""
+        free = {entry.id for entry in self.current(ids) if not entry.pinned}
+        entries = undo(self.snapshot(), self.snapshot(version))
+        return self.write([entry for entry in entries if entry.id in free], reason)
 
-    def _write(
+    def new_ids(self, after: int = 0) -> Iterator[str]:
+        return map(id_of, itertools.count(max(after, self.last_entry()) + 1))
+
+    def adopt(self, origin: str, last_entry: int) -> None:
+        """Continue the playbook that a copy was made of."""
+        own = playbooks.update().filter_by(name=self.playbook)
+        last_entry = max(last_entry, self.last_entry())
+        self.connection.execute(own.values(origin=origin, last_entry=last_entry))
+
+    def write(
         self,
         entries: Sequence[Entry],
-        instructions: str,
-        choices: tuple[str, ...],
         reason: str,
+        *,
         run_id: str | None = None,
-    ) -> None:
+        settings: Settings | None = None,
+    ) -> int:
         execute, number = self.connection.execute, self.head() + 1
-        last_entry = max([self._counter("last_entry"), *(_number(entry.id) for entry in entries)])
-        execute(upsert(playbooks, name=self.playbook, head=number, last_entry=last_entry))
+        instructions, choices = settings or self.settings(number - 1)
+        last_entry = max([self.last_entry(), *(number_of(entry.id) for entry in entries)])
+        own = {"name": self.playbook, "origin": self.origin() or uuid.uuid4().hex[:12]}
+        execute(upsert(playbooks, **own, head=number, last_entry=last_entry))
         execute(
             versions.insert().values(
                 playbook=self.playbook,
@@ -94,37 +134,22 @@ class History:
                 created=now(),
             )
         )
-        for entry in entries:
-            row = asdict(entry)
-            key = {"playbook": self.playbook, "entry": _number(row.pop("id"))}
+        keys = [{"playbook": self.playbook, "entry": number_of(entry.id)} for entry in entries]
+        for key in keys:
             execute(revisions.update().filter_by(**key, until=None).values(until=number))
-            execute(revisions.insert().values(**key, **row, since=number))
+        if rows := [key | dump(e, "id") for key, e in zip(keys, entries, strict=True)]:
+            execute(revisions.insert().values(since=number), rows)
+        return number
 
-    def _counter(self, name: str) -> int:
-        query = select(playbooks.c[name]).where(playbooks.c.name == self.playbook)
-        return self.connection.scalar(query) or 0
-
-    def _settings(self, version: int) -> tuple[str, tuple[str, ...]]:
-        query = select(versions).filter_by(playbook=self.playbook, number=version)
-        row = self.connection.execute(query).first()
-        return (row.instructions, tuple(row.choices)) if row else ("", ())
-
-    def _current(self, ids: Iterable[str], *also: ColumnElement[bool]) -> tuple[Entry, ...]:
-        numbers = [_number(id) for id in ids if re.fullmatch(r"e[1-9]\d{0,8}", id)]
-        return self._entries(revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also)
+    def _own(self, column: str) -> Any:
+        query = select(playbooks.c[column]).where(playbooks.c.name == self.playbook)
+        return self.connection.scalar(query)
 
     def _entries(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
         query = select(revisions).where(revisions.c.playbook == self.playbook, *conditions)
         rows = self.connection.execute(query.order_by(revisions.c.entry)).mappings()
-        return tuple(
-            Entry(id=_id(row["entry"]), **{name: row[name] for name in _ENTRY_FIELDS})
-            for row in rows
-        )
+        return tuple(map(as_entry, rows))
 
 
-def _id(number: int) -> str:
-    return f"e{number}"
-
-
-def _number(id: str) -> int:
-    return int(id.removeprefix("e"))
+def as_entry(revision: RowMapping) -> Entry:
+    return load(Entry, {**revision, "id": id_of(revision["entry"])})

@@ -8,11 +8,11 @@ from sqlalchemy import func, select
 
 from honed.core.delta import Delta
 from honed.core.identity import now
-from honed.core.score import Step
+from honed.core.records import dump, load
+from honed.core.score import Ruling, Step
 from honed.store.database import Store, upsert
 from honed.store.history import History
-from honed.store.records import dump, load
-from honed.store.tables import jobs, runs, steps, versions
+from honed.store.tables import jobs, rulings, runs, steps, versions
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Ledger:
             connection.execute(job.values(finished=True))
 
     def steps(self, stage: str) -> dict[int, Step]:
-        query = select(steps.c.position, steps.c.record, runs.c.record).join(runs)
+        own_run = (runs.c.id == steps.c.run_id) & (runs.c.playbook == self.playbook)
+        query = select(steps.c.position, steps.c.record, runs.c.record).join(runs, own_run)
         with self.store.transaction() as connection:
             rows = connection.execute(query.where(steps.c.job == self.id, steps.c.stage == stage))
             return {position: load(Step, {**step, "run": run}) for position, step, run in rows}
@@ -59,7 +60,24 @@ class Ledger:
     def version_after(self, stage: str) -> int:
         query = select(func.max(steps.c.version)).filter_by(job=self.id, stage=stage)
         with self.store.transaction() as connection:
-            return connection.scalar(query) or 0
+            last_step = connection.scalar(query) or 0
+        return max([last_step, *(ruling.version for ruling, _ in self.rulings(stage))])
+
+    def rulings(self, stage: str) -> list[tuple[Ruling, list[int]]]:
+        """Each with the positions of the steps that it has settled."""
+        query = select(rulings).filter_by(job=self.id, stage=stage).order_by(rulings.c.number)
+        with self.store.transaction() as connection:
+            return [(load(Ruling, row.record), row.positions) for row in connection.execute(query)]
+
+    def enact(self, stage: str, number: int, ruling: Ruling, positions: list[int]) -> None:
+        """A ruling with failed trials settles nothing, so the next one takes its number."""
+        key = {"job": self.id, "stage": stage, "number": number}
+        with self.store.transaction(write=True) as connection:
+            if connection.scalar(select(rulings.c.positions).filter_by(**key)):
+                return  # Another process is running the same job, and came first.
+            record = dump(History(connection, self.playbook).enact(ruling, "gate"))
+            settled = [] if ruling.failures else positions
+            connection.execute(upsert(rulings, **key, positions=settled, record=record))
 
     def commit(self, stage: str, wave: Mapping[int, tuple[Step, Delta]]) -> dict[int, Step]:
         """Write a wave's steps, deltas and votes together, in input order, exactly once."""
@@ -72,7 +90,7 @@ class Ledger:
                 if connection.scalar(select(steps.c.error).filter_by(**key)) == "":
                     continue  # Another process is running the same job, and came first.
                 run = step.run
-                learned = history.commit(delta, base=run.version, reason="learned", run_id=run.id)
+                learned = history.commit(delta, base=run.version, run_id=run.id)
                 committed[position] = replace(step, learned=learned)
                 row = {"run_id": run.id, "version": history.head(), "error": step.error}
                 record = dump(committed[position], "run")
@@ -83,6 +101,7 @@ class Ledger:
         """Take back what a stage wrote and nothing else, once. Returns the version that did."""
         done = self.steps(stage).values()
         written = {entry.id for step in done for entry in step.learned.written}
+        written |= {entry.id for ruling, _ in self.rulings(stage) for entry in ruling.changed}
         reason = f"undid {stage} of job {self.id} at version {self.version_after(stage)}: {why}"
         earlier = select(versions.c.number).filter_by(playbook=self.playbook, reason=reason)
         with self.store.transaction(write=True) as connection:

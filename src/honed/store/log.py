@@ -6,11 +6,12 @@ from sqlalchemy import select
 
 from honed.core.identity import now
 from honed.core.model import Reply, Request
+from honed.core.records import dump, load
 from honed.core.run import Run
 from honed.core.usage import Usage
-from honed.store.database import Store, upsert
-from honed.store.records import dump, load
-from honed.store.tables import calls, runs
+from honed.store.database import Store
+from honed.store.runs import Runs
+from honed.store.tables import calls
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,7 @@ class Log:
 
     def save_run(self, playbook: str, run: Run) -> None:
         with self.store.transaction(write=True) as connection:
-            connection.execute(
-                upsert(runs, id=run.id, playbook=playbook, record=dump(run), created=now())
-            )
+            Runs(connection, playbook).save(run)
 
     def record(
         self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str

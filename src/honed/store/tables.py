@@ -28,6 +28,7 @@ playbooks = Table(
     Column("name", Text, primary_key=True),
     Column("head", Integer, nullable=False),
     Column("last_entry", Integer, nullable=False),
+    Column("origin", Text, nullable=False),
 )
 
 versions = Table(
@@ -56,27 +57,50 @@ revisions = Table(
     Column("section", Text, nullable=False),
     Column("scope", Text, nullable=False),
     Column("status", Text, nullable=False),
+    Column("tool_calls", JSON, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    Column("link", Text),
+    Column("contradicts", JSON, nullable=False),
+    Column("merges", JSON, nullable=False),
     Column("source_run", Text),
     Column("source_task", Text),
     Column("created", Text, nullable=False),
+    Index("revisions_by_version", "playbook", "since"),
 )
 
+# A run gives one vote. An import's counts stand in one row. Both outlive a deleted run.
 votes = Table(
     "votes",
     metadata,
     _playbook(),
     Column("entry", Integer, primary_key=True),
-    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
-    Column("helpful", Boolean, nullable=False),
+    Column("run_id", Text, primary_key=True),
+    Column("helpful", Integer, nullable=False),
+    Column("harmful", Integer, nullable=False),
 )
 
+trials = Table(
+    "trials",
+    metadata,
+    _playbook(),
+    Column("entry", Integer, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("record", JSON, nullable=False),
+)
+
+# `signal` names what there is to learn from a run, and `learned` what has been. They differ
+# while it waits, and again when its feedback is corrected.
 runs = Table(
     "runs",
     metadata,
+    Column("playbook", Text, primary_key=True),
     Column("id", Text, primary_key=True),
-    Column("playbook", Text, nullable=False),
     Column("record", JSON, nullable=False),
+    Column("feedback", JSON),
+    Column("signal", Text),
+    Column("learned", Text),
     Column("created", Text, nullable=False),
+    Index("runs_by_age", "playbook", "created"),
 )
 
 # Written as each reply arrives, before its run is: hence no foreign key.
@@ -113,9 +137,21 @@ steps = Table(
     Column("job", Text, primary_key=True),
     Column("stage", Text, primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+    Column("run_id", Text, nullable=False),
     Column("version", Integer, nullable=False),
     Column("error", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+    Index("steps_by_run", "run_id"),
+)
+
+# `positions` are the steps whose lessons the gate has judged.
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("stage", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("positions", JSON, nullable=False),
     Column("record", JSON, nullable=False),
 )
 

@@ -8,6 +8,7 @@ import click
 from honed import InputError
 from honed.cli.options import Options
 from honed.cli.output import Exit, emit, printable
+from honed.formats.files import write_whole
 from honed.schedule.benchmark import rules, solver
 from honed.schedule.benchmark.instance import (
     Duty,
@@ -16,7 +17,7 @@ from honed.schedule.benchmark.instance import (
     read_duties,
     read_instance,
 )
-from honed.schedule.output.writing import as_csv, write
+from honed.schedule.output.writing import as_csv
 
 
 def applies(options: Options) -> bool:
@@ -55,7 +56,7 @@ def _report(
         for name in instance.staff
     ]
     for path in options["outputs"]:
-        write(path, as_csv(rows))
+        write_whole(path, as_csv(rows))
     if options["as_json"]:
         emit(
             {

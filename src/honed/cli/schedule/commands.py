@@ -198,15 +198,15 @@ def correct(store_file: Path, wish: str, kind: Any, count: int, **options: Any) 
 @shared.common
 def template(file: Path | None, output: Path | None, **options: Any) -> None:
     """Write an example store to edit: FILE.xlsx (by default store.xlsx) or FILE.toml."""
+    from honed.formats.files import write_whole
     from honed.schedule.files.store import example_store
-    from honed.schedule.output.writing import write
 
     path = file or output or Path("store.xlsx")
     if path.suffix.lower() not in (".xlsx", ".toml"):
         raise InputError(f"{path}: end the name in .xlsx or .toml.")
     if path.exists():
         raise InputError(f"{path} is already there. Name another file, or delete it first.")
-    write(path, example_store(path.suffix.lower()))
+    write_whole(path, example_store(path.suffix.lower()))
     if options["as_json"]:
         emit({"file": str(path)})
     else:
@@ -234,10 +234,9 @@ def _read_week(options: Options) -> "Week":
 
 
 def _scheduler(options: Options) -> "Scheduler":
-    from honed import Playbook
     from honed.schedule import Scheduler
 
-    book = Playbook(options["playbook"], options["store"])
+    book = shared.open_playbook(options)
     return Scheduler(playbook=book, seconds=options.get("seconds", 30), **shared.models(options))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from honed import InputError
+from honed.formats.files import write_whole
 from honed.schedule.result import Schedule
 
 SUFFIXES = (".csv", ".xlsx", ".html", ".ics", "")
@@ -18,27 +19,27 @@ def save(schedule: Schedule, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     suffix = vet_target(path)
     if suffix == ".csv":
-        write(path, as_csv([("employee", "date", "shift"), *schedule.seats]))
+        write_whole(path, as_csv([("employee", "date", "shift"), *schedule.seats]))
     elif suffix == ".xlsx":
         from honed.schedule.output.spreadsheet import as_workbook
 
-        write(path, as_workbook(schedule))
+        write_whole(path, as_workbook(schedule))
     elif suffix == ".html":
         from honed.schedule.output.page import as_page
 
-        write(path, as_page(schedule).encode())
+        write_whole(path, as_page(schedule).encode())
     else:
         from honed.schedule.output.calendars import as_calendar
 
         if suffix:
-            return write(path, as_calendar(schedule))
+            return write_whole(path, as_calendar(schedule))
         taken: set[str] = set()
         for name in schedule.week.employees:
             stem = re.sub(r"\W+", "-", name).strip("-") or "person"
             while stem.casefold() in taken:
                 stem += "_"
             taken.add(stem.casefold())
-            write(path / f"{stem}.ics", as_calendar(schedule, name))
+            write_whole(path / f"{stem}.ics", as_calendar(schedule, name))
     return None
 
 
@@ -56,16 +57,3 @@ def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     )
     # Excel needs the mark to read anything beyond ASCII as UTF-8.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
-
-
-def write(path: Path, content: bytes) -> None:
-    """By rename, so that a failure leaves an earlier file whole."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{path} can't be written: {error.strerror}. Name another place."
-        ) from None

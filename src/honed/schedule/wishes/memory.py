@@ -67,12 +67,10 @@ def vetted(week: Week, wish: Wish) -> Wish:
 
 def _keep(playbook: Playbook, wish: Wish, section: str) -> None:
     earlier, answer = _entries(playbook).get(_key(wish.text)), as_answer(wish)
-    if earlier and (earlier.answer, earlier.section) == (answer, section):
-        return
-    # In this order, a crash between the two loses nothing: the newer entry is the one read.
-    playbook.add(wish.text, answer=answer, section=section)
     if earlier:
-        playbook.retire(earlier.id)
+        playbook.edit(earlier.id, answer=answer, section=section)
+    else:
+        playbook.add(wish.text, answer=answer, section=section)
 
 
 def _entries(playbook: Playbook) -> dict[str, Entry]:

@@ -18,8 +18,19 @@ def _required(**kinds: Any) -> list[Column[Any]]:
 
 
 def upgrade() -> None:
-    op.create_table("playbooks", _key("name"), *_required(head=Integer, last_entry=Integer))
-    op.create_table("runs", _key("id"), *_required(playbook=Text, record=JSON, created=Text))
+    op.create_table(
+        "playbooks", _key("name"), *_required(head=Integer, last_entry=Integer, origin=Text)
+    )
+    op.create_table(
+        "runs",
+        _key("playbook"),
+        _key("id"),
+        *_required(record=JSON, created=Text),
+        Column("feedback", JSON),
+        Column("signal", Text),
+        Column("learned", Text),
+    )
+    op.create_index("runs_by_age", "runs", ["playbook", "created"])
     op.create_table(
         "versions",
         _key("playbook", Text, ForeignKey("playbooks.name")),
@@ -37,13 +48,23 @@ def upgrade() -> None:
         Column("answer", Text),
         Column("source_run", Text),
         Column("source_task", Text),
+        *_required(tool_calls=JSON, pinned=Boolean, contradicts=JSON, merges=JSON),
+        Column("link", Text),
     )
+    op.create_index("revisions_by_version", "revisions", ["playbook", "since"])
     op.create_table(
         "votes",
         _key("playbook", Text, ForeignKey("playbooks.name")),
         _key("entry", Integer),
-        _key("run_id", Text, ForeignKey("runs.id")),
-        *_required(helpful=Boolean),
+        _key("run_id"),
+        *_required(helpful=Integer, harmful=Integer),
+    )
+    op.create_table(
+        "trials",
+        _key("playbook", Text, ForeignKey("playbooks.name")),
+        _key("entry", Integer),
+        _key("key"),
+        *_required(record=JSON),
     )
     op.create_table(
         "calls",
@@ -64,7 +85,14 @@ def upgrade() -> None:
         _key("job"),
         _key("stage"),
         _key("position", Integer),
-        Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
-        *_required(version=Integer, error=Text, record=JSON),
+        *_required(run_id=Text, version=Integer, error=Text, record=JSON),
+    )
+    op.create_index("steps_by_run", "steps", ["run_id"])
+    op.create_table(
+        "rulings",
+        _key("job"),
+        _key("stage"),
+        _key("number", Integer),
+        *_required(positions=JSON, record=JSON),
     )
     op.create_table("embeddings", _key("key"), *_required(vector=LargeBinary))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
-from honed.core.entry import Snapshot
+from honed.core.entry import Recalled, Snapshot
 from honed.core.functions import name_of
 from honed.core.model import Model, Role
 from honed.core.roles import Attempt, Check, Format, Generator, Repairer
@@ -33,6 +33,7 @@ class Runner:
     models: Mapping[Role, Model]
     budget: Budget
     recall: RecallSetting
+    cache: str | None = None
 
     async def run(
         self, task: Task, run_id: str, index: Index, *, hide_own: bool = False
@@ -40,7 +41,7 @@ class Runner:
         instructions, choices = self.settings(index.snapshot)
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
-        recalled = index.recall(task.text, self.recall, choices, hide_own=hide_own)
+        recalled = self.recalled(task.text, index, hide_own=hide_own)
         caller = self.caller(run_id, self.budget)
         attempt = Attempt(
             task=task,
@@ -64,12 +65,14 @@ class Runner:
         Log(self.playbook._store).save_run(self.playbook.name, run)
         return run, attempt
 
-    def shown(self, task: str, index: Index) -> list[str]:
+    def recalled(self, task: str, index: Index, *, hide_own: bool = False) -> Recalled:
         _, choices = self.settings(index.snapshot)
-        return [entry.id for entry in index.recall(task, self.recall, choices).entries]
+        return index.recall(task, self.recall, choices, hide_own=hide_own)
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
-        return Caller(self.models, Log(self.playbook._store), run_id, budget or Budget())
+        return Caller(
+            self.models, Log(self.playbook._store), run_id, budget or Budget(), self.cache
+        )
 
     def settings(self, snapshot: Snapshot) -> tuple[str, tuple[str, ...]]:
         return (

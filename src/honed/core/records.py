@@ -1,4 +1,4 @@
-"""Core objects as the JSON that the store keeps."""
+"""Core objects as the JSON that the store and files keep."""
 
 from collections.abc import Callable
 from functools import cache

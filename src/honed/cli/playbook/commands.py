@@ -1,0 +1,257 @@
+"""`honed playbook`"""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.options import COUNT, FILE, Options, open_playbook, together
+from honed.cli.output import Exit, edit_json, emit, entry_json, evidence_json, ruling_json
+
+if TYPE_CHECKING:
+    from honed import Playbook, Ruling
+
+VERSION = click.IntRange(min=0)
+_version = click.option("--version", type=VERSION, metavar="V", help="By default, the newest.")
+_content = together(
+    click.option("--answer", metavar="TEXT", help="Makes it an example, with TEXT as its task."),
+    click.option("--section", metavar="NAME"),
+    click.option("--scope", type=click.Choice(["always", "similar"]), help="When it is shown."),
+    click.option("--link", metavar="URL", help="The documentation or version that it rests on."),
+)
+_CONTENT = ("answer", "section", "scope", "link")
+
+
+@click.group()
+def playbook() -> None:
+    """Read, explain, change and exchange what was learned. Each change is a new version."""
+
+
+@playbook.command()
+@_version
+@click.option("--all", "everything", is_flag=True, help="Rejected and retired entries too.")
+@shared.common
+def show(version: int | None, everything: bool, **options: Any) -> None:
+    """List a version's entries, with their trials and votes."""
+    import honed
+    from honed.cli.playbook import report
+
+    book = open_playbook(options)
+    snapshot, votes, evidence = book.snapshot(version), book.votes(), book.evidence()
+    entries = [
+        entry_json(entry)
+        | asdict(votes.get(entry.id, honed.Votes()))
+        | {"evidence": evidence_json(evidence.get(entry.id, honed.Evidence()))}
+        for entry in snapshot.entries
+        if everything or entry.is_open
+    ]
+    if options["as_json"]:
+        emit({**asdict(snapshot), "entries": entries})
+    else:
+        report.show_entries(book.name, snapshot, entries)
+
+
+@playbook.command()
+@click.option("-n", "--limit", type=COUNT, metavar="N", help="Only the newest N versions.")
+@shared.common
+def log(limit: int | None, **options: Any) -> None:
+    """List the versions: what changed, when, why and from which run."""
+    from honed.cli.playbook import report
+
+    book = open_playbook(options)
+    versions = book.log(limit=limit)
+    if options["as_json"]:
+        emit({"version": book.version, "versions": list(map(report.version_json, versions))})
+    else:
+        report.show_log(versions)
+
+
+@playbook.command()
+@click.argument("old", type=VERSION, required=False)
+@click.argument("new", type=VERSION, required=False)
+@shared.common
+def diff(old: int | None, new: int | None, **options: Any) -> None:
+    """Compare two versions; by default, the newest with the one before it."""
+    from honed.cli.playbook import report
+
+    book = open_playbook(options)
+    after = book.snapshot(new)
+    before = book.snapshot(max(0, after.version - 1) if old is None else old)
+    edits = book.diff(before.version, after.version)
+    if options["as_json"]:
+        emit(
+            {"version": after.version, "from": before.version, "edits": list(map(edit_json, edits))}
+        )
+    else:
+        report.show_diff(before, after, edits)
+
+
+@playbook.command()
+@click.argument("id")
+@shared.common
+def why(id: str, **options: Any) -> None:
+    """Explain an entry: its source, history, trials and votes, and how to undo it."""
+    from honed.cli.playbook import report
+
+    book = open_playbook(options)
+    account = book.why(id)
+    if options["as_json"]:
+        emit({"version": book.version, **report.account_json(account)})
+    else:
+        report.show_account(account)
+
+
+@playbook.command()
+@click.argument("text")
+@_content
+@click.option("--pin", is_flag=True, help="Nothing automatic may change it.")
+@shared.common
+def add(text: str, pin: bool, **options: Any) -> None:
+    """Add a rule or an example, exactly as written."""
+    from honed.cli.playbook import report
+
+    book = open_playbook(options)
+    entry = book.add(text, pinned=pin, **{name: options[name] for name in _CONTENT})
+    report.warn_of_contradictions(entry, book.snapshot())
+    _changed(book, book.version - 1, options, id=entry.id)
+
+
+@playbook.command()
+@click.argument("id")
+@click.argument("text", required=False)
+@_content
+@shared.common
+def edit(id: str, text: str | None, **options: Any) -> None:
+    """Change an entry's text or details. Its id stays."""
+    from honed.cli.playbook import report
+
+    content = {name: options[name] for name in _CONTENT}
+    if text is None and all(value is None for value in content.values()):
+        raise click.UsageError("Give the new TEXT, or an option to change.")
+    book = open_playbook(options)
+    start = book.version
+    report.warn_of_contradictions(book.edit(id, text, **content), book.snapshot())
+    _changed(book, start, options, id=id)
+
+
+def _by_id(name: str, summary: str, method: str, *arguments: object) -> None:
+    @playbook.command(name, help=summary)
+    @click.argument("ids", metavar="ID…", nargs=-1, required=True)
+    @shared.common
+    def command(ids: tuple[str, ...], **options: Any) -> None:
+        book = open_playbook(options)
+        start = book.version
+        for id in [book.why(id).entry.id for id in ids]:  # An unknown id stops all of them.
+            getattr(book, method)(id, *arguments)
+        _changed(book, start, options)
+
+
+_by_id("approve", "Make entries active, in the place of any that they contradict.", "approve")
+_by_id("retire", "Stop showing entries, or reject proposed ones, for good.", "retire")
+_by_id("pin", "Keep everything automatic from changing entries.", "pin")
+_by_id("unpin", "Let learning change entries again.", "pin", False)
+
+
+@playbook.command()
+@click.argument("version", type=VERSION)
+@shared.common
+def rollback(version: int, **options: Any) -> None:
+    """Make a new version that reads as VERSION did."""
+    book = open_playbook(options)
+    _changed(book, book.rollback(version) - 1, options)
+
+
+@playbook.command("import")
+@click.argument("file", type=FILE)
+@shared.common
+def import_file(file: Path, **options: Any) -> None:
+    """Add a file's entries. This playbook's own export is applied instead, as a review."""
+    book = open_playbook(options)
+    start = book.version
+    book.import_file(file)
+    _changed(book, start, options)
+
+
+@playbook.command()
+@click.argument("file", type=FILE)
+@click.option(
+    "--format",
+    type=click.Choice(["json", "markdown", "ace", "skillbook"]),
+    help="By default from the ending: .json, .md, .txt or .skillbook.json.",
+)
+@_version
+@shared.common
+def export(file: Path, format: Any, version: int | None, **options: Any) -> None:
+    """Write a version to a file."""
+    book = open_playbook(options)
+    version = book.version if version is None else version
+    book.export_file(file, format=format, version=version)
+    if options["as_json"]:
+        emit({"version": version, "file": str(file)})
+    else:
+        click.echo(f"Wrote version {version} to {file}.")
+
+
+@playbook.command()
+@click.argument("tasks", type=FILE)
+@click.option("--calls", type=COUNT, metavar="N", help="By default 10 a task, and at least 100.")
+@shared.task_file
+@shared.loop
+@shared.common
+def recheck(tasks: Path, calls: int | None, **options: Any) -> None:
+    """Try the entries against today's tasks, and retire those that now do harm."""
+    from honed.cli.display import progress_bars
+
+    cases, agent = shared.read_cases(tasks, options), shared.build_agent(options)
+    with progress_bars() as on_progress:
+        ruling = agent.recheck(
+            cases,
+            calls=calls,
+            grader=shared.grader(options),
+            on_progress=on_progress,
+            **{name: options[name] for name in ("rules", "concurrency", "fresh")},
+        )
+    _ruled(ruling, options)
+
+
+@playbook.command()
+@shared.grading
+@shared.loop
+@shared.common
+def dedupe(**options: Any) -> None:
+    """Merge entries that say the same, and list those that contradict each other.
+
+    Give the checks that they were learned with: a merge must pass both entries' source tasks.
+    """
+    from honed.cli.display import progress_bars
+
+    agent = shared.build_agent(options)
+    with progress_bars() as on_progress:
+        ruling = agent.dedupe(grader=shared.grader(options), on_progress=on_progress)
+    _ruled(ruling, options)
+
+
+def _changed(book: "Playbook", start: int, options: Options, **more: str) -> None:
+    from honed.cli.playbook import report
+
+    before, after = book.snapshot(start), book.snapshot()
+    edits = book.diff(start, after.version)
+    if options["as_json"]:
+        emit({"version": after.version, **more, "edits": list(map(edit_json, edits))})
+    else:
+        report.show_diff(before, after, edits, limit=report.EDITS_LISTED)
+
+
+def _ruled(ruling: "Ruling", options: Options) -> None:
+    from honed.cli.display import show_failures
+    from honed.cli.playbook import report
+
+    if options["as_json"]:
+        emit(ruling_json(ruling))
+    else:
+        report.show_ruling(ruling)
+    show_failures(ruling.failures)
+    sys.exit(Exit.SERVICE_FAILED if ruling.failures else Exit.DONE)

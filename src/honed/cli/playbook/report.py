@@ -1,0 +1,168 @@
+"""A playbook and its journal, for a terminal and as JSON."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.table import Column, Table
+
+from honed import Account, Edit, Entry, Ruling, Snapshot, Version
+from honed.cli.display import count, labelled, out, story, text, usage_line
+from honed.cli.output import edit_json, entry_json, evidence_json, run_json
+from honed.learning.wording import contradict
+
+EDITS_LISTED = 10
+Row = tuple[str, str, str]
+_STYLES = {
+    "added": "green",
+    "active": "green",
+    "retired": "red",
+    "rejected": "red",
+    "removed": "red",
+}
+
+
+def version_json(version: Version) -> dict[str, Any]:
+    return asdict(version) | {"edits": list(map(edit_json, version.edits))}
+
+
+def account_json(account: Account) -> dict[str, Any]:
+    return {
+        "entry": entry_json(account.entry),
+        "versions": list(map(version_json, account.versions)),
+        "run": account.run and run_json(account.run),
+        "evidence": evidence_json(account.evidence) | asdict(account.evidence),
+        "votes": asdict(account.votes),
+        "undo": _undo(account),
+    }
+
+
+def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -> None:
+    out.print(text(f"Playbook {name}, version {snapshot.version}", "bold"))
+    if snapshot.instructions:
+        out.print(text(f"Instructions: {snapshot.instructions}"))
+    if snapshot.choices:
+        out.print(text(f"Choices: {', '.join(snapshot.choices)}"))
+    if not entries:
+        out.print("It has no entries. `honed learn TASKS` adds some.")
+    for section in sorted({e["section"] for e in entries}, key=lambda s: (s == "examples", s)):
+        heading = Column(text(section), ratio=1, overflow="fold")
+        table = Table("id", heading, "status", "trials", "votes", box=box.SIMPLE_HEAD, expand=True)
+        for entry in (entry for entry in entries if entry["section"] == section):
+            content = text(entry["text"])
+            if entry["answer"] is not None:
+                content += text(f"\n{entry['answer']}", "dim")
+            for relation in ("contradicts", "merges") if entry["status"] == "proposed" else ():
+                if entry[relation]:
+                    content += text(f"\n{relation} {', '.join(entry[relation])}", "yellow")
+            status = [entry["status"], entry["scope"], *["pinned"] * entry["pinned"]]
+            tried = entry["evidence"]
+            trials = "won {wins}\nlost {losses}".format(**tried) if tried["total"] else "untested"
+            votes = f"+{entry['helpful']} -{entry['harmful']}"
+            table.add_row(entry["id"], content, "\n".join(status), trials, votes)
+        out.print(table)
+
+
+def show_log(versions: Sequence[Version]) -> None:
+    for version in versions:
+        out.print(labelled([_heading(version, "bold"), *_edits(version.edits, EDITS_LISTED)]), "")
+    out.print(
+        "`honed playbook rollback V` goes back to a version." if versions else "No versions yet."
+    )
+
+
+def show_diff(
+    before: Snapshot, after: Snapshot, edits: Sequence[Edit], limit: int | None = None
+) -> None:
+    rows = list(_edits(edits, limit))
+    if before.instructions != after.instructions:
+        rows.append(("told", f"{after.instructions} (was: {before.instructions or 'none'})", ""))
+    if before.choices != after.choices:
+        rows.append(("choices", ", ".join(after.choices) or "none", ""))
+    if before.version == after.version:
+        return out.print(f"Nothing changed. The playbook is at version {after.version}.")
+    out.print(labelled(rows) if rows else "The entries are the same.")
+    return out.print(
+        f"From version {before.version} to {after.version}. "
+        f"To undo: honed playbook rollback {before.version}",
+        style="dim",
+    )
+
+
+def show_account(account: Account) -> None:
+    entry, votes, run = account.entry, account.votes, account.run
+    standing = [entry.status, f"scope {entry.scope}", *["pinned"] * entry.pinned]
+    rows = [(entry.id, _content(entry), "bold"), ("status", ", ".join(standing), "")]
+    rows += [("link", entry.link, "")] if entry.link else []
+    rows += [("in place of", ", ".join(entry.rivals), "")] if entry.rivals else []
+    if entry.source_task:
+        rows += [("", "", ""), ("source", entry.source_task, ""), *(story(run) if run else ())]
+    rows.append(("", "", ""))
+    for version in account.versions:
+        rows += [_heading(version, ""), *(r for r in _edits(version.edits) if r[0] == "was")]
+    rows += [("", "", ""), ("trials", f"{account.evidence}", "")]
+    for trial in account.evidence.trials:
+        outcomes = ("right" if ok else "wrong" for ok in (trial.passed_with, trial.passed_without))
+        rows.append(("", "{} with it, {} without: ".format(*outcomes) + trial.task, "dim"))
+    rows.append(("votes", f"{votes.helpful} helpful, {votes.harmful} harmful (opinions)", ""))
+    out.print(labelled([*rows, ("to undo", _undo(account), "")]))
+
+
+def show_ruling(ruling: Ruling) -> None:
+    rows = [
+        (e.status, f"[{e.id}] {_content(e)}", _STYLES.get(e.status, "")) for e in ruling.changed
+    ]
+    out.print(labelled([*rows, *(("", finding, "") for finding in ruling.findings)]))
+    changed = "" if ruling.changed else "Nothing changed. "
+    out.print(f"{changed}The playbook is at version {ruling.version}.")
+    out.print(usage_line(ruling.usage), style="dim")
+
+
+def warn_of_contradictions(entry: Entry, snapshot: Snapshot) -> None:
+    for other in snapshot.entries if entry.kind == "rule" else ():
+        if other.in_use and other.kind == "rule" and contradict(entry.text, other.text):
+            logging.getLogger("honed").warning(
+                "%s contradicts %s, and both are shown. Retire one.", entry.id, other.id
+            )
+
+
+def _heading(version: Version, style: str) -> Row:
+    run = f" (run {version.run_id})" if version.run_id else ""
+    date = version.created[:16].replace("T", " ")
+    return f"version {version.number}", f"{date} UTC, {version.reason}{run}", style
+
+
+def _edits(edits: Sequence[Edit], limit: int | None = None) -> Iterator[Row]:
+    for edit in edits[:limit]:
+        entry, old = edit.entry, edit.before or edit.entry
+        moved = [detail for detail in _details(entry) if detail not in _details(old)]
+        moved += [entry.status] if edit.action == "added" and entry.status != "active" else []
+        details = f" ({', '.join(moved)})" if moved else ""
+        yield edit.action, f"[{entry.id}] {_content(entry)}{details}", _STYLES.get(edit.action, "")
+        if _content(old) != _content(entry):
+            yield "was", _content(old), "dim"
+    if limit and edits[limit:]:
+        yield (
+            "",
+            f"and {count(len(edits) - limit, 'other')}; `honed playbook diff` lists all",
+            "dim",
+        )
+
+
+def _details(entry: Entry) -> list[str]:
+    pinned = "pinned" if entry.pinned else "unpinned"
+    return [f"section {entry.section}", f"scope {entry.scope}", pinned, entry.link or "no link"]
+
+
+def _content(entry: Entry) -> str:
+    return entry.text if entry.answer is None else f"{entry.text}\n{entry.answer}"
+
+
+def _undo(account: Account) -> str:
+    entry, last = account.entry, account.versions[-1].number
+    return (
+        f"honed playbook {'retire' if entry.is_open else 'approve'} {entry.id}; "
+        f"or, with all that came later, honed playbook rollback {last - 1}"
+    )

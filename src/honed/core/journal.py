@@ -1,0 +1,66 @@
+"""What a playbook can say about its past, and a copy of it that can leave the store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from honed.core.entry import Entry, Snapshot, Votes
+from honed.core.evidence import Evidence
+from honed.core.run import Run
+
+
+@dataclass(frozen=True)
+class Edit:
+    """How one entry differs between two versions. None is an entry that did not exist yet."""
+
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def entry(self) -> Entry:
+        entry = self.after or self.before
+        assert entry
+        return entry
+
+    @property
+    def action(self) -> str:
+        if self.after is None:
+            return "removed"
+        if self.before is None:
+            return "added"
+        return "edited" if self.before.status == self.after.status else self.after.status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    number: int
+    created: str
+    reason: str
+    run_id: str | None
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """Why an entry stands as it does. `versions` changed it, and `run` taught it."""
+
+    entry: Entry
+    versions: tuple[Version, ...]
+    run: Run | None
+    evidence: Evidence
+    votes: Votes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copy:
+    """`origin` tells one playbook from another, and `last_entry` how far its ids had run."""
+
+    snapshot: Snapshot
+    origin: str = ""
+    last_entry: int = 0
+    votes: Mapping[str, Votes] = field(default_factory=dict)
+    evidence: Mapping[str, Evidence] = field(default_factory=dict)
+
+
+def edits(before: Snapshot, after: Snapshot) -> tuple[Edit, ...]:
+    old, new = ({entry.id: entry for entry in side.entries} for side in (before, after))
+    return tuple(Edit(old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id))

@@ -1,0 +1,52 @@
+"""Keeps keys, tokens and e-mail addresses out of what is learned."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from honed.core.run import ToolCall
+
+_SECRET_NAME = r"(?:api[-_ ]?key|access[-_ ]?key|secret(?:[-_ ]?key)?|token|passw(?:or)?d)"
+_MASKS = [
+    (re.compile(pattern), mask)
+    for pattern, mask in (
+        (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)", "[secret]"),
+        (r"(://[^\s:/@]*:)[^\s/@]+(?=@)", r"\1[secret]"),
+        (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}", "[email]"),
+        (r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*", "[secret]"),
+        (
+            r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|gsk_|xai-|npm_)"
+            r"(?=[\w-]*[0-9A-Z])[\w-]{12,}|\bAIza[\w-]{20,}|\bA[KS]IA[A-Z0-9]{16}\b",
+            "[secret]",
+        ),
+        (r"\b((?i:bearer|basic) )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}", r"\1[secret]"),
+        # A value without a digit is more likely a word or a variable than a secret.
+        (
+            rf"(?i)({_SECRET_NAME}[\"']?(?:\s*[:=]\s*| is | )[\"']?)"
+            r"(?=[^\s\"',;&]*\d)[^\s\"',;&]{6,}[^\s\"',;&.]",
+            r"\1[secret]",
+        ),
+    )
+]
+
+
+def mask(text: str) -> str:
+    for pattern, replacement in _MASKS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def rewritten(call: ToolCall, rewrite: Callable[[str], str]) -> ToolCall:
+    """The call, with every text in it rewritten. A value under a secret's name is dropped."""
+
+    def walk(value: Any, name: str = "") -> Any:
+        if isinstance(value, dict):
+            return {key: walk(item, str(key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [walk(item, name) for item in value]
+        if not isinstance(value, str):
+            return value
+        return "[secret]" if re.fullmatch(f"(?i){_SECRET_NAME}", name) else rewrite(value)
+
+    return replace(call, arguments=walk(call.arguments), result=rewrite(call.result))

@@ -1,0 +1,59 @@
+"""Moves a playbook between its store and a copy in a file."""
+
+import logging
+from dataclasses import replace
+
+from honed.core.entry import number_of
+from honed.core.journal import Copy, Edit
+from honed.formats.playbooks.files import FileFormat
+from honed.learning.review import take_in
+from honed.recall.index import fit_the_prefix
+from honed.store.history import History
+
+
+def copy_of(history: History, version: int | None) -> Copy:
+    snapshot = history.snapshot(version)
+    last = max((number_of(entry.id) for entry in snapshot.entries), default=0)
+    return Copy(
+        snapshot=snapshot,
+        origin=history.origin(),
+        last_entry=history.last_entry() if snapshot.version == history.head() else last,
+        votes=history.merit.votes(),
+        evidence=history.merit.evidence(),
+    )
+
+
+def scoped(copy: Copy, format: FileFormat) -> Copy:
+    """A large file from elsewhere would fill the prefix with whatever comes first in it."""
+    if copy.origin or format == "json" or fit_the_prefix(copy.snapshot.entries):
+        return copy
+    similar = tuple(replace(entry, scope="similar") for entry in copy.snapshot.entries)
+    return replace(copy, snapshot=replace(copy.snapshot, entries=similar))
+
+
+def take(history: History, copy: Copy, format: FileFormat, reason: str) -> tuple[Edit, ...]:
+    before, theirs = history.snapshot(), copy.snapshot
+    stored = {entry.id: entry for entry in before.entries}
+    own = bool(copy.origin) and copy.origin == history.origin()
+    # An empty playbook takes the file's ids as they are, and goes on from them.
+    taken = 0 if stored else max([copy.last_entry, *(number_of(e.id) for e in theirs.entries)])
+    intake = take_in(
+        scoped(copy, format), stored, own, format == "markdown", history.new_ids(taken)
+    )
+
+    ours = (before.instructions, before.choices)
+    settings = (theirs.instructions, theirs.choices) if own or not any(ours) else ours
+    if intake.entries or settings != ours:
+        history.write(intake.entries, reason, settings=settings)
+        if copy.origin and not stored:
+            history.adopt(copy.origin, copy.last_entry)
+    new = intake.added
+    history.merit.add_votes({new[id]: votes for id, votes in copy.votes.items() if id in new})
+    history.merit.add_evidence({new[id]: e for id, e in copy.evidence.items() if id in new})
+    for entry in intake.left_out:
+        logging.getLogger("honed").warning(
+            "%s has been %s since the export, and stays so. To bring it back, approve it.",
+            entry.id,
+            entry.status,
+        )
+    return tuple(Edit(stored.get(entry.id), entry) for entry in intake.entries)

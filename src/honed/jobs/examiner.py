@@ -1,0 +1,45 @@
+"""Answers a case and grades the answer."""
+
+from dataclasses import dataclass, replace
+
+from honed.checks.graders import Grader, GradingError
+from honed.core.errors import BudgetSpentError, ModelError
+from honed.core.roles import Attempt
+from honed.core.run import Run
+from honed.core.score import Step
+from honed.core.task import Case, Task
+from honed.core.usage import Budget
+from honed.jobs.runner import Runner
+from honed.recall.index import Index
+
+
+@dataclass(frozen=True)
+class Examiner:
+    runner: Runner
+    grader: Grader
+    rules: tuple[str, ...]
+
+    async def examine(
+        self, case: Case, run_id: str, index: Index, *, hide_own: bool
+    ) -> tuple[Step, Attempt]:
+        task = Task(case.task, self.rules)
+        run, attempt = await self.runner.run(task, run_id, index, hide_own=hide_own)
+        step = Step(case=case, run=run, passed=False, error=_undecided(run), usage=run.usage)
+        if step.error or case.reference is None or not run.passed:
+            return replace(step, passed=run.passed and not step.error), attempt
+        # Of the run's budget, only a limit on calls covers its grading.
+        calls = self.runner.budget.calls
+        left = Budget(calls=None if calls is None else max(0, calls - run.usage.calls))
+        ask = self.runner.caller(run_id, left)
+        try:
+            passed = await self.grader.grade(case.task, run.answer, case.reference, ask)
+            step = replace(step, passed=passed)
+        except (ModelError, GradingError, BudgetSpentError) as error:
+            step = replace(step, error=str(error))
+        return replace(step, usage=run.usage + ask.usage), attempt
+
+
+def _undecided(run: Run) -> str:
+    """Why the run is neither right nor wrong, if it isn't."""
+    unchecked = (f"{v.rule}: {v.unchecked}" for v in run.best.verdicts if v.hard and v.unchecked)
+    return run.error or next(unchecked, "")

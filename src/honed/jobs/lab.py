@@ -1,0 +1,127 @@
+"""Runs trials within a budget of calls."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from honed.core.concurrency import for_each
+from honed.core.entry import Entry, Snapshot
+from honed.core.identity import digest
+from honed.core.masking import mask
+from honed.core.score import Progress, Ruling, Step
+from honed.core.task import Case
+from honed.core.usage import Usage
+from honed.jobs.examiner import Examiner
+from honed.learning.trials import Hearing, Variant
+from honed.recall.index import Index
+from honed.recall.similarity import Similarity
+from honed.store.runs import Runs
+
+
+@dataclass(kw_only=True)
+class Lab:
+    """A trial's run is named by `seed` and all that it is shown, so a resumed job replays it."""
+
+    examiner: Examiner
+    snapshot: Snapshot
+    seed: str
+    calls: int
+    concurrency: int
+    stage: str
+    on_progress: Callable[[Progress], object]
+    share: float = 1
+    _spent: int = 0
+    _short: bool = False
+    _usage: Usage = field(default_factory=Usage)
+    _steps: dict[str, Step] = field(default_factory=dict)
+
+    async def answer(
+        self, wanted: Sequence[tuple[Case, Variant]], *, in_full: bool = False
+    ) -> list[Step | None]:
+        indexes = {variant: self._index(variant) for variant in {variant for _, variant in wanted}}
+        trials = [(case, indexes[variant]) for case, variant in wanted]
+        names = [self._name(case, index, in_full) for case, index in trials]
+        new = [
+            at
+            for at, name in enumerate(names)
+            if name not in self._steps and name not in names[:at]
+        ]
+        examiner, calls = self.examiner, None
+        if not in_full:
+            left = max(0, int(self.calls * self.share) - self._spent)
+            self._short |= len(new) > left
+            new = new[:left]
+            calls = left // max(1, len(new))  # Shared out beforehand, so speed changes nothing.
+            budget = replace(examiner.runner.budget, rounds=0, calls=calls)
+            examiner = replace(examiner, runner=replace(examiner.runner, budget=budget))
+
+        async def run(at: int) -> None:
+            case, index = trials[at]
+            hide_own = not in_full and _gives_away(case, index)
+            step, _ = await examiner.examine(case, names[at], index, hide_own=hide_own)
+            self._usage += step.usage
+            if not in_full:
+                self._spent += max(1, step.usage.calls)  # A user's function makes calls unseen.
+            spent = calls is not None and step.usage.calls >= calls
+            if step.error and spent and step.run.stop != "error":
+                self._short = True
+            else:
+                self._steps[names[at]] = step
+            self.report(step)
+
+        # Trials with the same rules go together, so they share a cached prefix.
+        order = list(indexes.values())
+        await for_each(
+            sorted(new, key=lambda at: order.index(trials[at][1])), run, self.concurrency
+        )
+        steps = (self._steps.get(name) for name in names)
+        return [
+            replace(step, case=case) if step and not step.error else None
+            for step, (case, _) in zip(steps, trials, strict=True)
+        ]
+
+    def nearest(self, text: str, cases: Sequence[Case], count: int) -> list[Case]:
+        if len(cases) <= count:
+            return list(cases)
+        vectors = self.examiner.runner.playbook._vectors
+        scores = Similarity([mask(case.task) for case in cases], vectors).to(text)
+        return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
+
+    def source(self, entry: Entry) -> Case | None:
+        book = self.examiner.runner.playbook
+        with book._store.transaction() as connection:
+            return Runs(connection, book.name).case_of(entry.source_run or "")
+
+    def report(self, step: Step | None = None) -> None:
+        self.on_progress(Progress(stage=self.stage, done=self._spent, total=self.calls, step=step))
+
+    def ruling(self, hearing: Hearing) -> Ruling:
+        short = [f"The budget of {self.calls} calls left some trials out."] if self._short else []
+        return Ruling(
+            version=self.snapshot.version,
+            changed=hearing.changed,
+            findings=(*hearing.findings, *short),
+            evidence=hearing.evidence,
+            usage=self._usage,
+            failures=tuple(step for step in self._steps.values() if step.error),
+        )
+
+    def _index(self, variant: Variant) -> Index:
+        entries = {entry.id: entry for entry in (*self.snapshot.entries, *variant)}
+        snapshot = replace(self.snapshot, entries=tuple(entries.values()))
+        return Index(snapshot, self.examiner.runner.playbook._vectors)
+
+    def _name(self, case: Case, index: Index, in_full: bool) -> str:
+        hide_own = not in_full and _gives_away(case, index)
+        shown = self.examiner.runner.recalled(case.task, index, hide_own=hide_own)
+        tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
+        return digest(self.seed, case.task, case.reference, in_full, tiers, shown.shortlist)
+
+
+def _gives_away(case: Case, index: Index) -> bool:
+    """A task's own example is hidden, unless it is out of date: then it may be the harm."""
+    own = index.find("example", case.task)
+    if own is None or case.reference is None:
+        return own is not None
+    return own.answer in (case.reference, mask(case.reference))

@@ -1,0 +1,101 @@
+"""The gate: new rules are tried one by one, and then judged as a whole.
+
+A small model's answers flip with any change of prompt, so a few trials only sort the rules into
+sets. The sets then race against the playbook without them, on tasks that didn't teach them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from honed.core.entry import Entry, Status
+from honed.core.evidence import Evidence
+from honed.core.identity import digest
+from honed.core.masking import mask
+from honed.core.task import Case
+from honed.learning.trials import Hearing, Variant, ids, standing
+
+NEIGHBOURS = 2
+HEAT = 4
+# With fewer tasks than this, a tie is too little evidence to reject a rule.
+ENOUGH_TASKS = 6
+# A set leaves the race this far behind, or with no lead after this many tasks.
+FAR_BEHIND = 3
+PATIENCE = 20
+START = "the starting version"
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`cases` taught the `rules`, `panel` judges them, and `start` takes all lessons back."""
+
+    hearing: Hearing
+    rules: Sequence[Entry]
+    cases: Sequence[Case]
+    panel: Sequence[Case]
+    start: Variant
+
+    async def judge(self, share: float) -> None:
+        hearing, rules = self.hearing, self.rules
+        hearing.decide(standing("rejected", rules))
+        hearing.lab.share = share / 2
+        alone = {rule: await self._try_alone(rule) for rule in rules}
+        sets = {
+            "the harmless rules": [rule for rule in rules if alone[rule].net >= 0],
+            "the winning rules": [rule for rule in rules if alone[rule].net > 0],
+            "all rules": list(rules),
+        }
+        hearing.lab.share = share
+        entrants = {name: standing("provisional", chosen) for name, chosen in sets.items()}
+        results = await self._race(entrants | {START: self.start})
+        best = max(results, key=lambda name: results[name].net)
+        if best == START and _status(results[START]) == "active":
+            finding = f"Undid all lessons: against them, {START} {results[START]}."
+            return hearing.decide(self.start, finding)
+        best = max(sets, key=lambda name: results[name].net)
+        kept, result = sets[best], results[best]
+        if _status(result) == "rejected":
+            kept = [replace(rule, scope="similar") for rule in sets["the winning rules"]]
+            result = (await self._race({best: standing("provisional", kept)}))[best]
+            kept = [] if result.losses else kept
+        self._keep(kept, result, results["all rules"])
+        return None
+
+    async def _try_alone(self, rule: Entry) -> Evidence:
+        """On its source, and on the tasks that it speaks about."""
+        source = [case for case in self.cases if mask(case.task) == rule.source_task][:1]
+        others = [case for case in self.cases if case not in source]
+        near = self.hearing.lab.nearest(f"{rule.text} {rule.source_task}", others, NEIGHBOURS)
+        evidence = await self.hearing.compare(source + near, standing("provisional", [rule]), ())
+        self.hearing.credit(rule, evidence)
+        return evidence
+
+    async def _race(self, entrants: dict[str, Variant]) -> dict[str, Evidence]:
+        """Each entrant's record against examples alone."""
+        panel = sorted(self.panel, key=lambda case: digest(case.task))  # Files are often sorted.
+        results = dict.fromkeys(entrants, Evidence())
+        for first in range(0, len(panel), HEAT):
+            heat = panel[first : first + HEAT]
+            for name, variant in entrants.items():
+                if not _is_out(results[name]):
+                    results[name] += await self.hearing.compare(heat, variant, (), unseen=True)
+        return results
+
+    def _keep(self, kept: Sequence[Entry], result: Evidence, of_all: Evidence) -> None:
+        status: Status = "active" if _status(result) == "active" else "provisional"
+        if kept:
+            finding = f"Kept {ids(kept)} as {status}: against examples alone, {result}."
+            self.hearing.decide(standing(status, kept), finding)
+        if rest := [rule for rule in self.rules if rule.id not in {e.id for e in kept}]:
+            self.hearing.decide((), f"Rejected {ids(rest)}: all new rules together {of_all}.")
+
+
+def _is_out(result: Evidence) -> bool:
+    return result.net <= -FAR_BEHIND or (len(result.trials) >= PATIENCE and result.net <= 0)
+
+
+def _status(result: Evidence) -> Status:
+    if result.net >= 2 and result.is_decisive:
+        return "active"
+    leads = result.net > 0 and 2 * result.wins >= 3 * result.losses
+    undecided = result.net == 0 and len(result.trials) < ENOUGH_TASKS
+    return "provisional" if leads or undecided else "rejected"

@@ -1,0 +1,102 @@
+"""Answers tasks with playbooks that might be, and keeps what is decided from that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from honed.core.entry import Entry, Snapshot, Status
+from honed.core.evidence import Evidence, Trial
+from honed.core.identity import now
+from honed.core.masking import mask
+from honed.core.score import Step
+from honed.core.task import Case
+
+# Entries as they would stand in place of today's. Of two with one id, the later counts.
+Variant = tuple[Entry, ...]
+
+
+class Lab(Protocol):
+    snapshot: Snapshot
+    share: float
+    """How much of the budget may have been spent before trials stop."""
+
+    async def answer(
+        self, wanted: Sequence[tuple[Case, Variant]], *, in_full: bool = False
+    ) -> list[Step | None]:
+        """None where the budget or a model failed. A prompt that is unchanged is not run again.
+
+        A trial is a first draft. One `in_full` is run as a user's would be, whatever the budget.
+        """
+
+    def nearest(self, text: str, cases: Sequence[Case], count: int) -> list[Case]: ...
+
+    def source(self, entry: Entry) -> Case | None:
+        """The task that an entry was learned from, if the store still has it."""
+
+
+@dataclass
+class Hearing:
+    """Each decision stands in all later trials. Nothing is written until the hearing ends."""
+
+    lab: Lab
+    decided: dict[str, Entry] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        return {entry.id: entry for entry in self.lab.snapshot.entries} | self.decided
+
+    @property
+    def changed(self) -> tuple[Entry, ...]:
+        stored = set(self.lab.snapshot.entries)
+        return tuple(entry for entry in self.decided.values() if entry not in stored)
+
+    def decide(self, variant: Variant, finding: str = "") -> None:
+        self.decided.update((entry.id, entry) for entry in variant)
+        self.findings += [finding] if finding else []
+
+    def credit(self, entry: Entry, evidence: Evidence) -> None:
+        self.evidence[entry.id] = self.evidence.get(entry.id, Evidence()) + evidence
+
+    async def answer(
+        self, cases: Sequence[Case], variant: Variant = (), *, in_full: bool = False
+    ) -> list[Step | None]:
+        whole = (*self.decided.values(), *variant)
+        return await self.lab.answer([(case, whole) for case in cases], in_full=in_full)
+
+    async def compare(
+        self, cases: Sequence[Case], with_it: Variant, without: Variant, *, unseen: bool = False
+    ) -> Evidence:
+        """With `unseen`, a task is not shown the rules on trial that were learned from it."""
+
+        def fair(case: Case) -> Variant:
+            own = (e for e in with_it if unseen and e.source_task == mask(case.task))
+            return (*with_it, *standing("rejected", own))
+
+        decided = tuple(self.decided.values())
+        # In pairs, so that a budget that runs out wastes one trial at most.
+        steps = await self.lab.answer(
+            [(case, decided + side) for case in cases for side in (without, fair(case))]
+        )
+        pairs = zip(steps[1::2], steps[::2], strict=True)
+        return Evidence(tuple(trial(one, other) for one, other in pairs if one and other))
+
+
+def trial(with_it: Step, without: Step) -> Trial:
+    return Trial(
+        task=mask(with_it.case.task),
+        passed_with=with_it.passed,
+        passed_without=without.passed,
+        run_with=with_it.run.id,
+        run_without=without.run.id,
+        created=now(),
+    )
+
+
+def standing(status: Status, entries: Iterable[Entry]) -> Variant:
+    return tuple(replace(entry, status=status) for entry in entries)
+
+
+def ids(entries: Iterable[Entry]) -> str:
+    return ", ".join(entry.id for entry in entries)

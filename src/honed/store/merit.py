@@ -1,0 +1,61 @@
+"""Votes on entries, which are opinions, and their trials, which are evidence."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, func, select
+
+from honed.core.entry import Votes, id_of, number_of
+from honed.core.evidence import Evidence, Trial
+from honed.core.identity import digest
+from honed.core.records import dump, load
+from honed.store.database import insert_new, upsert
+from honed.store.tables import trials, votes
+
+_IMPORTED = ""  # No run has this id.
+
+
+@dataclass(frozen=True)
+class Merit:
+    connection: Connection
+    playbook: str
+
+    def votes(self) -> dict[str, Votes]:
+        query = select(votes.c.entry, func.sum(votes.c.helpful), func.sum(votes.c.harmful))
+        rows = self.connection.execute(
+            query.filter_by(playbook=self.playbook).group_by(votes.c.entry)
+        )
+        return {id_of(entry): Votes(helpful, harmful) for entry, helpful, harmful in rows}
+
+    def vote(self, run_id: str, opinions: Mapping[str, bool]) -> None:
+        for id, helpful in opinions.items():
+            self._set(id, run_id, Votes(int(helpful), int(not helpful)))
+
+    def withdraw(self, run_id: str) -> None:
+        self.connection.execute(votes.delete().filter_by(playbook=self.playbook, run_id=run_id))
+
+    def add_votes(self, counts: Mapping[str, Votes]) -> None:
+        for id, count in counts.items():
+            self._set(id, _IMPORTED, count)
+
+    def evidence(self) -> dict[str, Evidence]:
+        found = defaultdict(list)
+        for row in self.connection.execute(select(trials).filter_by(playbook=self.playbook)):
+            found[id_of(row.entry)].append(load(Trial, row.record))
+        return {
+            id: Evidence(tuple(sorted(own, key=lambda t: (t.created, t.task, t.run_with))))
+            for id, own in found.items()
+        }
+
+    def add_evidence(self, evidence: Mapping[str, Evidence]) -> None:
+        """A pair of runs counts once, however often it is looked at."""
+        for id, own in evidence.items():
+            for trial in own.trials:
+                key = digest(trial.task, trial.run_with, trial.run_without)
+                row = {"playbook": self.playbook, "entry": number_of(id), "record": dump(trial)}
+                self.connection.execute(insert_new(trials).values(**row, key=key))
+
+    def _set(self, id: str, run_id: str, count: Votes) -> None:
+        key = {"playbook": self.playbook, "entry": number_of(id), "run_id": run_id}
+        self.connection.execute(upsert(votes, **key, **asdict(count)))

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+from support import finding, wants
+
+RULE = "Amounts are in cents."
+
+
+def shown(cli, *more):
+    return {e["id"]: e["text"] for e in cli("playbook", "show", "--json", *more).data["entries"]}
+
+
+def test_each_change_by_hand_is_a_version_and_any_can_come_back(cli):
+    changes = [
+        ("add", "One.", "--link", "https://example.org/v1"),
+        ("add", "Two."),
+        ("edit", "e1", "One, better."),
+        ("pin", "e1"),
+        ("retire", "e2"),
+        ("approve", "e2"),
+        ("rollback", 1),
+    ]
+    assert [cli("playbook", *c, "--json").data["version"] for c in changes] == [*range(1, 8)]
+    assert shown(cli) == {"e1": "One."}
+    assert shown(cli, "--version", 5) == {"e1": "One, better."}
+    assert cli("playbook", "add", "Three.", "--json").data["id"] == "e3"
+    assert "was One." in cli("playbook", "diff", 2, 3).stdout
+    assert "rolled back to version 1" in cli("playbook", "log").stdout
+    assert "https://example.org/v1" in cli("playbook", "why", "e1").stdout
+
+
+def test_why_tells_the_source_the_trials_the_votes_and_the_way_back(cli, provider):
+    def script(body):
+        return finding(RULE) if wants(body, "lesson") else "1" if RULE in str(body) else "100"
+
+    provider.script = script
+    Path("t.csv").write_text("question,answer\n" + "".join(f"Fine {n}?,1\n" for n in "BCD"))
+    assert "Kept e2 as active" in cli("learn", "t.csv").stdout
+    told = cli("playbook", "why", "e2").stdout
+    for part in ("source Fine B?", "won 2 and lost 0", "2 helpful", "playbook retire e2", "UTC"):
+        assert part in told
+
+    provider.script = lambda body: "0.01" if RULE in str(body) else "1"
+    ruling = cli("playbook", "recheck", "t.csv", "--json").data
+    assert [entry["id"] for entry in ruling["changed"]] == ["e2"]
+    assert "e2" not in shown(cli)
+
+
+def test_a_wrong_id_version_or_file_is_bad_input_and_changes_nothing(cli):
+    cli("playbook", "add", "One.")
+    for wrong in (
+        ("why", "e9"),
+        ("retire", "e1", "e9"),
+        ("edit", "e1", " "),
+        ("rollback", 5),
+        ("import", "absent.md"),
+        ("export", "book.pdf"),
+    ):
+        assert cli("playbook", *wrong).exit_code == 2
+    assert cli("playbook", "log", "--json").data["version"] == 1
+
+
+def test_contradicting_entries_are_never_silently_shown_together(cli):
+    cli("playbook", "add", "Always round the total.")
+    assert "e2 contradicts e1" in cli("playbook", "add", "Never round the total.").stderr
+    assert "contradict each other" in cli("playbook", "dedupe").stdout

@@ -1,7 +1,8 @@
 """Finds a few short chains of seat changes that each leave a roster with fewer faults."""
 
-import heapq
 import itertools
+import math
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,7 +17,9 @@ from honed.schedule.wishes.wish import Wish
 
 Roster = frozenset[Seat]
 OFFERED = 4
-MAX_ROSTERS_EXPLORED = 150
+# The steps of a walk, tried in turn, and how readily one goes uphill.
+WALKS = (30, 100, 300, 2_000, 20_000, 200_000)
+RESTLESSNESS = 0.25
 
 
 class Faults(NamedTuple):
@@ -44,23 +47,51 @@ class MoveFinder:
         )
 
     def improvements(self, roster: Roster) -> list[Move]:
-        """The best first. Where no single step helps, it looks further, nearest faults first."""
+        """The best first. Where no single step helps, those that seeded walks find."""
         start = self._faults(roster)
-        frontier, seen = [(start, 0, roster)], {roster}
-        for _ in range(MAX_ROSTERS_EXPLORED):
-            if not frontier:
-                break
-            found = []
-            for near in self._steps(heapq.heappop(frontier)[2]):
-                if near not in seen:
-                    seen.add(near)
-                    faults = self._faults(near)
-                    heapq.heappush(frontier, (faults, len(seen), near))
-                    if faults[:2] < start[:2]:
-                        found.append(Move(near, faults))
-            if found:
-                return sorted(found, key=lambda move: move.faults)[:OFFERED]
+        near = (Move(step, self._faults(step)) for step in self._steps(roster))
+        if found := [move for move in near if move.faults[:2] < start[:2]]:
+            return sorted(found, key=lambda move: move.faults)[:OFFERED]
+        dice = random.Random(0)
+        for length in WALKS if start.hard else WALKS[:4]:
+            walks = (self._walk(Move(roster, start), length, dice) for _ in range(OFFERED))
+            if found := list(dict.fromkeys(filter(None, walks))):
+                return sorted(found, key=lambda move: (move.faults, len(move.roster ^ roster)))
         return []
+
+    def _walk(self, start: Move, length: int, dice: random.Random) -> Move | None:
+        """Random steps, now and then uphill, until one is better than the start."""
+        here, seats = start, sorted(self._open)
+        for _ in range(length if seats else 0):
+            old, new = dice.choice(sorted(here.roster) or seats), dice.choice(seats)
+            fills_or_drops = dice.random() < 0.1
+            step = here.roster ^ {new} if fills_or_drops else self._exchange(here.roster, old, new)
+            if step is here.roster:
+                continue
+            faults = self._faults(step)
+            if faults[:2] < start.faults[:2]:
+                return self._shortened(start, Move(step, faults))
+            rise = _height(faults) - _height(here.faults)
+            if rise <= 0 or dice.random() < math.exp(-rise / RESTLESSNESS):
+                here = Move(step, faults)
+        return None
+
+    def _exchange(self, roster: Roster, old: Seat, other: Seat) -> Roster:
+        """Hand a seat to another person, who gives theirs in return if they hold it."""
+        taken = {old._replace(employee=other.employee)}
+        given = {old}
+        if other in roster:
+            taken, given = taken | {other._replace(employee=old.employee)}, {old, other}
+        return roster - given | taken if taken <= self._open and not taken & roster else roster
+
+    def _shortened(self, start: Move, move: Move) -> Move:
+        """Without the steps of a walk that turned out to be needless."""
+        slots = sorted({seat[1:] for seat in start.roster ^ move.roster})
+        for undone in (*itertools.combinations(slots, 1), *itertools.combinations(slots, 2)):
+            back = move.roster ^ {s for s in start.roster ^ move.roster if s[1:] in undone}
+            if (faults := self._faults(back))[:2] <= move.faults[:2]:
+                move = Move(back, faults)
+        return move
 
     def _steps(self, roster: Roster) -> Iterator[Roster]:
         """Drop a seat, fill one, hand one over, or swap two."""
@@ -93,3 +124,7 @@ class MoveFinder:
             hours = paid_hours(week, (seat for seat in seats if seat.date in dates))
             out += max(0, person.min_hours - hours, hours - (person.max_hours or hours))
         return len(list(person_breaches(week, person, seats))), out
+
+
+def _height(faults: Faults) -> float:
+    return faults.hard + faults.soft / 4 + faults.hours_out / 16

@@ -53,6 +53,7 @@ class Answer:
     finish: str = "complete"
     headers: dict = field(default_factory=dict)
     raw: str | None = None
+    tool_call: dict | None = None
 
 
 class Provider(ThreadingHTTPServer):
@@ -96,6 +97,9 @@ class _Handler(BaseHTTPRequestHandler):
 def _chat(body, answer):
     finish = {"complete": "stop", "cut off": "length", "refused": "content_filter"}[answer.finish]
     message = {"role": "assistant", "content": answer.text}
+    if answer.tool_call:
+        call = {"id": "call_1", "type": "function", "function": answer.tool_call}
+        message, finish = message | {"content": None, "tool_calls": [call]}, "tool_calls"
     return {
         "id": "c1",
         "object": "chat.completion",

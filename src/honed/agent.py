@@ -5,20 +5,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-import pydantic
-
-from honed.checks.function import FunctionCheck
 from honed.core.concurrency import blocking
 from honed.core.errors import InputError, ModelError
 from honed.core.functions import name_of
 from honed.core.identity import digest
-from honed.core.model import ROLES, Model, Role
-from honed.core.roles import Check, Curator, Generator, Reflector, Repairer, Teacher
+from honed.core.model import Model, Role
+from honed.core.roles import Curator, Generator, Reflector, Repairer, Teacher
 from honed.core.run import Run
-from honed.core.score import Learned, Progress, Ruling, Score
+from honed.core.score import Learned, OnProgress, Ruling, Score
 from honed.core.task import Case, Task, content
 from honed.core.usage import Budget
 from honed.formats.tasks import Cases, as_cases
+from honed.jobs.casting import CheckLike, as_check, as_generator, as_models
 from honed.jobs.examiner import Examiner
 from honed.jobs.job import Course, Job
 from honed.jobs.runner import Runner
@@ -30,14 +28,9 @@ from honed.learning.reflector import reflect
 from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
 from honed.loop.tools import Tool
-from honed.models.naming import model as named_model
 from honed.playbook import Playbook
 from honed.recall.index import RecallSetting
 from honed.store.ledger import Ledger
-from honed.store.runs import Runs
-
-CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
-OnProgress = Callable[[Progress], object] | None
 
 
 class Agent:
@@ -60,7 +53,7 @@ class Agent:
         models: Mapping[Role, Model | str] | None = None,
         budget: Budget | None = None,
         recall: RecallSetting = "auto",
-        generator: Generator | None = None,
+        generator: Generator | Callable[..., Any] | None = None,
         repairer: Repairer = repair,
         reflector: Reflector | None = reflect,
         curator: Curator = curate,
@@ -78,14 +71,14 @@ class Agent:
         self._find_choices = choices == "auto"
         budget, toolbox = budget or Budget(), [Tool(function) for function in tools]
         self._runner = Runner(
-            playbook=self.playbook,
+            book=self.playbook._book,
             instructions=instructions,
             choices=None if choices is None or choices == "auto" else tuple(choices),
-            checks=[_as_check(check) for check in checks],
-            tool_signatures=[tool.signature for tool in toolbox],
-            generator=generator or ModelGenerator(toolbox, budget.tool_calls),
+            checks=[as_check(check) for check in checks],
+            tools=toolbox,
+            generator=as_generator(generator or ModelGenerator(toolbox, budget.tool_calls)),
             repairer=repairer,
-            models=_cast(model, models or {}),
+            models=as_models(model, models or {}),
             budget=budget,
             recall=recall,
             cache=cache,
@@ -95,8 +88,8 @@ class Agent:
         """Answer one task. Raises `ModelError` if not even a first draft could be had."""
         if not task.strip():
             raise InputError("The task is empty. Say what the agent should do.")
-        index = self.playbook._index()
-        run, _ = await self._runner.run(Task(task, _as_rules(rules)), uuid.uuid4().hex, index)
+        work, index = Task(task, _as_rules(rules)), self._runner.book.index()
+        run, _ = await self._runner.run(work, uuid.uuid4().hex, index, teaches=True)
         if not run.drafts and run.stop == "error":
             raise ModelError(run.error)
         return run
@@ -186,9 +179,8 @@ class Agent:
 
     async def adedupe(self, *, grader: GraderLike = None, on_progress: OnProgress = None) -> Ruling:
         """Merge entries that say the same, if the tasks that taught them then still pass."""
-        with self.playbook._store.transaction() as connection:
-            references = Runs(connection, self.playbook.name).references()
-        cases = [Case("", text, place="A source task") for text in references]
+        with self._runner.book.history() as history:
+            cases = [case for case in history.runs.sources() if case.reference is not None]
         return await merge_repeats(self._school(grader, cases, (), 1, on_progress))
 
     run = blocking(arun)
@@ -225,38 +217,15 @@ class Agent:
             runner = replace(runner, choices=tuple(sorted(found)))
         instructions, choices = runner.settings(snapshot)
         vet_choices(choices, cases)
-        with self.playbook._history(write=True) as history:
+        with runner.book.history(write=True) as history:
             history.configure(instructions, choices)
         return replace(school, examiner=replace(school.examiner, runner=runner))
 
     def _ledger(self, school: School, name: Sequence[object], fresh: bool) -> Ledger:
-        examiner, book = school.examiner, self.playbook
+        examiner, book = school.examiner, school.book
         settings = examiner.runner.identity(book.snapshot()), examiner.grader.name, examiner.rules
-        return Ledger.open(book._store, book.name, digest(name, settings), fresh=fresh)
-
-
-def _as_check(check: CheckLike) -> Check:
-    if isinstance(check, Check):
-        return check
-    if isinstance(check, dict) or (
-        isinstance(check, type) and issubclass(check, pydantic.BaseModel)
-    ):
-        from honed.checks.schema import SchemaCheck  # Slow to import.
-
-        return SchemaCheck(check)
-    if not callable(check):
-        raise InputError(f"{check!r} is not a check. Give rules in plain words as run(rules=[…]).")
-    return FunctionCheck(check)
+        return Ledger.open(book.store, book.name, digest(name, settings), fresh=fresh)
 
 
 def _as_rules(rules: Iterable[str]) -> tuple[str, ...]:
     return tuple(rule for rule in ([rules] if isinstance(rules, str) else rules) if rule.strip())
-
-
-def _cast(default: Model | str | None, own: Mapping[Role, Model | str]) -> dict[Role, Model]:
-    def load(model: Model | str | None) -> Model:
-        return named_model(model) if model is None or isinstance(model, str) else model
-
-    if unknown := set(own) - set(ROLES):
-        raise InputError(f"Unknown role {unknown.pop()!r}. The roles are {', '.join(ROLES)}.")
-    return dict.fromkeys(ROLES, load(default)) | {role: load(model) for role, model in own.items()}

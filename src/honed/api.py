@@ -9,14 +9,15 @@ from honed.core.evidence import Evidence, Trial
 from honed.core.journal import Account, Edit, Version
 from honed.core.model import Model, Reply, Request
 from honed.core.roles import Attempt, Check, Experience, Occasion, PatchError, Proposal, Reflection
-from honed.core.run import Draft, Run, Verdict, Violation
+from honed.core.run import Draft, Run, ToolCall, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
 from honed.formats.tasks import read_tasks
 from honed.models.naming import model
 from honed.models.scripted import ScriptedModel
-from honed.playbook import Playbook
+from honed.playbook import ExportedPlaybook, Playbook
+from honed.recording import Recording
 
 __all__ = [
     "Account",
@@ -32,6 +33,7 @@ __all__ = [
     "Entry",
     "Evidence",
     "Experience",
+    "ExportedPlaybook",
     "HonedError",
     "InputError",
     "Learned",
@@ -43,6 +45,7 @@ __all__ = [
     "Playbook",
     "Progress",
     "Proposal",
+    "Recording",
     "Reflection",
     "Reply",
     "Request",
@@ -55,6 +58,7 @@ __all__ = [
     "Snapshot",
     "Step",
     "StoreError",
+    "ToolCall",
     "Trial",
     "Usage",
     "Verdict",

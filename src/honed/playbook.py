@@ -1,26 +1,39 @@
-"""A named playbook in a store."""
+"""A named playbook: the public face of its entries, its runs and its files."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
+from honed.book import Book
+from honed.core.concurrency import blocking
 from honed.core.delta import undo
 from honed.core.entry import Entry, Scope, Snapshot, Votes
 from honed.core.errors import InputError
 from honed.core.evidence import Evidence
-from honed.core.identity import now
+from honed.core.identity import ago, now
 from honed.core.journal import Account, Edit, Version, edits
-from honed.exchange import copy_of, take
+from honed.core.lessons import as_lessons, ids_in
+from honed.core.model import Model, Role
+from honed.core.run import Run
+from honed.core.score import Learned, OnProgress
+from honed.exchange import copy_of, scoped, take
 from honed.formats.playbooks.files import FileFormat, read_copy, write_copy
+from honed.formats.traces import read_trace, read_traces
+from honed.jobs.casting import CheckLike, as_check, as_models
+from honed.jobs.recorded import recorded_job
+from honed.jobs.vetting import GraderLike
 from honed.learning.review import approved, dismissed
-from honed.models.embedder import EMBEDDER, embed
+from honed.models.embedder import embed
 from honed.recall.index import Index
+from honed.recall.similarity import Corpus
+from honed.recording import Recorder, Recording
 from honed.store import journal
 from honed.store.database import Store
 from honed.store.history import History
-from honed.store.vectors import Vectors
 
 FilePath = str | os.PathLike[str]
 
@@ -28,41 +41,121 @@ FilePath = str | os.PathLike[str]
 class Playbook:
     """Versioned rules and examples. `store` defaults to `HONED_STORE`, then `.honed/store.db`.
 
-    Each change is a new version.
+    Each change is a new version. `redact` rewrites each text of a recorded run or its feedback
+    before it is stored.
     """
 
-    def __init__(self, name: str = "default", store: FilePath | None = None) -> None:
+    def __init__(
+        self,
+        name: str = "default",
+        store: FilePath | None = None,
+        *,
+        redact: Callable[[str], str] | None = None,
+    ) -> None:
         if not name.strip():
             raise InputError("A playbook needs a name.")
         self.name = name
-        self._store = Store(store)
-        self._vectors = Vectors(self._store, EMBEDDER, embed)
-        self._last_index = Index(Snapshot(), self._vectors)
+        self._book = Book(name, Store(store))
+        self._recorder = Recorder(self._book, redact)
+
+    def recall(self, task: str) -> str:
+        """The lessons for a task, as text for a prompt. Empty if the store is down."""
+        return as_lessons(self._recorder.recall(task)[1])
+
+    def run(self, task: str, *, id: object = None) -> Recording:
+        """Recall and record around your own agent: `with book.run(task) as run:`."""
+        return Recording(self._recorder, task, uuid.uuid4().hex if id is None else str(id))
+
+    def record(
+        self, id: object, messages: object, *, task: str | None = None, lessons: str = ""
+    ) -> None:
+        """Keep a run. Give the `lessons` that it was shown, unless its messages hold them."""
+        trace = read_trace(messages, task)
+        self._recorder.record([(str(id), replace(trace, shown=ids_in(lessons) or trace.shown))])
+
+    def record_file(self, path: FilePath) -> list[str]:
+        """Keep each run in JSON Lines of {id, messages}, and return their ids."""
+        if not (traces := list(read_traces(Path(path)))):
+            raise InputError(f"{path} holds no runs. Write one {{id, messages}} on each line.")
+        self._recorder.record(traces)
+        return list(dict.fromkeys(id for id, _ in traces))
+
+    def feedback(
+        self, id: object, *, passed: bool, note: str = "", correction: str | None = None
+    ) -> None:
+        """Say how a run went. Giving it again replaces it, and what it taught."""
+        self._recorder.feedback(str(id), passed, note, correction)
+
+    def find_run(self, id: object) -> Run:
+        with self._book.history() as history:
+            return history.runs.run(str(id))
+
+    def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
+        """Delete runs, by id or by age, and return how many. Entries that they taught stay."""
+        if bool(ids) == (older_than is not None):
+            raise InputError("Say which runs to forget: by their ids, or by their age.")
+        with self._book.history(write=True) as history:
+            before = None if older_than is None else ago(older_than)
+            return history.runs.forget(list(map(str, ids)), before)
+
+    async def alearn(
+        self,
+        *,
+        model: Model | str | None = None,
+        models: Mapping[Role, Model | str] | None = None,
+        replay: Callable[..., Any] | None = None,
+        checks: Iterable[CheckLike] = (),
+        grader: GraderLike = None,
+        gate_calls: int | None = None,
+        review: bool = False,
+        batch: int = 1,
+        concurrency: int = 1,
+        on_progress: OnProgress = None,
+    ) -> Learned:
+        """Learn once from each run that has feedback, a failed check or a tool error.
+
+        Your agent is rerun only through `replay(task, lessons)`, whose answers `checks` and
+        `grader` judge. Without it, lessons stay provisional.
+        """
+        job = recorded_job(
+            self._book,
+            models=as_models(model, models or {}),
+            replay=replay,
+            checks=list(map(as_check, checks)),
+            grader=grader,
+            gate_calls=gate_calls,
+            review=review,
+            batch=batch,
+            concurrency=concurrency,
+            on_progress=on_progress,
+        )
+        return await job.learn()
+
+    learn = blocking(alearn)
 
     @property
     def version(self) -> int:
         """The newest version. A playbook that nothing was written to is at 0."""
-        with self._history() as history:
+        with self._book.history() as history:
             return history.head()
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         """The instructions, choices and entries of a version, retired ones included."""
-        with self._history() as history:
-            return history.snapshot(version)
+        return self._book.snapshot(version)
 
     def votes(self) -> dict[str, Votes]:
         """Opinions, by entry id. They belong to no version."""
-        with self._history() as history:
+        with self._book.history() as history:
             return history.merit.votes()
 
     def evidence(self) -> dict[str, Evidence]:
         """Trials with and without an entry, by its id. They belong to no version."""
-        with self._history() as history:
+        with self._book.history() as history:
             return history.merit.evidence()
 
     def log(self, *, limit: int | None = None, before: int | None = None) -> tuple[Version, ...]:
         """The versions, newest first, with what each changed and why."""
-        with self._history() as history:
+        with self._book.history() as history:
             return journal.log(history, limit, before)
 
     def diff(self, old: int | None = None, new: int | None = None) -> tuple[Edit, ...]:
@@ -72,7 +165,7 @@ class Playbook:
 
     def why(self, id: str) -> Account:
         """An entry's source, history, trials and votes."""
-        with self._history() as history:
+        with self._book.history() as history:
             return journal.account(history, id)
 
     def add(
@@ -86,7 +179,7 @@ class Playbook:
         pinned: bool = False,
     ) -> Entry:
         """Add a rule, shown always, or with `answer` an example, shown for similar tasks."""
-        with self._history(write=True) as history:
+        with self._book.history(write=True) as history:
             entry = Entry(
                 id=next(history.new_ids()),
                 text=text,
@@ -143,7 +236,7 @@ class Playbook:
 
     def rollback(self, version: int) -> int:
         """Make a new version that reads as an earlier one did, and return its number."""
-        with self._history(write=True) as history:
+        with self._book.history(write=True) as history:
             entries = undo(history.snapshot(), history.snapshot(version))
             reason = f"rolled back to version {version}"
             return history.write(entries, reason, settings=history.settings(version))
@@ -151,37 +244,38 @@ class Playbook:
     def export_file(
         self, path: FilePath, *, format: FileFormat | None = None, version: int | None = None
     ) -> None:
-        """The name's ending gives the format: .json, .md, .txt (`ace`) or .skillbook.json."""
-        with self._history() as history:
+        """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md."""
+        with self._book.history() as history:
             copy = copy_of(history, version)
         write_copy(copy, Path(path), format)
 
     def import_file(self, path: FilePath) -> tuple[Edit, ...]:
         """Add another playbook's entries, or bring this one into line with its own export."""
         copy, format = read_copy(Path(path))
-        with self._history(write=True) as history:
+        with self._book.history(write=True) as history:
             return take(history, copy, format, f"imported {Path(path).name}")
 
     def _change(
         self, id: str, reason: str, change: Callable[[Entry, History], list[Entry]]
     ) -> Entry:
-        with self._history(write=True) as history:
+        with self._book.history(write=True) as history:
             entry = history.entry(id)
             if (written := change(entry, history)) != [entry]:
                 history.write(written, reason)
         return written[0]
 
-    @contextmanager
-    def _history(self, write: bool = False) -> Iterator[History]:
-        with self._store.transaction(write=write) as connection:
-            yield History(connection, self.name)
 
-    def _index(self, version: int | None = None) -> Index:
-        version = self.version if version is None else version
-        index = self._last_index
-        if index.snapshot.version != version:
-            index = self._last_index = Index(self.snapshot(version), self._vectors)
-        return index
+class ExportedPlaybook:
+    """Recalls from an exported file alone. It needs no store, and records nothing."""
+
+    def __init__(self, path: FilePath) -> None:
+        entries = scoped(*read_copy(Path(path))).snapshot.entries
+        numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(entries))
+        self._index = Index(Corpus(embed)).changed(numbered)
+
+    def recall(self, task: str) -> str:
+        """The lessons for a task, as text for a prompt."""
+        return as_lessons(self._index.recall(task, "auto", ()).entries)
 
 
 def _vetted(entry: Entry) -> Entry:

@@ -163,7 +163,7 @@ def test_approving_a_lesson_retires_the_rule_that_it_contradicts():
 
 
 def test_a_merge_that_fails_a_source_task_is_rejected():
-    first, second = "Give every price in euros.", "Prices should be stated using euros."
+    first, second = "Give every invoice price in euros.", "State each invoice price in euros."
     merged = "Use euros."
 
     def generator(request):
@@ -174,7 +174,7 @@ def test_a_merge_that_fails_a_source_task_is_rejected():
         reflector=[finding(first), finding(second)],
         curator=decision("merge", ["e2", "e2"], merged),
     )
-    Agent(model=model).learn(CASES[:2])
+    Agent(model=model).learn(CASES[:2], gate_calls=40)
     assert statuses(Playbook()) == {first: "provisional", merged: "rejected"}
 
 

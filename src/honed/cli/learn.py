@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE
@@ -14,10 +15,14 @@ if TYPE_CHECKING:
     from honed import Learned, Playbook
 
 WRONG_ANSWERS_LISTED = 5
+_ONLY_WITH_TASKS = ("dev", "test", "protect", "epochs", "fresh", "generator", "tools", "rules")
 
 
 @click.command()
-@click.argument("tasks", type=FILE)
+@click.argument("tasks", type=FILE, required=False)
+@click.option(
+    "--replay", metavar="FILE.py:FN", help="Without TASKS: fn(task, lessons) reruns your agent."
+)
 @click.option("--dev", type=FILE, help="Tasks that decide whether each epoch is kept.")
 @click.option("--test", type=FILE, help="Tasks to score before and after; never learned from.")
 @click.option("--protect", type=FILE, help="Tasks that must never go from right to wrong.")
@@ -49,32 +54,52 @@ WRONG_ANSWERS_LISTED = 5
 @shared.loop
 @shared.common
 def learn(**options: Any) -> None:
-    """Learn a playbook from a file of tasks.
+    """Learn a playbook from a file of tasks, or else from recorded runs.
 
     Each task is answered and scored before anything is learned from it. The same command resumes.
+    Without TASKS, it learns once from each run that has feedback, a failed check or a tool error.
     """
     from honed.cli.display import progress_bars, show_failures
 
-    paths = {name: options[name] for name in ("tasks", "dev", "test", "protect")}
-    files: dict[str, Any] = {
-        name: shared.read_cases(path, options) for name, path in paths.items() if path
-    }
-    agent = shared.build_agent(options)
-    settings = ("rules", "mode", "epochs", "batch", "concurrency", "gate_calls", "review", "fresh")
+    settings = {name: options[name] for name in ("batch", "concurrency", "gate_calls")}
     with progress_bars() as on_progress:
-        learned = agent.learn(
-            **files,
-            gate=options["gate"] == "on",
+        learned = (_from_tasks if options["tasks"] else _from_runs)(
+            options,
+            **settings,
+            review=options["review"],
             grader=shared.grader(options),
             on_progress=on_progress,
-            **{name: options[name] for name in settings},
         )
     if options["as_json"]:
         emit(learned_json(learned))
     else:
-        _show(learned, agent.playbook)
+        _show(learned, shared.open_playbook(options), bool(options["tasks"]))
     show_failures(learned.failures)
     sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)
+
+
+def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
+    if options["replay"]:
+        raise click.UsageError("--replay is for recorded runs. With TASKS, give --generator.")
+    for name in ("tasks", "dev", "test", "protect"):
+        settings[name] = options[name] and shared.read_cases(options[name], options)
+    settings |= {name: options[name] for name in ("rules", "mode", "epochs", "fresh")}
+    return shared.build_agent(options).learn(gate=options["gate"] == "on", **settings)
+
+
+def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if given and option.name in _ONLY_WITH_TASKS:
+            raise click.UsageError(f"{option.opts[0]} is for learning from a file. Give TASKS.")
+    replays = options["replay"] and options["gate"] == "on"
+    return shared.open_playbook(options).learn(
+        replay=shared.load_function(options["replay"]) if replays else None,
+        checks=shared.hard_checks(options),
+        **shared.models(options),
+        **settings,
+    )
 
 
 @click.command("eval")
@@ -136,18 +161,22 @@ def learned_json(learned: "Learned") -> dict[str, Any]:
     return result
 
 
-def _show(learned: "Learned", playbook: "Playbook") -> None:
+def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
     from honed.cli.display import count, labelled, out, score_line, usage_line
 
     entries = playbook.snapshot(learned.version).entries
     kinds = [entry.kind for entry in entries if entry.in_use]
     held = f"{count(kinds.count('rule'), 'rule')} and {count(kinds.count('example'), 'example')}"
+    runs = f"from {count(learned.score.total, 'run')} with new feedback or a stumble"
     rows = [
-        ("learning", score_line(learned.score), ""),
+        ("learning", score_line(learned.score) if from_tasks else runs, ""),
         ("", usage_line(learned.score.usage), "dim"),
     ]
     for ruling in learned.rulings:
-        rows.append(("gate", " ".join([*ruling.findings, count(ruling.usage.calls, "call")]), ""))
+        rows += [("" if at else "gate", finding, "") for at, finding in enumerate(ruling.findings)]
+    for edit in () if from_tasks else learned.edits:
+        if edit.entry.kind == "rule" and edit.entry.status != "proposed":
+            rows.append((edit.entry.status, f"[{edit.entry.id}] {edit.entry.text}", "cyan"))
     for epoch, score in enumerate(learned.dev):
         rows.append((f"dev {epoch}" if epoch else "dev before", score_line(score), ""))
     if learned.before and learned.after:

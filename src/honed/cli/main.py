@@ -13,8 +13,11 @@ from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
 from honed.cli.playbook.commands import playbook
 from honed.cli.run import run
+from honed.cli.runs import feedback, forget, mcp, record
 from honed.cli.schedule.commands import schedule
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
+
+COMMANDS = [demo, run, learn, evaluate, playbook, record, feedback, forget, mcp, schedule]
 
 
 def _status(error: HonedError) -> Exit:
@@ -43,7 +46,7 @@ class _Honed(click.Group):
             os._exit(Exit.INTERRUPTED)  # A normal exit would wait for the model's thread.
 
 
-@click.group(cls=_Honed, commands=[demo, run, learn, evaluate, playbook, schedule])
+@click.group(cls=_Honed, commands=COMMANDS)
 @click.version_option(package_name="honed")
 def main() -> None:
     """Make an LLM agent check its work, repair it, and keep what it learned.

@@ -5,7 +5,7 @@ import json
 import os
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -110,6 +110,11 @@ loop = together(
         help="A function that the generator may call.",
     ),
     option(
+        "--generator",
+        metavar="FILE.py:FN",
+        help="Your own agent, fn(task, lessons), to write the first draft.",
+    ),
+    option(
         "--rounds",
         type=click.IntRange(min=0),
         default=3,
@@ -146,10 +151,19 @@ task_file = together(
 def open_playbook(options: Options) -> "Playbook":
     import honed
 
-    return honed.Playbook(options["playbook"], options["store"])
+    redact = load_function(options["redact"]) if options.get("redact") else None
+    return honed.Playbook(options["playbook"], options["store"], redact=redact)
 
 
-def build_agent(options: Options) -> "Agent":
+@contextlib.contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"This needs {error.name}. Run: pip install 'honed[{name}]'") from None
+
+
+def hard_checks(options: Options) -> list[Any]:
     import honed
 
     checks: list[Any] = [load_function(spec) for spec in options["checks"]]
@@ -157,12 +171,18 @@ def build_agent(options: Options) -> "Agent":
         checks.append(_schema_check(options["schema"]))
     if options["sql"]:
         checks.append(honed.runs_on(options["sql"]))
+    return checks
+
+
+def build_agent(options: Options) -> "Agent":
+    import honed
+
     choices = options["choices"]
     if choices not in (None, "auto"):
         choices = [choice.strip() for choice in choices.split(",") if choice.strip()]
     return honed.Agent(
         options["instructions"],
-        checks=checks,
+        checks=hard_checks(options),
         tools=[load_function(spec) for spec in options["tools"]],
         choices=choices,
         playbook=open_playbook(options),
@@ -170,6 +190,7 @@ def build_agent(options: Options) -> "Agent":
             rounds=options["rounds"], tokens=options["budget_tokens"], cost=options["budget_cost"]
         ),
         recall=options["recall"],
+        generator=load_function(options["generator"]) if options["generator"] else None,
         **models(options),
     )
 

@@ -8,6 +8,7 @@ from honed.core.run import ToolCall
 
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
+IN_USE = ("active", "provisional")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,7 @@ class Entry:
 
     @property
     def in_use(self) -> bool:
-        return self.status in ("active", "provisional")
+        return self.status in IN_USE
 
     @property
     def is_open(self) -> bool:

@@ -1,7 +1,7 @@
 """Stable names for jobs, calls and texts, and the time of day."""
 
 import hashlib
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pydantic_core
 
@@ -11,4 +11,8 @@ def digest(*parts: object) -> str:
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return ago(timedelta())
+
+
+def ago(age: timedelta) -> str:
+    return (datetime.now(UTC) - age).isoformat(timespec="seconds")

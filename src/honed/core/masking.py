@@ -13,7 +13,6 @@ _MASKS = [
     for pattern, mask in (
         (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)", "[secret]"),
         (r"(://[^\s:/@]*:)[^\s/@]+(?=@)", r"\1[secret]"),
-        (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}", "[email]"),
         (r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*", "[secret]"),
         (
             r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|gsk_|xai-|npm_)"
@@ -31,7 +30,14 @@ _MASKS = [
 ]
 
 
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+
+
 def mask(text: str) -> str:
+    return _EMAIL.sub("[email]", without_secrets(text))
+
+
+def without_secrets(text: str) -> str:
     for pattern, replacement in _MASKS:
         text = pattern.sub(replacement, text)
     return text

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from honed.core.delta import Delta
 from honed.core.entry import Entry, Recalled, Snapshot
+from honed.core.lessons import as_lessons
 from honed.core.model import Ask
 from honed.core.run import Draft, Run, Verdict
 from honed.core.score import Step
@@ -39,6 +40,11 @@ class Attempt:
     draft: Draft = field(default_factory=lambda: Draft(""))
     setbacks: tuple[str, ...] = ()
 
+    @property
+    def lessons(self) -> str:
+        """What was recalled, as text for a prompt."""
+        return as_lessons(self.recalled.entries)
+
 
 class PatchError(ValueError):
     """Raised by a repairer whose patch does not apply. It spends a round."""
@@ -62,11 +68,16 @@ class Check(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Experience:
-    """A run that went wrong somewhere. `right` is the reference or a passed repair, if any."""
+    """A run that went wrong somewhere. `right` is the reference or a passed repair, if any.
+
+    `note` is what a person said of it, and `tools` names those that the agent could call.
+    """
 
     run: Run
     wrong: Draft
     right: str | None
+    note: str = ""
+    tools: tuple[str, ...] = ()
     instructions: str
     format: Format
     recalled: Recalled

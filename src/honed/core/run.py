@@ -107,3 +107,11 @@ class Run:
     @property
     def violations(self) -> tuple[Violation, ...]:
         return self.best.violations
+
+    @property
+    def stumbled(self) -> bool:
+        """Whether the first draft failed a check or met a tool error."""
+        if self.error or not self.drafts:
+            return False
+        first = self.drafts[0]
+        return bool(first.violations) or any(call.failed for call in first.tool_calls)

@@ -1,7 +1,7 @@
 """How a set of tasks went."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -27,6 +27,7 @@ class Step:
     usage: Usage = Usage()
     learned: Applied = Applied()
     blamed: tuple[str, ...] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,9 @@ class Progress:
     done: int
     total: int
     step: Step | None = None
+
+
+OnProgress = Callable[[Progress], object] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,3 +110,8 @@ class Learned:
     after: Score | None = None
     dev: tuple[Score, ...] = ()
     failures: tuple[Step, ...] = ()
+
+    @property
+    def diff(self) -> str:
+        """The edits, a line for each."""
+        return "\n".join(f"{e.action} [{e.entry.id}] {e.entry.text}" for e in self.edits)

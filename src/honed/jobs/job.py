@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from honed.book import Book
 from honed.core.concurrency import for_each
 from honed.core.delta import Delta
 from honed.core.identity import digest
@@ -13,7 +14,6 @@ from honed.core.score import Learned, Progress, Score, Step
 from honed.core.task import Case, content
 from honed.jobs.school import School
 from honed.learning.teacher import without_clashes
-from honed.playbook import Playbook
 from honed.recall.index import Index
 from honed.store.ledger import Ledger
 
@@ -37,8 +37,8 @@ class Job:
     ledger: Ledger
 
     @property
-    def _playbook(self) -> Playbook:
-        return self.school.examiner.runner.playbook
+    def _book(self) -> Book:
+        return self.school.book
 
     async def learn(self, course: Course) -> Learned:
         version, dev, test = self.ledger.start_version, course.dev, course.test
@@ -65,7 +65,7 @@ class Job:
         for wave in _waves(total, steps, course.batch):
             if course.online and wave[0] not in steps and _is_due(wave[0], course.batch):
                 await self._gate(stage, steps, course.dev)
-            study = partial(self._study, stage, course.cases, self._playbook._index())
+            study = partial(self._study, stage, course.cases, self._book.index())
             outcomes = without_clashes(await for_each(wave, study, self.school.concurrency))
             for at, step in self.ledger.commit(stage, outcomes).items():
                 steps[at] = step
@@ -88,14 +88,14 @@ class Job:
             return
         calls = self.school.allowance(list(done.values())) - sum(r.usage.calls for r, _ in earlier)
         cases = [step.case for step in done.values()]
-        ruling = await self.school.sit(
-            self.ledger.id, [done[at] for at in new], cases, dev, max(0, calls)
-        )
+        taught = [done[at] for at in new]
+        start = min(step.run.version for step in taught)
+        ruling = await self.school.sit(self.ledger.id, start, taught, cases, dev, max(0, calls))
         self.ledger.enact(stage, len(earlier), ruling, new)
 
     async def evaluate(self, name: str, cases: Sequence[Case], version: int) -> Score:
         stage, examiner = f"{name} of {digest(content(cases))} at {version}", self.school.examiner
-        index, steps = self._playbook._index(version), self.ledger.steps(stage)
+        index, steps = self._book.index(version), self.ledger.steps(stage)
         self._report(name, steps, len(cases))
         _warn_of_seen_tasks(cases, index)
 
@@ -119,7 +119,7 @@ class Job:
         spent = [*(score.usage for score in epochs), *(ruling.usage for ruling in rulings)]
         scores = [learned.score, *learned.dev, *filter(None, (learned.before, learned.after))]
         failed = [step for score in scores for step in score.steps if step.error]
-        start, end = map(self._playbook.snapshot, (self.ledger.start_version, learned.version))
+        start, end = map(self._book.snapshot, (self.ledger.start_version, learned.version))
         return replace(
             learned,
             score=replace(learned.score, usage=sum(spent[1:], spent[0])),

@@ -1,12 +1,12 @@
 """Runs trials within a budget of calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from honed.core.concurrency import for_each
-from honed.core.entry import Entry, Snapshot
+from honed.core.entry import Entry
 from honed.core.identity import digest
 from honed.core.masking import mask
 from honed.core.score import Progress, Ruling, Step
@@ -16,7 +16,6 @@ from honed.jobs.examiner import Examiner
 from honed.learning.trials import Hearing, Variant
 from honed.recall.index import Index
 from honed.recall.similarity import Similarity
-from honed.store.runs import Runs
 
 
 @dataclass(kw_only=True)
@@ -24,7 +23,7 @@ class Lab:
     """A trial's run is named by `seed` and all that it is shown, so a resumed job replays it."""
 
     examiner: Examiner
-    snapshot: Snapshot
+    index: Index
     seed: str
     calls: int
     concurrency: int
@@ -35,11 +34,23 @@ class Lab:
     _short: bool = False
     _usage: Usage = field(default_factory=Usage)
     _steps: dict[str, Step] = field(default_factory=dict)
+    _searched: tuple[Sequence[Case], Similarity] | None = None
+
+    def __post_init__(self) -> None:
+        self.snapshot = self.index.snapshot
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        return self.index.by_id
+
+    def adopt(self, variant: Variant) -> None:
+        self.index = self.index.changed(variant)
 
     async def answer(
         self, wanted: Sequence[tuple[Case, Variant]], *, in_full: bool = False
     ) -> list[Step | None]:
-        indexes = {variant: self._index(variant) for variant in {variant for _, variant in wanted}}
+        variants = dict.fromkeys(variant for _, variant in wanted)
+        indexes = {v: self.index.changed(v) if v else self.index for v in variants}
         trials = [(case, indexes[variant]) for case, variant in wanted]
         names = [self._name(case, index, in_full) for case, index in trials]
         new = [
@@ -84,14 +95,14 @@ class Lab:
     def nearest(self, text: str, cases: Sequence[Case], count: int) -> list[Case]:
         if len(cases) <= count:
             return list(cases)
-        vectors = self.examiner.runner.playbook._vectors
-        scores = Similarity([mask(case.task) for case in cases], vectors).to(text)
+        if not (self._searched and self._searched[0] is cases):
+            self._searched = cases, self.index.corpus.similarity([mask(c.task) for c in cases])
+        scores = self._searched[1].to(text)
         return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
 
     def source(self, entry: Entry) -> Case | None:
-        book = self.examiner.runner.playbook
-        with book._store.transaction() as connection:
-            return Runs(connection, book.name).case_of(entry.source_run or "")
+        with self.examiner.runner.book.history() as history:
+            return history.runs.case_of(entry.source_run or "")
 
     def report(self, step: Step | None = None) -> None:
         self.on_progress(Progress(stage=self.stage, done=self._spent, total=self.calls, step=step))
@@ -106,11 +117,6 @@ class Lab:
             usage=self._usage,
             failures=tuple(step for step in self._steps.values() if step.error),
         )
-
-    def _index(self, variant: Variant) -> Index:
-        entries = {entry.id: entry for entry in (*self.snapshot.entries, *variant)}
-        snapshot = replace(self.snapshot, entries=tuple(entries.values()))
-        return Index(snapshot, self.examiner.runner.playbook._vectors)
 
     def _name(self, case: Case, index: Index, in_full: bool) -> str:
         hide_own = not in_full and _gives_away(case, index)

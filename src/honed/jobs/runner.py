@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from honed.book import Book
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
 from honed.core.entry import Recalled, Snapshot
@@ -13,8 +14,8 @@ from honed.core.run import Run
 from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.loop.engine import Loop
+from honed.loop.tools import Tool
 from honed.models.caller import Caller
-from honed.playbook import Playbook
 from honed.recall.index import Index, RecallSetting
 from honed.store.log import Log
 
@@ -23,11 +24,11 @@ from honed.store.log import Log
 class Runner:
     """Where `instructions` or `choices` is None, the playbook's own is used."""
 
-    playbook: Playbook
+    book: Book
     instructions: str | None
     choices: tuple[str, ...] | None
     checks: Sequence[Check]
-    tool_signatures: Sequence[str]
+    tools: Sequence[Tool]
     generator: Generator
     repairer: Repairer
     models: Mapping[Role, Model]
@@ -36,8 +37,15 @@ class Runner:
     cache: str | None = None
 
     async def run(
-        self, task: Task, run_id: str, index: Index, *, hide_own: bool = False
+        self,
+        task: Task,
+        run_id: str,
+        index: Index,
+        *,
+        hide_own: bool = False,
+        teaches: bool = False,
     ) -> tuple[Run, Attempt]:
+        """A run that `teaches` may be learned from later. An evaluation or a trial never is."""
         instructions, choices = self.settings(index.snapshot)
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
@@ -62,7 +70,8 @@ class Runner:
             shown=tuple(entry.id for entry in recalled.entries),
             usage=caller.usage,
         )
-        Log(self.playbook._store).save_run(self.playbook.name, run)
+        with self.book.history(write=True) as history:
+            history.runs.save(run, teaches=teaches)
         return run, attempt
 
     def recalled(self, task: str, index: Index, *, hide_own: bool = False) -> Recalled:
@@ -70,9 +79,7 @@ class Runner:
         return index.recall(task, self.recall, choices, hide_own=hide_own)
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
-        return Caller(
-            self.models, Log(self.playbook._store), run_id, budget or Budget(), self.cache
-        )
+        return Caller(self.models, Log(self.book.store), run_id, budget or Budget(), self.cache)
 
     def settings(self, snapshot: Snapshot) -> tuple[str, tuple[str, ...]]:
         return (
@@ -83,10 +90,10 @@ class Runner:
     def identity(self, snapshot: Snapshot) -> list[object]:
         """All that can change an answer. A job resumes only while this stays the same."""
         return [
-            self.playbook.name,
+            self.book.name,
             self.settings(snapshot),
             [(check.name, check.format.schema) for check in self.checks],
-            self.tool_signatures,
+            [tool.signature for tool in self.tools],
             [name_of(self.generator), name_of(self.repairer)],
             {role: model.name for role, model in self.models.items()},
             self.budget,

@@ -4,17 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from honed.book import Book
 from honed.core.delta import Delta
+from honed.core.entry import Entry
 from honed.core.errors import ModelError
 from honed.core.functions import call
+from honed.core.identity import digest
 from honed.core.roles import Attempt, Curator, Occasion, Reflector, Teacher
 from honed.core.score import Progress, Ruling, Step
 from honed.core.task import Case
 from honed.jobs.examiner import Examiner
 from honed.jobs.lab import Lab
+from honed.learning.practice import practise
 from honed.learning.sitting import Sitting
 from honed.learning.teacher import UsualTeacher, as_learned
-from honed.learning.trials import Hearing
+from honed.learning.trials import Hearing, standing
+from honed.models.caller import Caller
 from honed.recall.index import Index
 
 CALLS_PER_LEARNING_CALL = 2
@@ -35,12 +40,15 @@ class School:
     protected: Sequence[Case] = ()
     review: bool = False
 
+    @property
+    def book(self) -> Book:
+        return self.examiner.runner.book
+
     async def teach(self, step: Step, attempt: Attempt, index: Index) -> tuple[Step, Delta]:
         if step.error:
             return step, Delta()
         ask, delta = self.examiner.runner.caller(step.run.id), Delta()
-        usual = UsualTeacher(self.reflector, self.curator, index, self.review)
-        as_usual = partial(usual.teach, step, replace(attempt, ask=ask))
+        as_usual = partial(self._as_usual, step, attempt, index, ask)
         occasion = Occasion(step=step, snapshot=index.snapshot, ask=ask, as_usual=as_usual)
         try:
             taught = await (call(self.teacher, occasion) if self.teacher else as_usual())
@@ -50,6 +58,26 @@ class School:
         blamed = tuple(id for id, helpful in delta.votes.items() if not helpful)
         return replace(step, usage=step.usage + ask.usage, blamed=blamed), delta
 
+    async def _as_usual(self, step: Step, attempt: Attempt, index: Index, ask: Caller) -> Delta:
+        tools = tuple(f"{t.signature}: {t.description}" for t in self.examiner.runner.tools)
+        teacher = UsualTeacher(self.reflector, self.curator, index, self.review, tools)
+
+        async def retry(rules: tuple[Entry, ...]) -> tuple[bool, Delta]:
+            rivals = (index.by_id[id] for rule in rules for id in rule.rivals)
+            shelf = index.changed(standing("retired", rivals) + rules)
+            run_id = digest(step.run.id, len(rules))
+            again, seen = await self.examiner.examine(step.case, run_id, shelf, hide_own=True)
+            ask.usage += again.usage
+            if again.error:
+                raise ModelError(again.error)
+            taught = replace(
+                teacher, shelf=shelf, reflector=None if again.passed else self.reflector
+            )
+            return again.passed, await taught.teach(again, replace(seen, ask=ask))
+
+        delta = await teacher.teach(step, replace(attempt, ask=ask))
+        return await practise(delta, retry) if tools and not step.passed else delta
+
     def allowance(self, steps: Sequence[Step]) -> int:
         if self.gate_calls is not None:
             return self.gate_calls
@@ -58,18 +86,18 @@ class School:
     async def sit(
         self,
         seed: str,
+        start: int,
         steps: Sequence[Step],
         cases: Sequence[Case],
         dev: Sequence[Case],
         calls: int,
     ) -> Ruling:
-        """Judge what the steps taught, on `dev` or else on all the cases so far."""
+        """Judge what the steps have taught since `start`, on `dev` or else on all `cases`."""
         lab = self.lab("gate", seed, calls)
-        start = self.examiner.runner.playbook.snapshot(min(step.run.version for step in steps))
         hearing = Hearing(lab)
         await Sitting(
             hearing=hearing,
-            start=start,
+            start=self.book.snapshot(start),
             steps=steps,
             cases=cases,
             panel=dev or cases,
@@ -78,10 +106,14 @@ class School:
         ).hold()
         return lab.ruling(hearing)
 
+    def enact(self, ruling: Ruling, role: str) -> Ruling:
+        with self.book.history(write=True) as history:
+            return history.enact(ruling, role)
+
     def lab(self, stage: str, seed: str, calls: int) -> Lab:
         lab = Lab(
             examiner=self.examiner,
-            snapshot=self.examiner.runner.playbook.snapshot(),
+            index=self.book.index(),
             seed=seed,
             calls=calls,
             concurrency=self.concurrency,

@@ -10,7 +10,6 @@ from honed.core.task import Case
 from honed.jobs.school import School
 from honed.learning import recheck, repeats
 from honed.learning.trials import Hearing
-from honed.store.history import History
 from honed.store.ledger import Ledger
 
 RECHECK_CALLS_PER_TASK = 10
@@ -28,7 +27,7 @@ async def retire_stale(school: School, ledger: Ledger, cases: Sequence[Case]) ->
     )
     now = f", and {new} without what was retired" if hearing.changed else "; no entry is to blame"
     hearing.decide((), f"{old} of {len(cases)} tasks passed{now if old < len(cases) else ''}.")
-    ruling = _enact(school, lab.ruling(hearing), "recheck")
+    ruling = school.enact(lab.ruling(hearing), "recheck")
     if not ruling.failures:
         ledger.finish()
     return ruling
@@ -36,16 +35,10 @@ async def retire_stale(school: School, ledger: Ledger, cases: Sequence[Case]) ->
 
 async def merge_repeats(school: School) -> Ruling:
     runner = school.examiner.runner
-    index = runner.playbook._index()
+    index = school.book.index()
     lab = school.lab("dedupe", uuid.uuid4().hex, max(FEWEST_CALLS, 4 * len(index.rules)))
     # Named by the playbook, so a pair is put to the model once, however often this is run.
-    hearing, ask = Hearing(lab), runner.caller(digest("dedupe", runner.playbook.name))
+    hearing, ask = Hearing(lab), runner.caller(digest("dedupe", school.book.name))
     await repeats.dedupe(hearing, index, ask)
     ruling = lab.ruling(hearing)
-    return _enact(school, replace(ruling, usage=ruling.usage + ask.usage), "dedupe")
-
-
-def _enact(school: School, ruling: Ruling, role: str) -> Ruling:
-    book = school.examiner.runner.playbook
-    with book._store.transaction(write=True) as connection:
-        return History(connection, book.name).enact(ruling, role)
+    return school.enact(replace(ruling, usage=ruling.usage + ask.usage), "dedupe")

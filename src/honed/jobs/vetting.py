@@ -40,8 +40,8 @@ def vet_gate(gate: bool, calls: int | None, protects: bool) -> None:
 def vet_schedule(mode: str, epochs: int, batch: int, concurrency: int, has_dev: bool) -> None:
     if mode not in ("offline", "online"):
         raise InputError(f"Unknown mode {mode!r}. Use 'offline' or 'online'.")
-    if min(epochs, batch) < 1:
-        raise InputError("epochs and batch must be at least 1.")
+    if min(epochs, batch, concurrency) < 1:
+        raise InputError("epochs, batch and concurrency must be at least 1.")
     if mode == "online" and (epochs > 1 or has_dev):
         raise InputError("Online learning meets each task once. For epochs or dev, learn offline.")
     if concurrency > batch:

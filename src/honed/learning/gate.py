@@ -6,6 +6,7 @@ sets. The sets then race against the playbook without them, on tasks that didn't
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from honed.core.entry import Entry, Status
 from honed.core.evidence import Evidence
@@ -21,6 +22,7 @@ ENOUGH_TASKS = 6
 # A set leaves the race this far behind, or with no lead after this many tasks.
 FAR_BEHIND = 3
 PATIENCE = 20
+LONGEST_RACE = 60
 START = "the starting version"
 
 
@@ -60,12 +62,18 @@ class Gate:
         self._keep(kept, result, results["all rules"])
         return None
 
+    @cached_property
+    def _by_task(self) -> dict[str, Case]:
+        return {mask(case.task): case for case in self.cases}
+
     async def _try_alone(self, rule: Entry) -> Evidence:
         """On its source, and on the tasks that it speaks about."""
-        source = [case for case in self.cases if mask(case.task) == rule.source_task][:1]
-        others = [case for case in self.cases if case not in source]
-        near = self.hearing.lab.nearest(f"{rule.text} {rule.source_task}", others, NEIGHBOURS)
-        evidence = await self.hearing.compare(source + near, standing("provisional", [rule]), ())
+        near = self.hearing.lab.nearest(
+            f"{rule.text} {rule.source_task}", self.cases, NEIGHBOURS + 1
+        )
+        source = self._by_task.get(rule.source_task or "", near[0])
+        tasks = list(dict.fromkeys([source, *near]))[: NEIGHBOURS + 1]
+        evidence = await self.hearing.compare(tasks, standing("provisional", [rule]), ())
         self.hearing.credit(rule, evidence)
         return evidence
 
@@ -73,7 +81,7 @@ class Gate:
         """Each entrant's record against examples alone."""
         panel = sorted(self.panel, key=lambda case: digest(case.task))  # Files are often sorted.
         results = dict.fromkeys(entrants, Evidence())
-        for first in range(0, len(panel), HEAT):
+        for first in range(0, min(len(panel), LONGEST_RACE), HEAT):
             heat = panel[first : first + HEAT]
             for name, variant in entrants.items():
                 if not _is_out(results[name]):
@@ -85,7 +93,8 @@ class Gate:
         if kept:
             finding = f"Kept {ids(kept)} as {status}: against examples alone, {result}."
             self.hearing.decide(standing(status, kept), finding)
-        if rest := [rule for rule in self.rules if rule.id not in {e.id for e in kept}]:
+        kept_ids = {rule.id for rule in kept}
+        if rest := [rule for rule in self.rules if rule.id not in kept_ids]:
             self.hearing.decide((), f"Rejected {ids(rest)}: all new rules together {of_all}.")
 
 

@@ -5,6 +5,8 @@ import json
 from honed.core.model import Request
 from honed.core.prompts import Shape, render
 from honed.core.roles import Experience, Reflection
+from honed.core.run import ToolCall
+from honed.learning.clues import clues
 from honed.learning.terms import missed_terms
 
 MAX_VIOLATIONS = 5
@@ -48,26 +50,62 @@ _WORKED = (
         ),
     ),
 )
+_WORKED_WITH_TOOLS = (
+    (
+        "Task: Where is Acme's order?\n"
+        'Tool call: search({"client": "Acme"}) returned: ["K7"]\n'
+        "Agent's answer: K7\nRight answer: Leeds\n"
+        "Clue: search returned only names or ids, and no later call used them.\n"
+        "Clue: Never called: invoice(month: str): A month's invoice.\n"
+        "Clue: Never called: track(code: str): A parcel's details.",
+        Finding(
+            assumption="search returns the details.",
+            evidence='["K7"]',
+            lesson="search returns only codes: pass them to track before answering.",
+            helpful=[],
+            harmful=[],
+        ),
+    ),
+    (
+        "Known rules:\n[e0] For a total, add up price.\n\n"
+        "Task: What did Acme spend in May?\n"
+        'Tool call: invoice({"month": "May"}) returned: '
+        '[{"price":9,"net":7,"type":"sale"},{"price":5,"net":4,"type":"sample"}]\n'
+        "Agent's answer: total 14\nRight answer: total 7\n"
+        'Clue: The right total is the sum of net over the records whose type is "sale".',
+        Finding(
+            assumption="The price of every record counts.",
+            evidence="net, where type is sale",
+            lesson="For a total, add up net, only over records whose type is sale.",
+            helpful=[],
+            harmful=["e0"],
+        ),
+    ),
+)
 
 
 async def reflect(experience: Experience) -> Reflection:
     wrong = experience.wrong
-    calls = sorted(enumerate(wrong.tool_calls), key=lambda pair: not pair[1].failed)
+    calls = _around_the_failure(wrong.tool_calls)
     prompt = render(
         "learning/reflector.task.md",
         rules=[entry for entry in experience.recalled.entries if entry.kind == "rule"],
         task=experience.run.task.text,
-        tool_calls=[call for _, call in sorted(calls[:MAX_TOOL_CALLS], key=lambda pair: pair[0])],
+        tool_calls=calls,
+        left_out=len(wrong.tool_calls) - len(calls),
+        note=experience.note,
+        clues=clues(experience),
         wrong=wrong.answer,
         violations=wrong.violations[:MAX_VIOLATIONS],
         right=experience.right,
         missed=[] if experience.format.choices else missed_terms(experience),
     )
+    worked = _WORKED_WITH_TOOLS if calls or experience.tools else _WORKED
     request = Request(
         "reflector",
         render("learning/reflector.md"),
         prompt,
-        examples=tuple((task, _spaced(finding)) for task, finding in _WORKED),
+        examples=tuple((task, _spaced(finding)) for task, finding in worked),
         schema=Finding.model_json_schema(),
     )
     found = await experience.ask(request, Finding.read)
@@ -78,6 +116,14 @@ async def reflect(experience: Experience) -> Reflection:
         helpful=tuple(found.helpful),
         harmful=tuple(found.harmful),
     )
+
+
+def _around_the_failure(calls: tuple[ToolCall, ...]) -> list[ToolCall]:
+    """Those nearest to the first and last failures and to the end, in their order."""
+    failures = [at for at, call in enumerate(calls) if call.failed]
+    anchors = [*failures[:1], *failures[-1:], len(calls) - 1]
+    nearest = sorted(range(len(calls)), key=lambda at: min(abs(at - a) for a in anchors))
+    return [calls[at] for at in sorted(nearest[:MAX_TOOL_CALLS])]
 
 
 def _spaced(finding: Finding) -> str:

@@ -65,7 +65,7 @@ class Sitting:
 
     def _suspects(self) -> list[str]:
         ids_failing = failing(self.steps)
-        return [e.id for e in self.start.entries if e.status == "active" and e.id in ids_failing]
+        return [e.id for e in self.start.entries if e.in_use and e.id in ids_failing]
 
     def _taken_back(self) -> Variant:
         """The starting version, but for what others have written meanwhile."""

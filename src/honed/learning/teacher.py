@@ -12,7 +12,7 @@ from honed.core.identity import now
 from honed.core.masking import mask, rewritten
 from honed.core.prompts import clip
 from honed.core.roles import Attempt, Curator, Experience, Proposal, Reflection, Reflector
-from honed.core.run import Run
+from honed.core.run import Draft, Run
 from honed.core.score import Step
 from honed.learning.terms import objection
 from honed.learning.wording import contradict, difference
@@ -39,13 +39,13 @@ class UsualTeacher:
     curator: Curator
     shelf: Shelf
     review: bool = False
+    tools: tuple[str, ...] = ()
 
     async def teach(self, step: Step, attempt: Attempt) -> Delta:
-        run, first = step.run, step.run.drafts[0]
-        right = step.case.reference or (run.answer if _was_repaired(run) else None)
+        run, first = step.run, step.run.drafts[0] if step.run.drafts else Draft("")
+        right = step.case.reference or (run.answer if step.passed and _was_repaired(run) else None)
         delta = self._example(step, right, attempt.format.choices)
-        stumbled = _was_repaired(run) or any(call.failed for call in first.tool_calls)
-        if step.passed and not stumbled:
+        if step.passed and not (run.stumbled or step.note):
             return delta + Delta(votes=dict.fromkeys(run.shown, True))
         copied = (e.id for e in attempt.recalled.entries if e.answer == run.answer)
         delta += Delta(votes=dict.fromkeys(() if step.passed else copied, False))
@@ -55,7 +55,9 @@ class UsualTeacher:
         experience = Experience(
             run=run,
             wrong=first,
-            right=run.answer if step.passed else right,
+            right=run.answer if step.passed and right is not None else right,
+            note=step.note,
+            tools=self.tools,
             instructions=attempt.instructions,
             format=attempt.format,
             recalled=attempt.recalled,

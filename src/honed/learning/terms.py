@@ -54,7 +54,8 @@ def objection(lesson: str, experience: Experience, earlier_rules: Sequence[str] 
 def _has_terms(experience: Experience) -> bool:
     """In prose, and behind tool calls, a difference in words says little about the mistake."""
     form = experience.format
-    return (form.language == "sql" or bool(form.choices)) and not experience.wrong.tool_calls
+    plain_run = not (experience.wrong.tool_calls or experience.note)
+    return (form.language == "sql" or bool(form.choices)) and plain_run
 
 
 def _quotes_query(lesson: str, experience: Experience) -> bool:
@@ -79,6 +80,8 @@ def _evidence(experience: Experience) -> str:
             experience.run.task.text,
             *experience.run.task.rules,
             experience.right or "",
+            experience.note,
+            *experience.tools,
             wrong.answer,
             *(f"{violation.where} {violation.evidence}" for violation in wrong.violations),
             *(f"{call.tool} {call.arguments} {call.result}" for call in wrong.tool_calls),

@@ -1,6 +1,6 @@
 """Answers tasks with playbooks that might be, and keeps what is decided from that."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -19,6 +19,12 @@ class Lab(Protocol):
     snapshot: Snapshot
     share: float
     """How much of the budget may have been spent before trials stop."""
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        """Those of the snapshot, as the variants that were adopted have changed them."""
+
+    def adopt(self, variant: Variant) -> None: ...
 
     async def answer(
         self, wanted: Sequence[tuple[Case, Variant]], *, in_full: bool = False
@@ -44,8 +50,8 @@ class Hearing:
     evidence: dict[str, Evidence] = field(default_factory=dict)
 
     @property
-    def entries(self) -> dict[str, Entry]:
-        return {entry.id: entry for entry in self.lab.snapshot.entries} | self.decided
+    def entries(self) -> Mapping[str, Entry]:
+        return self.lab.entries
 
     @property
     def changed(self) -> tuple[Entry, ...]:
@@ -53,6 +59,7 @@ class Hearing:
         return tuple(entry for entry in self.decided.values() if entry not in stored)
 
     def decide(self, variant: Variant, finding: str = "") -> None:
+        self.lab.adopt(variant)
         self.decided.update((entry.id, entry) for entry in variant)
         self.findings += [finding] if finding else []
 
@@ -62,8 +69,7 @@ class Hearing:
     async def answer(
         self, cases: Sequence[Case], variant: Variant = (), *, in_full: bool = False
     ) -> list[Step | None]:
-        whole = (*self.decided.values(), *variant)
-        return await self.lab.answer([(case, whole) for case in cases], in_full=in_full)
+        return await self.lab.answer([(case, variant) for case in cases], in_full=in_full)
 
     async def compare(
         self, cases: Sequence[Case], with_it: Variant, without: Variant, *, unseen: bool = False
@@ -71,13 +77,13 @@ class Hearing:
         """With `unseen`, a task is not shown the rules on trial that were learned from it."""
 
         def fair(case: Case) -> Variant:
-            own = (e for e in with_it if unseen and e.source_task == mask(case.task))
+            task = mask(case.task)
+            own = (entry for entry in with_it if unseen and entry.source_task == task)
             return (*with_it, *standing("rejected", own))
 
-        decided = tuple(self.decided.values())
         # In pairs, so that a budget that runs out wastes one trial at most.
         steps = await self.lab.answer(
-            [(case, decided + side) for case in cases for side in (without, fair(case))]
+            [(case, side) for case in cases for side in (without, fair(case))]
         )
         pairs = zip(steps[1::2], steps[::2], strict=True)
         return Evidence(tuple(trial(one, other) for one, other in pairs if one and other))

@@ -17,6 +17,11 @@ _EVENT_COLUMNS = (
 
 
 def build(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as connection, connection:
+        fill(connection)
+
+
+def fill(connection: sqlite3.Connection) -> None:
     """The same rows every time."""
     dice = random.Random(7)
 
@@ -32,13 +37,10 @@ def build(path: Path) -> None:
     fines = [
         (dice.choice(BRANCHES), dice.randint(2, 60) * 25, dice.randint(0, 1)) for _ in range(90)
     ]
-    with closing(sqlite3.connect(path)) as connection, connection:
-        for table, years in (("events", (2026,)), ("archive", (2024, 2025))):
-            connection.execute(f"CREATE TABLE {table} ({_EVENT_COLUMNS})")
-            connection.executemany(
-                f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", events(years)
-            )
-        connection.execute(
-            "CREATE TABLE fines (id INTEGER PRIMARY KEY, branch TEXT, amount INT, paid INT)"
-        )
-        connection.executemany("INSERT INTO fines VALUES (NULL, ?, ?, ?)", fines)
+    for table, years in (("events", (2026,)), ("archive", (2024, 2025))):
+        connection.execute(f"CREATE TABLE {table} ({_EVENT_COLUMNS})")
+        connection.executemany(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", events(years))
+    connection.execute(
+        "CREATE TABLE fines (id INTEGER PRIMARY KEY, branch TEXT, amount INT, paid INT)"
+    )
+    connection.executemany("INSERT INTO fines VALUES (NULL, ?, ?, ?)", fines)

@@ -4,6 +4,7 @@ Stable text comes first, recalled entries next and the task last. A repair's pro
 opens like its draft's, so a model that caches prefixes reads little more than the violations.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -19,20 +20,41 @@ def question(
     role: Role, attempt: Attempt, tools: Sequence[Tool] = (), tool_calls: Sequence[ToolCall] = ()
 ) -> Request:
     recalled, form = attempt.recalled, attempt.format
-    # Shown as earlier turns, examples set the reply's form; with tools that form is another.
-    examples = [] if tools else [e for e in recalled.entries if e.kind == "example"]
+    # Shown as earlier turns, examples set the reply's form. With tools, that form is calls.
+    examples = [e for e in recalled.entries if e.kind == "example" and (e.tool_calls or not tools)]
     rules = [entry for entry in recalled.always if entry.kind == "rule"]
     notes = [entry for entry in recalled.entries if entry not in examples and entry not in rules]
     context = partial(render, "loop/context.md", instructions=attempt.instructions, format=form)
+    listed = () if tools else tool_calls
+    prompt = render("loop/generator.md", notes=notes, task=attempt.task, tool_calls=listed)
+    turns = [(example.text, example.answer or "") for example in examples]
+    if tools:
+        turns = []
+        for example in examples:
+            earlier, last = _as_turns(example.text, example.tool_calls)
+            turns += [*earlier, (last, _move(answer=example.answer))]
+        earlier, prompt = _as_turns(prompt, tool_calls)
+        turns += earlier
     return Request(
         role,
         context(tools=tools, rules=rules),
-        render("loop/generator.md", notes=notes, task=attempt.task, tool_calls=tool_calls),
-        examples=tuple((example.text, example.answer or "") for example in examples),
+        prompt,
+        examples=tuple(turns),
         schema=form.schema,
         choices=form.choices,
         pattern="|".join(map(_literally, recalled.shortlist)) or form.pattern,
     )
+
+
+def _as_turns(task: str, calls: Sequence[ToolCall]) -> tuple[list[tuple[str, str]], str]:
+    """Each call as a reply, and its result as the next prompt, which the last one still awaits."""
+    prompts = [task, *(render("loop/result.md", call=call) for call in calls)]
+    replies = (_move(tool=call.tool, arguments=call.arguments) for call in calls)
+    return list(zip(prompts, replies, strict=False)), prompts[-1]
+
+
+def _move(**move: object) -> str:
+    return json.dumps({"next": move}, ensure_ascii=False)
 
 
 def _literally(text: str) -> str:

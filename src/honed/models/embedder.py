@@ -1,8 +1,9 @@
 """The small embedding model that recall measures similarity with."""
 
 import os
+import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,11 +21,19 @@ _FILES = [
     "tokenizer_config.json",
     "special_tokens_map.json",
 ]
+_turn = threading.Lock()
 
 
 def embed(texts: Sequence[str]) -> list[NDArray[np.float32]]:
     """Unit vectors. One text at a time, so that a vector never depends on its batch's padding."""
-    return [vector.astype(np.float32) for vector in _load().embed(texts, batch_size=1)]
+    return list(map(_embed_one, texts))
+
+
+@lru_cache(maxsize=2000)  # A task is looked up, kept as an example, and then tried again.
+def _embed_one(text: str) -> NDArray[np.float32]:
+    with _turn:  # The model loads once, and its tokenizer is not for several threads.
+        [vector] = _load().embed([text])
+    return vector.astype(np.float32)
 
 
 @cache

@@ -1,15 +1,17 @@
 """Chooses the entries that a task is shown, in two tiers, each under its own token cap."""
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from honed.core.entry import Entry, Recalled, Snapshot, plain
+from honed.core.entry import IN_USE, Entry, Recalled, Snapshot, plain
 from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
-from honed.recall.similarity import Embed, Similarity
+from honed.recall.similarity import Corpus, Similarity
 from honed.recall.slots import Slots
 
 RecallSetting = Literal["auto", "all"] | int
@@ -22,18 +24,34 @@ CHOICE_MARGIN = 0.08
 RIVALS = 4
 
 
+@dataclass(frozen=True, eq=False)
 class Index:
-    """One version of a playbook, ready to be searched."""
+    """One version of a playbook, ready to be searched. The next is made from it by `changed`."""
 
-    def __init__(self, snapshot: Snapshot, embed: Embed) -> None:
-        self.snapshot, self._embed = snapshot, embed
-        self.entries = [entry for entry in snapshot.entries if entry.in_use]
-        self.rules = [entry for entry in self.entries if entry.kind == "rule"]
-        # Oldest first, so a new rule leaves the cached prefix before it whole.
-        general = (entry for entry in self.entries if entry.scope == "always")
-        ranked = sorted(general, key=lambda entry: entry.status != "active")
-        self._always = dict.fromkeys(_within(ALWAYS_TOKENS, ranked))
-        self._pool = [entry for entry in self.entries if entry not in self._always]
+    corpus: Corpus
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    by_id: dict[str, Entry] = field(default_factory=dict)
+    _ids_by_text: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
+    _slots: Slots = field(default_factory=Slots)
+    # Texts without the slots' values, shared with other versions while those stay the same.
+    _cues: dict[str, str] = field(default_factory=dict)
+
+    def changed(self, entries: Iterable[Entry], header: Snapshot | None = None) -> "Index":
+        """With these entries added or replaced, and with the version and settings of `header`."""
+        new = {entry.id: entry for entry in entries}
+        old = [self.by_id[id] for id in new if id in self.by_id]
+        by_id, by_text = self.by_id | new, dict(self._ids_by_text)
+        for entry in new.values():
+            known = self.by_id.get(entry.id)
+            if not (known and (known.text, known.kind) == (entry.text, entry.kind)):
+                key = (entry.kind, plain(entry.text))
+                by_text[key] = (*by_text.get(key, ()), entry.id)
+        slots, cues = self._slots.changed(_searched(old), _searched(new.values())), self._cues
+        if slots is not self._slots and (moved := slots.values ^ self._slots.values):
+            stale = re.compile("|".join(re.escape(value.split()[0]) for value in moved)).search
+            cues = {text: cue for text, cue in list(cues.items()) if not stale(text.casefold())}
+        snapshot = replace(header or self.snapshot, entries=tuple(by_id.values()))
+        return Index(self.corpus, snapshot, by_id, by_text, slots, cues)
 
     def recall(
         self, task: str, setting: RecallSetting, choices: tuple[str, ...], *, hide_own: bool = False
@@ -63,7 +81,10 @@ class Index:
 
     def find(self, kind: str, text: str) -> Entry | None:
         """The entry that says just this, whatever its status. An open one comes first."""
-        return self._by_text.get((kind, plain(mask(text))))
+        key = (kind, plain(mask(text)))
+        once = (self.by_id[id] for id in reversed(self._ids_by_text.get(key, ())))
+        still = (entry for entry in once if (entry.kind, plain(entry.text)) == key)
+        return max(still, key=lambda e: (e.in_use, e.is_open, e.pinned), default=None)
 
     def rules_like(self, text: str, floor: float) -> tuple[Entry, ...]:
         """The rules that may say the same as `text`, or contradict it."""
@@ -86,27 +107,42 @@ class Index:
             yield from ((scores[at], self._pool[at]) for at in np.argsort(-scores, kind="stable"))
 
     @cached_property
-    def _by_text(self) -> dict[tuple[str, str], Entry]:
-        ranked = sorted(self.snapshot.entries, key=lambda e: (e.in_use, e.is_open, e.pinned))
-        return {(entry.kind, plain(entry.text)): entry for entry in ranked}
+    def rules(self) -> list[Entry]:
+        return [entry for entry in self._in_use if entry.answer is None]
+
+    @cached_property
+    def _in_use(self) -> list[Entry]:
+        return [entry for entry in self.snapshot.entries if entry.status in IN_USE]
+
+    @cached_property
+    def _always(self) -> list[Entry]:
+        """Oldest first, so a new rule leaves the cached prefix before it whole."""
+        general = (entry for entry in self._in_use if entry.scope == "always")
+        return list(_within(ALWAYS_TOKENS, sorted(general, key=lambda e: e.status != "active")))
+
+    @cached_property
+    def _pool(self) -> list[Entry]:
+        shown = {entry.id for entry in self._always}
+        return [entry for entry in self._in_use if entry.id not in shown]
 
     @cached_property
     def _answers(self) -> set[str]:
-        return {entry.answer.casefold() for entry in self.entries if entry.answer}
-
-    @cached_property
-    def _slots(self) -> Slots:
-        return Slots(self._pool)
+        return {entry.answer.casefold() for entry in self._in_use if entry.answer}
 
     @cached_property
     def _pool_similarity(self) -> Similarity:
         """Two texts for each entry: its own, and that of the task it came from."""
-        cues = (text for e in self._pool for text in (e.text, e.source_task or e.text))
-        return Similarity([self._slots.remove(cue) for cue in cues], self._embed)
+        texts = [text for e in self._pool for text in (e.text, e.source_task or e.text)]
+        cues, remove = self._cues, self._slots.remove
+        return self.corpus.similarity([cues.get(t) or cues.setdefault(t, remove(t)) for t in texts])
 
     @cached_property
     def _rule_similarity(self) -> Similarity:
-        return Similarity([rule.text for rule in self.rules], self._embed)
+        return self.corpus.similarity([rule.text for rule in self.rules])
+
+
+def _searched(entries: Iterable[Entry]) -> Iterator[Entry]:
+    return (entry for entry in entries if entry.in_use and entry.scope == "similar")
 
 
 def fit_the_prefix(entries: Iterable[Entry]) -> bool:
@@ -115,11 +151,12 @@ def fit_the_prefix(entries: Iterable[Entry]) -> bool:
 
 def _tokens(entry: Entry) -> int:
     """Counted in bytes, since text outside ASCII takes more tokens too."""
-    return len(f"{entry.text}{entry.answer or ''}".encode()) // CHARACTERS_PER_TOKEN + 4
+    calls = "".join(f"{c.tool}{c.arguments}{c.result}" for c in entry.tool_calls)
+    return len(f"{entry.text}{calls}{entry.answer or ''}".encode()) // CHARACTERS_PER_TOKEN + 4
 
 
 def _within(tokens: int, entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
-        if _tokens(entry) <= tokens:
+        if len(entry.text) // CHARACTERS_PER_TOKEN < tokens and _tokens(entry) <= tokens:
             tokens -= _tokens(entry)
             yield entry

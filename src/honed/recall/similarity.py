@@ -1,47 +1,96 @@
-"""How near a text is to each of some entries, by meaning and by shared words."""
+"""How near a text is to each of some others, by meaning and by shared words."""
 
-import math
 import re
-from collections import Counter, defaultdict
+import threading
+from array import array
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+Vector = NDArray[np.float32]
+Embed = Callable[[Sequence[str]], Sequence[Vector]]
 WORD_SHARE = 0.2
+TEXTS_AT_A_TIME = 500
 
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
+class Corpus:
+    """Each text's vector and words, worked out once for all versions of a playbook.
+
+    `embed_kept` may store what it embeds. Queries go through `embed`, and are not kept.
+    """
+
+    def __init__(self, embed: Embed, embed_kept: Embed | None = None) -> None:
+        self.embed, self._embed_kept = embed, embed_kept or embed
+        self._rows: dict[str, int] = {}
+        self._vectors: Vector = np.empty((0, 0), np.float32)
+        self._word_numbers: dict[str, int] = {}
+        # A pair for each word of each text.
+        self._pair_rows, self._pair_words = array("i"), array("i")
+        self._lock = threading.Lock()
+
+    def similarity(self, texts: Sequence[str]) -> "Similarity":
+        with self._lock:
+            self._add([text for text in dict.fromkeys(texts) if text not in self._rows])
+            rows = np.array([self._rows[text] for text in texts], np.intp)
+            pairs = np.array(self._pair_rows), np.array(self._pair_words)
+            vectors = self._vectors[: len(self._rows)]
+        return Similarity(self.embed, vectors, self._word_numbers, pairs, rows)
+
+    def _add(self, texts: list[str]) -> None:
+        needed = len(self._rows) + len(texts)
+        for start in range(0, len(texts), TEXTS_AT_A_TIME):
+            some = texts[start : start + TEXTS_AT_A_TIME]
+            for text, vector in zip(some, self._embed_kept(some), strict=True):
+                row, numbers = len(self._rows), self._word_numbers
+                if row == len(self._vectors):
+                    self._grow(needed + needed // 4, len(vector))
+                self._vectors[row], self._rows[text] = vector, row
+                own = [numbers.setdefault(w, len(numbers)) for w in dict.fromkeys(words(text))]
+                self._pair_rows.extend([row] * len(own))
+                self._pair_words.extend(own)
+
+    def _grow(self, rows: int, width: int) -> None:
+        old, self._vectors = self._vectors, np.empty((rows, width), np.float32)
+        self._vectors[: len(old), : old.shape[1]] = old
+
+
 class Similarity:
     """Word match carries names, and the languages that the embedder doesn't know."""
 
-    def __init__(self, texts: Sequence[str], embed: Embed) -> None:
-        self._embed = embed
-        self._vectors = embed(texts)
-        bags = [dict.fromkeys(words(text)) for text in texts]
-        self._counts = Counter(word for bag in bags for word in bag)
-        self._lengths = np.array([self._length(bag) for bag in bags])
-        self._holders = defaultdict(list)
-        for position, bag in enumerate(bags):
-            for word in bag:
-                self._holders[word].append(position)
+    def __init__(
+        self,
+        embed: Embed,
+        vectors: Vector,
+        word_numbers: dict[str, int],
+        pairs: tuple[NDArray[np.int32], NDArray[np.int32]],
+        rows: NDArray[np.intp],
+    ) -> None:
+        self._embed, self._vectors, self._numbers, self._rows = embed, vectors, word_numbers, rows
+        self._pair_rows, self._pair_words = pairs
+        # Only the chosen texts count, so scores don't depend on what else the corpus has met.
+        uses = np.bincount(rows, minlength=len(vectors))
+        holders = np.bincount(self._pair_words, uses[self._pair_rows])
+        self._weights = np.log1p(len(rows) / (1 + holders)) ** 2
+        squares = np.bincount(self._pair_rows, self._weights[self._pair_words], len(vectors))
+        self._lengths = np.sqrt(np.where(squares, squares, 1))
 
     def to(self, text: str) -> NDArray[np.float64]:
         """A score of at most 1 for each of the texts."""
-        bag = dict.fromkeys(words(text))
-        shared = np.zeros(len(self._vectors))
-        for word in bag:
-            shared[self._holders.get(word, [])] += self._weight(word)
-        by_words = shared / (self._lengths * self._length(bag))
-        by_meaning = self._vectors @ self._embed([text])[0]
-        return np.asarray((1 - WORD_SHARE) * by_meaning + WORD_SHARE * by_words)
-
-    def _weight(self, word: str) -> float:
-        return math.log(1 + len(self._vectors) / (1 + self._counts[word])) ** 2
-
-    def _length(self, bag: dict[str, None]) -> float:
-        return math.sqrt(sum(map(self._weight, bag))) or 1
+        bag, weights = dict.fromkeys(words(text)), self._weights
+        known = [n for word in bag if (n := self._numbers.get(word, len(weights))) < len(weights)]
+        square = weights[known].sum() + (len(bag) - len(known)) * np.log1p(len(self._rows)) ** 2
+        wanted = np.zeros(len(weights), bool)
+        wanted[known] = True
+        hits = np.flatnonzero(wanted[self._pair_words])
+        shared = np.bincount(
+            self._pair_rows[hits], weights[self._pair_words[hits]], len(self._vectors)
+        )
+        by_words = shared / (self._lengths * (np.sqrt(square) or 1))
+        # Unlike `@`, this uses one thread, and gives a row the same score wherever it lies.
+        by_meaning = np.einsum("ij,j->i", self._vectors, self._embed([text])[0])
+        return np.asarray((1 - WORD_SHARE) * by_meaning + WORD_SHARE * by_words)[self._rows]

@@ -4,12 +4,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, text
-from sqlalchemy.dialects.sqlite import Insert, insert
+from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import SQLAlchemyError
 
 from honed.core.errors import InputError, StoreError
@@ -99,15 +101,25 @@ def _create(connection: Connection) -> None:
     connection.execute(text("INSERT INTO alembic_version VALUES (:it)"), {"it": REVISION})
 
 
-def upsert(table: Table, **values: Any) -> Insert:
-    statement = insert(table).values(**values)
-    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+def upsert(connection: Connection, table: Table, **values: Any) -> None:
+    connection.execute(_insert(connection.dialect.name, table, tuple(values)), values)
 
 
-def insert_new(table: Table) -> Insert:
-    return insert(table).on_conflict_do_nothing()
+def insert_new(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    """Rows whose key is taken are left out."""
+    connection.execute(_insert(connection.dialect.name, table, ()), rows)
+
+
+@cache
+def _insert(dialect: str, table: Table, overwritten: tuple[str, ...]) -> Insert:
+    statement: Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    if not overwritten:
+        return statement.on_conflict_do_nothing()
+    new = {name: statement.excluded[name] for name in overwritten}
+    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=new)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # We issue BEGIN ourselves.
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")

@@ -16,6 +16,7 @@ from honed.core.records import dump, load
 from honed.core.score import Ruling
 from honed.store.database import upsert
 from honed.store.merit import Merit
+from honed.store.runs import Runs
 from honed.store.tables import playbooks, revisions, versions
 
 Settings = tuple[str, tuple[str, ...]]
@@ -30,6 +31,10 @@ class History:
     def merit(self) -> Merit:
         return Merit(self.connection, self.playbook)
 
+    @property
+    def runs(self) -> Runs:
+        return Runs(self.connection, self.playbook)
+
     def head(self) -> int:
         return self._own("head") or 0
 
@@ -39,7 +44,8 @@ class History:
     def origin(self) -> str:
         return self._own("origin") or ""
 
-    def snapshot(self, version: int | None = None) -> Snapshot:
+    def snapshot(self, version: int | None = None, *, after: int = 0) -> Snapshot:
+        """With `after`, it holds only the entries that have changed since that version."""
         head = self.head()
         version = head if version is None else version
         if not 0 <= version <= head:
@@ -47,8 +53,9 @@ class History:
                 f"The playbook {self.playbook!r} has no version {version}. Its newest is {head}."
             )
         instructions, choices = self.settings(version)
-        until = revisions.c.until
-        entries = self._entries(revisions.c.since <= version, or_(until.is_(None), until > version))
+        since, until = revisions.c.since, revisions.c.until
+        alive = or_(until.is_(None), until > version)
+        entries = self._entries(since.between(after + 1, version), alive)
         return Snapshot(
             version=version, instructions=instructions, choices=choices, entries=entries
         )
@@ -70,6 +77,9 @@ class History:
         if not (numbers := [number_of(id) for id in ids]):
             return ()
         return self._entries(revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also)
+
+    def taught_by(self, run_id: str) -> tuple[Entry, ...]:
+        return self._entries(revisions.c.source_run == run_id, revisions.c.until.is_(None))
 
     def commit(self, delta: Delta, *, base: int, run_id: str | None = None) -> Applied:
         """Apply a delta that was made against version `base`. Its votes need a `run_id`."""
@@ -122,7 +132,7 @@ class History:
         instructions, choices = settings or self.settings(number - 1)
         last_entry = max([self.last_entry(), *(number_of(entry.id) for entry in entries)])
         own = {"name": self.playbook, "origin": self.origin() or uuid.uuid4().hex[:12]}
-        execute(upsert(playbooks, **own, head=number, last_entry=last_entry))
+        upsert(self.connection, playbooks, **own, head=number, last_entry=last_entry)
         execute(
             versions.insert().values(
                 playbook=self.playbook,
@@ -147,8 +157,9 @@ class History:
 
     def _entries(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
         query = select(revisions).where(revisions.c.playbook == self.playbook, *conditions)
-        rows = self.connection.execute(query.order_by(revisions.c.entry)).mappings()
-        return tuple(map(as_entry, rows))
+        # Sorted here, since ORDER BY would tempt SQLite to scan the whole playbook.
+        entries = map(as_entry, self.connection.execute(query).mappings())
+        return tuple(sorted(entries, key=lambda entry: number_of(entry.id)))
 
 
 def as_entry(revision: RowMapping) -> Entry:

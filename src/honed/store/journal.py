@@ -8,7 +8,6 @@ from honed.core.entry import Entry, Votes, number_of
 from honed.core.evidence import Evidence
 from honed.core.journal import Account, Edit, Version
 from honed.store.history import History, as_entry
-from honed.store.runs import Runs
 from honed.store.tables import revisions, versions
 
 
@@ -26,7 +25,7 @@ def account(history: History, id: str) -> Account:
     return Account(
         entry=entry,
         versions=_versions(history, edits, versions.c.number.in_(list(edits))),
-        run=Runs(history.connection, history.playbook).find(entry.source_run or ""),
+        run=history.runs.find(entry.source_run or ""),
         evidence=history.merit.evidence().get(id, Evidence()),
         votes=history.merit.votes().get(id, Votes()),
     )

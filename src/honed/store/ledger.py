@@ -77,7 +77,7 @@ class Ledger:
                 return  # Another process is running the same job, and came first.
             record = dump(History(connection, self.playbook).enact(ruling, "gate"))
             settled = [] if ruling.failures else positions
-            connection.execute(upsert(rulings, **key, positions=settled, record=record))
+            upsert(connection, rulings, **key, positions=settled, record=record)
 
     def commit(self, stage: str, wave: Mapping[int, tuple[Step, Delta]]) -> dict[int, Step]:
         """Write a wave's steps, deltas and votes together, in input order, exactly once."""
@@ -94,7 +94,7 @@ class Ledger:
                 committed[position] = replace(step, learned=learned)
                 row = {"run_id": run.id, "version": history.head(), "error": step.error}
                 record = dump(committed[position], "run")
-                connection.execute(upsert(steps, **key, **row, record=record))
+                upsert(connection, steps, **key, **row, record=record)
         return committed
 
     def undo(self, stage: str, why: str) -> int:

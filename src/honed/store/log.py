@@ -1,4 +1,4 @@
-"""The record of every run and every model call."""
+"""The record of every model call."""
 
 from dataclasses import dataclass, replace
 
@@ -7,20 +7,14 @@ from sqlalchemy import select
 from honed.core.identity import now
 from honed.core.model import Reply, Request
 from honed.core.records import dump, load
-from honed.core.run import Run
 from honed.core.usage import Usage
 from honed.store.database import Store
-from honed.store.runs import Runs
 from honed.store.tables import calls
 
 
 @dataclass(frozen=True)
 class Log:
     store: Store
-
-    def save_run(self, playbook: str, run: Run) -> None:
-        with self.store.transaction(write=True) as connection:
-            Runs(connection, playbook).save(run)
 
     def record(
         self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str

@@ -54,8 +54,8 @@ class Merit:
             for trial in own.trials:
                 key = digest(trial.task, trial.run_with, trial.run_without)
                 row = {"playbook": self.playbook, "entry": number_of(id), "record": dump(trial)}
-                self.connection.execute(insert_new(trials).values(**row, key=key))
+                insert_new(self.connection, trials, [row | {"key": key}])
 
     def _set(self, id: str, run_id: str, count: Votes) -> None:
         key = {"playbook": self.playbook, "entry": number_of(id), "run_id": run_id}
-        self.connection.execute(upsert(votes, **key, **asdict(count)))
+        upsert(self.connection, votes, **key, **asdict(count))

@@ -1,15 +1,21 @@
-"""A playbook's runs, within one transaction."""
+"""A playbook's runs and their feedback, within one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
-from honed.core.identity import now
+from honed.core.errors import InputError
+from honed.core.feedback import Feedback, Signal
+from honed.core.identity import digest, now
 from honed.core.records import dump, load
 from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.database import upsert
-from honed.store.tables import revisions, runs, steps
+from honed.store.tables import calls, revisions, runs, steps
+
+_STUMBLED = "stumbled"
 
 
 @dataclass(frozen=True)
@@ -17,22 +23,84 @@ class Runs:
     connection: Connection
     playbook: str
 
-    def save(self, run: Run) -> None:
+    def save(self, run: Run, *, teaches: bool = False) -> None:
+        """A run that `teaches` was real work, so a stumble in it is a signal."""
         row = {"playbook": self.playbook, "id": run.id, "record": dump(run), "created": now()}
-        self.connection.execute(upsert(runs, **row))
+        upsert(self.connection, runs, **row)
+        if teaches and run.stumbled:
+            self._update(run.id, runs.c.signal.is_(None), signal=_STUMBLED)
 
     def find(self, id: str) -> Run | None:
-        query = select(runs.c.record).filter_by(playbook=self.playbook, id=id)
-        record = self.connection.scalar(query)
+        record = self.connection.scalar(self._own(runs.c.record).where(runs.c.id == id))
         return load(Run, record) if record else None
 
-    def references(self) -> list[str]:
-        """Those of the tasks that the playbook's entries were learned from."""
-        learned = select(revisions.c.source_run).filter_by(playbook=self.playbook, until=None)
-        records = self.connection.scalars(select(steps.c.record).where(steps.c.run_id.in_(learned)))
-        return [text for record in records if (text := record["case"]["reference"]) is not None]
+    def run(self, id: str) -> Run:
+        if run := self.find(id):
+            return run
+        raise InputError(
+            f"The playbook {self.playbook!r} has no run {id!r}. Check the id, --playbook and "
+            "--store, and that the run was recorded."
+        )
+
+    def give(self, id: str, feedback: Feedback) -> None:
+        self.run(id)
+        self._update(id, feedback=dump(feedback), signal=digest(feedback))
+
+    def waiting(self) -> list[str]:
+        """The ids of the runs whose signal has not been learned from, oldest first."""
+        new = runs.c.signal.is_not(None) & runs.c.signal.is_distinct_from(runs.c.learned)
+        query = self._own(runs.c.id).where(new).order_by(runs.c.created, runs.c.id)
+        return list(self.connection.scalars(query))
+
+    def signal(self, id: str) -> Signal | None:
+        row = self.connection.execute(self._own(runs).where(runs.c.id == id)).first()
+        return _as_signal(row) if row and row.signal else None
+
+    def recent_signals(self, limit: int) -> list[Signal]:
+        query = self._own(runs).where(runs.c.signal.is_not(None))
+        rows = self.connection.execute(query.order_by(runs.c.created.desc(), "id").limit(limit))
+        return list(map(_as_signal, rows))
+
+    def unlearn(self, id: str) -> bool:
+        """True if feedback that has since been corrected was learned from."""
+        return self._update(id, runs.c.learned != runs.c.signal, learned=None)
+
+    def claim(self, signal: Signal) -> bool:
+        """Mark a signal as learned. False if another process did, or if it has changed."""
+        unchanged = (runs.c.signal == signal.name) & runs.c.learned.is_(None)
+        return self._update(signal.run.id, unchanged, learned=signal.name)
+
+    def forget(self, ids: Sequence[str], before: str | None) -> int:
+        """Delete runs, with their feedback, calls and steps."""
+        for id in ids:
+            self.run(id)
+        chosen = runs.c.id.in_(ids) if before is None else runs.c.created <= before
+        for table in (calls, steps):
+            own = table.c.run_id.in_(self._own(runs.c.id).where(chosen))
+            self.connection.execute(table.delete().where(own))
+        gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
+        return self.connection.execute(gone).rowcount
+
+    def sources(self) -> list[Case]:
+        """The tasks that the playbook's rules were learned from."""
+        rules = select(revisions.c.source_run).filter_by(playbook=self.playbook, answer=None)
+        ids = self.connection.scalars(rules.filter_by(until=None)).all()
+        return [case for id in ids if id and (case := self.case_of(id))]
 
     def case_of(self, id: str) -> Case | None:
-        """The task that a run was learned from, with its reference."""
-        record = self.connection.scalar(select(steps.c.record).filter_by(run_id=id))
-        return load(Case, record["case"]) if record else None
+        """The task that a run was learned from, if its answer can be graded."""
+        if record := self.connection.scalar(select(steps.c.record).filter_by(run_id=id)):
+            return load(Case, record["case"])
+        signal = self.signal(id)
+        return signal.case if signal and signal.case.reference is not None else None
+
+    def _own(self, what: Any) -> Select[Any]:
+        return select(what).where(runs.c.playbook == self.playbook)
+
+    def _update(self, id: str, *conditions: ColumnElement[bool], **values: Any) -> bool:
+        own = runs.update().filter_by(playbook=self.playbook, id=id).where(*conditions)
+        return bool(self.connection.execute(own.values(**values)).rowcount)
+
+
+def _as_signal(row: Any) -> Signal:
+    return Signal(row.signal, load(Run, row.record), row.feedback and load(Feedback, row.feedback))

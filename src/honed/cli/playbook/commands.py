@@ -179,8 +179,8 @@ def import_file(file: Path, **options: Any) -> None:
 @click.argument("file", type=FILE)
 @click.option(
     "--format",
-    type=click.Choice(["json", "markdown", "ace", "skillbook"]),
-    help="By default from the ending: .json, .md, .txt or .skillbook.json.",
+    type=click.Choice(["json", "markdown", "ace", "skillbook", "skill"]),
+    help="By default from the ending: .json, .md, .txt, .skillbook.json, or none for a skill.",
 )
 @_version
 @shared.common

@@ -9,10 +9,10 @@ from typing import Literal
 from honed.core.errors import InputError
 from honed.core.journal import Copy
 from honed.formats.files import read_text, write_whole
-from honed.formats.playbooks import foreign, markdown, native
+from honed.formats.playbooks import foreign, markdown, native, skill
 from honed.formats.playbooks.damage import DamageError
 
-FileFormat = Literal["json", "markdown", "ace", "skillbook"]
+FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill"]
 _WRITERS: dict[FileFormat, Callable[[Copy], str]] = {
     "json": native.write,
     "markdown": markdown.write,
@@ -28,15 +28,26 @@ _ENDINGS: dict[str, FileFormat] = {
 
 
 def write_copy(copy: Copy, path: Path, format: FileFormat | None) -> None:
+    if format == "skill" or (not format and (path.name == skill.FILE or not path.suffix)):
+        return _write_skill(copy, path.parent if path.name == skill.FILE else path)
     format = format or next(
         (f for end, f in _ENDINGS.items() if path.name.lower().endswith(end)), None
     )
     if format not in _WRITERS:
         raise InputError(
             f"{path}: end the name in {', '.join(_ENDINGS)}, "
-            f"or give one of the formats {', '.join(_WRITERS)}."
+            f"or give one of the formats {', '.join(_WRITERS)}, skill."
         )
-    write_whole(path, _WRITERS[format](copy).encode())
+    return write_whole(path, _WRITERS[format](copy).encode())
+
+
+def _write_skill(copy: Copy, folder: Path) -> None:
+    if not skill.is_valid_name(name := folder.absolute().name):
+        raise InputError(
+            f"{folder}: a skill has its folder's name, which may hold only lower-case letters, "
+            "digits and hyphens. Choose one such as sql-lessons."
+        )
+    write_whole(folder / skill.FILE, skill.write(copy, name).encode())
 
 
 def read_copy(path: Path) -> tuple[Copy, FileFormat]:

@@ -1,0 +1,36 @@
+"""What there is to learn from a run that was real work."""
+
+from dataclasses import dataclass
+
+from honed.core.run import Run
+from honed.core.score import Step
+from honed.core.task import Case
+
+
+@dataclass(frozen=True)
+class Feedback:
+    passed: bool
+    note: str = ""
+    correction: str | None = None
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A run that stumbled or got feedback. `name` changes when the feedback does."""
+
+    name: str
+    run: Run
+    feedback: Feedback | None
+
+    @property
+    def case(self) -> Case:
+        """Its reference is the correction, or an answer that a person has passed."""
+        feedback, right = self.feedback, None
+        if feedback:
+            right = (self.run.answer or None) if feedback.passed else feedback.correction
+        return Case(self.run.task.text, right, place=f"run {self.run.id}")
+
+    @property
+    def step(self) -> Step:
+        feedback = self.feedback or Feedback(self.run.passed)
+        return Step(case=self.case, run=self.run, passed=feedback.passed, note=feedback.note)

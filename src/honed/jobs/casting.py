@@ -1,0 +1,73 @@
+"""Turns what a user hands over into checks, models and a generator."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pydantic
+
+from honed.checks.function import FunctionCheck
+from honed.core.errors import InputError, ModelError
+from honed.core.functions import call, describe, name_of
+from honed.core.model import ROLES, Model, Role
+from honed.core.roles import Attempt, Check, Generator
+from honed.core.run import Draft
+from honed.formats.traces import read_trace
+from honed.models.naming import model as named_model
+
+CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
+
+
+def as_check(check: CheckLike) -> Check:
+    if isinstance(check, Check):
+        return check
+    if isinstance(check, dict) or (
+        isinstance(check, type) and issubclass(check, pydantic.BaseModel)
+    ):
+        from honed.checks.schema import SchemaCheck  # Slow to import.
+
+        return SchemaCheck(check)
+    if not callable(check):
+        raise InputError(f"{check!r} is not a check. Give rules in plain words as run(rules=[…]).")
+    return FunctionCheck(check)
+
+
+def as_models(default: Model | str | None, own: Mapping[Role, Model | str]) -> dict[Role, Model]:
+    def load(model: Model | str | None) -> Model:
+        return named_model(model) if model is None or isinstance(model, str) else model
+
+    if unknown := set(own) - set(ROLES):
+        raise InputError(f"Unknown role {unknown.pop()!r}. The roles are {', '.join(ROLES)}.")
+    return dict.fromkeys(ROLES, load(default)) | {role: load(model) for role, model in own.items()}
+
+
+def as_generator(function: Callable[..., Any]) -> Generator:
+    """One that takes `lessons`, or opens with `task` or a string, is given text, not an Attempt."""
+    parameters = inspect.signature(function).parameters
+    first = next(iter(parameters.values()), None)
+    takes_text = first and (first.name == "task" or first.annotation in (str, "str"))
+    return OwnAgent(function) if takes_text or "lessons" in parameters else function
+
+
+class OwnAgent:
+    """A user's function of (task) or (task, lessons). It returns the answer, or its messages."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.__name__ = function, name_of(function)
+        parameters = inspect.signature(function).parameters.values()
+        required = [p for p in parameters if p.default is p.empty or p.name == "lessons"]
+        self._lessons = required[1] if len(required) > 1 else None
+
+    async def __call__(self, attempt: Attempt) -> Draft:
+        task, second = attempt.task.text, self._lessons
+        try:
+            if second and second.name == "lessons":
+                result = await call(self._function, task, lessons=attempt.lessons)
+            else:
+                result = await call(self._function, task, *[attempt.lessons] * bool(second))
+        except Exception as error:  # Like a model's outage, it is neither right nor wrong.
+            raise ModelError(f"{self.__name__} raised {describe(error)}") from error
+        if isinstance(result, Draft):
+            return result
+        return replace(read_trace(result, task).draft, by="function")

@@ -1,0 +1,53 @@
+"""A playbook as three MCP tools."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+from honed import HonedError, Playbook
+
+OPEN_RECALLS = 1000
+
+
+def server(book: Playbook) -> MCPServer:
+    tools = MCPServer(
+        "honed", instructions="Call recall before a task, and record once it is answered."
+    )
+    # What was last recalled for a task, until its answer comes to be recorded.
+    recalled: dict[str, str] = {}
+
+    @tools.tool()
+    def recall(task: str) -> dict[str, str]:
+        """Get the lessons that earlier runs hold for a task, and an id to record it under."""
+        recalled.pop(task, None)
+        lessons = recalled[task] = book.recall(task)
+        for oldest in list(recalled)[:-OPEN_RECALLS]:
+            recalled.pop(oldest, None)
+        return {"id": uuid.uuid4().hex, "lessons": lessons}
+
+    @tools.tool()
+    def record(id: str, task: str, answer: str) -> dict[str, str]:
+        """Keep a task, worded as for recall, with its answer, so that it can get feedback."""
+        with _told_to_the_client():
+            book.record(id, answer, task=task, lessons=recalled.get(task, ""))
+        return {"id": id}
+
+    @tools.tool()
+    def feedback(id: str, passed: bool, note: str = "", correction: str = "") -> dict[str, str]:
+        """Say whether a recorded answer was right; if not, what was wrong, or the right answer."""
+        with _told_to_the_client():
+            book.feedback(id, passed=passed, note=note, correction=correction)
+        return {"id": id}
+
+    return tools
+
+
+@contextmanager
+def _told_to_the_client() -> Iterator[None]:
+    try:
+        yield
+    except HonedError as error:
+        raise ToolError(str(error)) from None

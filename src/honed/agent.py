@@ -99,17 +99,21 @@ class Agent:
         tasks: Cases,
         *,
         version: int | None = None,
+        own_examples: bool = True,
         grader: GraderLike = None,
         rules: Iterable[str] = (),
         concurrency: int = 1,
         fresh: bool = False,
         on_progress: OnProgress = None,
     ) -> Score:
-        """Score a version of the playbook, and learn nothing. Only an unfinished one resumes."""
+        """Score a version of the playbook, and learn nothing. Only an unfinished one resumes.
+
+        Without `own_examples`, a task that was learned from is not shown its own answer.
+        """
         cases, snapshot = as_cases(tasks), self.playbook.snapshot(version)
         school = self._school(grader, cases, rules, concurrency, on_progress)
-        ledger = self._ledger(school, [content(cases), snapshot.version], fresh)
-        score = await Job(school, ledger).evaluate("eval", cases, snapshot.version)
+        ledger = self._ledger(school, [content(cases), snapshot.version, own_examples], fresh)
+        score = await Job(school, ledger).evaluate("eval", cases, snapshot.version, own_examples)
         if not score.errors:
             ledger.finish()
         return score

@@ -4,9 +4,9 @@ from honed.agent import Agent
 from honed.checks.sql import runs_on
 from honed.core.delta import Add, Delta, Merge, Retire, Revise
 from honed.core.entry import Entry, Snapshot, Votes
-from honed.core.errors import HonedError, InputError, ModelError, StoreError
+from honed.core.errors import HonedError, InputError, ModelError, StaleError, StoreError
 from honed.core.evidence import Evidence, Trial
-from honed.core.journal import Account, Edit, Version
+from honed.core.journal import Account, Activity, Edit, Version
 from honed.core.model import Model, Reply, Request
 from honed.core.roles import Attempt, Check, Experience, Occasion, PatchError, Proposal, Reflection
 from honed.core.run import Draft, Run, ToolCall, Verdict, Violation
@@ -21,6 +21,7 @@ from honed.recording import Recording
 
 __all__ = [
     "Account",
+    "Activity",
     "Add",
     "Agent",
     "Attempt",
@@ -56,6 +57,7 @@ __all__ = [
     "Score",
     "ScriptedModel",
     "Snapshot",
+    "StaleError",
     "Step",
     "StoreError",
     "ToolCall",

@@ -23,7 +23,10 @@ class Book:
             yield History(connection, self.name)
 
     def snapshot(self, version: int | None = None) -> Snapshot:
-        return self.index(version).snapshot
+        if version is None or version >= self._latest.snapshot.version:
+            return self.index(version).snapshot
+        with self.history() as history:
+            return history.snapshot(version)
 
     def index(self, version: int | None = None) -> Index:
         """Only what has changed since the last one is read."""

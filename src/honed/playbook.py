@@ -1,21 +1,22 @@
 """A named playbook: the public face of its entries, its runs and its files."""
 
+import copy
 import os
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from honed.book import Book
 from honed.core.concurrency import blocking
 from honed.core.delta import undo
 from honed.core.entry import Entry, Scope, Snapshot, Votes
-from honed.core.errors import InputError
+from honed.core.errors import InputError, StaleError
 from honed.core.evidence import Evidence
 from honed.core.identity import ago, now
-from honed.core.journal import Account, Edit, Version, edits
+from honed.core.journal import Account, Activity, Edit, Version
 from honed.core.lessons import as_lessons, ids_in
 from honed.core.model import Model, Role
 from honed.core.run import Run
@@ -32,6 +33,7 @@ from honed.recall.index import Index
 from honed.recall.similarity import Corpus
 from honed.recording import Recorder, Recording
 from honed.store import journal
+from honed.store.activity import activity
 from honed.store.database import Store
 from honed.store.history import History
 
@@ -57,6 +59,7 @@ class Playbook:
         self.name = name
         self._book = Book(name, Store(store))
         self._recorder = Recorder(self._book, redact)
+        self._seen: int | None = None
 
     def recall(self, task: str) -> str:
         """The lessons for a task, as text for a prompt. Empty if the store is down."""
@@ -89,6 +92,11 @@ class Playbook:
     def find_run(self, id: object) -> Run:
         with self._book.history() as history:
             return history.runs.run(str(id))
+
+    def runs(self, *, limit: int = 50, skip: int = 0) -> list[tuple[str, Run]]:
+        """The newest first, each with its time."""
+        with self._book.history() as history:
+            return history.runs.latest(limit, skip)
 
     def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
         """Delete runs, by id or by age, and return how many. Entries that they taught stay."""
@@ -143,15 +151,15 @@ class Playbook:
         """The instructions, choices and entries of a version, retired ones included."""
         return self._book.snapshot(version)
 
-    def votes(self) -> dict[str, Votes]:
+    def votes(self, ids: Collection[str] | None = None) -> dict[str, Votes]:
         """Opinions, by entry id. They belong to no version."""
         with self._book.history() as history:
-            return history.merit.votes()
+            return history.merit.votes(ids)
 
-    def evidence(self) -> dict[str, Evidence]:
+    def evidence(self, ids: Collection[str] | None = None) -> dict[str, Evidence]:
         """Trials with and without an entry, by its id. They belong to no version."""
         with self._book.history() as history:
-            return history.merit.evidence()
+            return history.merit.evidence(ids)
 
     def log(self, *, limit: int | None = None, before: int | None = None) -> tuple[Version, ...]:
         """The versions, newest first, with what each changed and why."""
@@ -160,8 +168,20 @@ class Playbook:
 
     def diff(self, old: int | None = None, new: int | None = None) -> tuple[Edit, ...]:
         """By default, `new` is the newest version and `old` the one before it."""
-        after = self.snapshot(new)
-        return edits(self.snapshot(max(0, after.version - 1) if old is None else old), after)
+        with self._book.history() as history:
+            new = history.head() if new is None else new
+            return journal.diff(history, max(0, new - 1) if old is None else old, new)
+
+    def activity(self) -> Activity:
+        """Scores and cost over time."""
+        with self._book.history() as history:
+            return activity(history)
+
+    def as_seen(self, version: int) -> Self:
+        """Its changes raise `StaleError` where they touch what has changed since `version`."""
+        seen = copy.copy(self)
+        seen._seen = version
+        return seen
 
     def why(self, id: str) -> Account:
         """An entry's source, history, trials and votes."""
@@ -237,6 +257,8 @@ class Playbook:
     def rollback(self, version: int) -> int:
         """Make a new version that reads as an earlier one did, and return its number."""
         with self._book.history(write=True) as history:
+            if self._seen not in (None, history.head()):
+                raise StaleError("The playbook has changed meanwhile.")
             entries = undo(history.snapshot(), history.snapshot(version))
             reason = f"rolled back to version {version}"
             return history.write(entries, reason, settings=history.settings(version))
@@ -246,20 +268,22 @@ class Playbook:
     ) -> None:
         """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md."""
         with self._book.history() as history:
-            copy = copy_of(history, version)
-        write_copy(copy, Path(path), format)
+            content = copy_of(history, version)
+        write_copy(content, Path(path), format)
 
     def import_file(self, path: FilePath) -> tuple[Edit, ...]:
         """Add another playbook's entries, or bring this one into line with its own export."""
-        copy, format = read_copy(Path(path))
+        content, format = read_copy(Path(path))
         with self._book.history(write=True) as history:
-            return take(history, copy, format, f"imported {Path(path).name}")
+            return take(history, content, format, f"imported {Path(path).name}")
 
     def _change(
         self, id: str, reason: str, change: Callable[[Entry, History], list[Entry]]
     ) -> Entry:
         with self._book.history(write=True) as history:
             entry = history.entry(id)
+            if self._seen is not None and history.changed_since(self._seen, id):
+                raise StaleError(f"{id} has changed meanwhile.")
             if (written := change(entry, history)) != [entry]:
                 history.write(written, reason)
         return written[0]

@@ -126,7 +126,7 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
             display.reset(bar, description=stage, total=total, completed=done)
         display.update(bar, completed=done)
         tenth = done * 10 // max(1, total) > (done - 1) * 10 // max(1, total)
-        if not err.is_terminal and progress.step and tenth:
+        if not err.is_terminal and done and tenth:
             err.print(f"{stage}: {done}/{total}")
 
     with display:

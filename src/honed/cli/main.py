@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from honed.cli.compare import compare, compare_rosters
 from honed.cli.demo import demo
 from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
@@ -15,9 +16,12 @@ from honed.cli.playbook.commands import playbook
 from honed.cli.run import run
 from honed.cli.runs import feedback, forget, mcp, record
 from honed.cli.schedule.commands import schedule
+from honed.cli.serve import serve
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
-COMMANDS = [demo, run, learn, evaluate, playbook, record, feedback, forget, mcp, schedule]
+COMMANDS = [demo, run, learn, evaluate, compare, playbook, schedule, serve]
+COMMANDS += [record, feedback, forget, mcp]
+schedule.add_command(compare_rosters)
 
 
 def _status(error: HonedError) -> Exit:

@@ -130,6 +130,7 @@ loop = together(
     option(
         "--budget-cost", type=click.FloatRange(min=0), metavar="USD", help="The same, in dollars."
     ),
+    option("--cache", metavar="NAME", help="Reuse the replies of commands that gave this name."),
     option(
         "--recall",
         metavar="auto|all|N",
@@ -177,22 +178,26 @@ def hard_checks(options: Options) -> list[Any]:
 def build_agent(options: Options) -> "Agent":
     import honed
 
+    return honed.Agent(playbook=open_playbook(options), **agent_settings(options))
+
+
+def agent_settings(options: Options) -> dict[str, Any]:
+    import honed
+
     choices = options["choices"]
     if choices not in (None, "auto"):
         choices = [choice.strip() for choice in choices.split(",") if choice.strip()]
-    return honed.Agent(
-        options["instructions"],
-        checks=hard_checks(options),
-        tools=[load_function(spec) for spec in options["tools"]],
-        choices=choices,
-        playbook=open_playbook(options),
-        budget=honed.Budget(
+    return {
+        "checks": hard_checks(options),
+        "tools": [load_function(spec) for spec in options["tools"]],
+        "choices": choices,
+        "budget": honed.Budget(
             rounds=options["rounds"], tokens=options["budget_tokens"], cost=options["budget_cost"]
         ),
-        recall=options["recall"],
-        generator=load_function(options["generator"]) if options["generator"] else None,
+        "generator": load_function(options["generator"]) if options["generator"] else None,
+        **{name: options[name] for name in ("instructions", "recall", "cache")},
         **models(options),
-    )
+    }
 
 
 def models(options: Options) -> dict[str, Any]:

@@ -9,6 +9,10 @@ class InputError(HonedError):
     """A file, option or argument is wrong; the user can put it right."""
 
 
+class StaleError(InputError):
+    """What was to be changed has changed since it was read."""
+
+
 class ModelError(HonedError):
     """A model gave no usable reply: unreachable, cut off, refused or malformed."""
 

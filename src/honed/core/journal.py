@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from honed.core.entry import Entry, Snapshot, Votes
 from honed.core.evidence import Evidence
 from honed.core.run import Run
+from honed.core.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,24 @@ class Account:
     run: Run | None
     evidence: Evidence
     votes: Votes
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One stage of a job, such as `epoch 1` or `eval`, or one day's `feedback`."""
+
+    when: str
+    stage: str
+    passed: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Scores in order of time, and what model calls cost on each day."""
+
+    scores: tuple[Tally, ...]
+    spending: Mapping[str, Usage]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,6 +38,15 @@ def unfence(reply: str) -> str:
     return match[2] if match else reply
 
 
+def closed_object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 class Shape(BaseModel):
     """A flat reply whose schema every provider's strict mode accepts."""
 

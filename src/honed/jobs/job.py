@@ -93,15 +93,18 @@ class Job:
         ruling = await self.school.sit(self.ledger.id, start, taught, cases, dev, max(0, calls))
         self.ledger.enact(stage, len(earlier), ruling, new)
 
-    async def evaluate(self, name: str, cases: Sequence[Case], version: int) -> Score:
+    async def evaluate(
+        self, name: str, cases: Sequence[Case], version: int, own_examples: bool = True
+    ) -> Score:
         stage, examiner = f"{name} of {digest(content(cases))} at {version}", self.school.examiner
         index, steps = self._book.index(version), self.ledger.steps(stage)
         self._report(name, steps, len(cases))
-        _warn_of_seen_tasks(cases, index)
+        if own_examples:
+            _warn_of_seen_tasks(cases, index)
 
         async def score(at: int) -> None:
             run_id = digest(self.ledger.id, stage, at)
-            step, _ = await examiner.examine(cases[at], run_id, index, hide_own=False)
+            step, _ = await examiner.examine(cases[at], run_id, index, hide_own=not own_examples)
             steps.update(self.ledger.commit(stage, {at: (step, Delta())}))
             self._report(name, steps, len(cases), steps[at])
 

@@ -12,6 +12,7 @@ import pydantic_core
 
 from honed.core.errors import InputError
 from honed.core.functions import call, describe, name_of
+from honed.core.prompts import closed_object
 from honed.core.run import ToolCall
 
 
@@ -54,18 +55,11 @@ class Tool:
 
 def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:
     """A tool call or the answer. The union is nested: strict modes refuse one at the root."""
-    options, definitions = [_closed(answer={"type": "string"})], {}
+    options, definitions = [closed_object(answer={"type": "string"})], {}
     for tool in tools:
         arguments = tool.arguments.model_json_schema()
         definitions.update(arguments.pop("$defs", {}))
-        options.append(_closed(tool={"type": "string", "enum": [tool.name]}, arguments=arguments))
-    return _closed(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})
-
-
-def _closed(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+        options.append(
+            closed_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments)
+        )
+    return closed_object(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})

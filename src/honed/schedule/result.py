@@ -8,7 +8,7 @@ from typing import Literal
 from honed import Run, Usage
 from honed.schedule.hours import paid_hours
 from honed.schedule.rules import Breach
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Seat, Week, listed
 from honed.schedule.wishes.wish import Wish
 
 
@@ -31,6 +31,12 @@ class Change:
     removed: str | None
     added: str | None
     could_cover: tuple[str, ...] = ()
+
+    def describe(self, week: Week) -> str:
+        line = f"{week.slot(self.date, self.shift)}: {self.added or 'nobody'}"
+        line += f" instead of {self.removed}" if self.removed else " is added"
+        others = listed(self.could_cover, "or")
+        return f"{line} ({others} could also cover)" if others else line
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,10 @@ def breaches(week: Week, roster: Iterable[Seat]) -> list[Breach]:
     return found
 
 
+def fitting_shifts(week: Week, name: str, date: dt.date) -> list[str]:
+    return [shift for shift in week.shifts if not any(seat_breaches(week, Seat(name, date, shift)))]
+
+
 def crew_breaches(
     week: Week, date: dt.date, shift: str, names: Collection[str]
 ) -> Iterator[Breach]:

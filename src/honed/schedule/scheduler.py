@@ -52,17 +52,27 @@ class Scheduler:
         engine: Literal["auto", "loop"] = "auto",
         edits: Literal["auto", "free", "scored"] = "auto",
         rounds: int | None = None,
+        absent: Absences = (),
+        pinned: Iterable[Seat] = (),
     ) -> Schedule:
         """`edits` is how the `loop` engine repairs. `auto` is `scored` for a local model."""
         if engine not in ("auto", "loop") or edits not in ("auto", "free", "scored"):
             raise InputError("engine is 'auto' or 'loop', and edits is 'auto', 'free' or 'scored'.")
         read, reading = await self._read(week, wishes, remember)
+        absences = sick_call.vetted(week, absent)
+        kept = [seat for seat in pinned if seat[:2] not in absences]
+        if kept and engine == "loop":
+            raise InputError("Only the solver keeps pinned seats. Use the engine 'auto'.")
+        _holding(week, kept)
+        week = sick_call.without(week, absences)
 
         def solvable(amended: Week) -> bool:
             return Search(week=amended, seconds=self._seconds).is_solvable()
 
         week, granted = await asyncio.to_thread(grant_extras, week, read, solvable)
-        search, board = Search(week=week, seconds=self._seconds, wishes=read), Board(week)
+        kept = [seat for seat in kept if seat.shift in week.shifts]
+        search = Search(week=week, seconds=self._seconds, wishes=read, pinned=kept)
+        board = Board(week)
         roles: SolverRoles | ModelRoles = SolverRoles(board, search)
         # No model is asked to find what can't be found.
         if engine == "loop" and await asyncio.to_thread(search.is_solvable):
@@ -72,14 +82,23 @@ class Scheduler:
         return await self._hone(search, roles, granted, rounds, reading)
 
     async def acheck(
-        self, week: Week, roster: Iterable[Seat], wishes: Wishes = (), *, absent: Absences = ()
+        self,
+        week: Week,
+        roster: Iterable[Seat],
+        wishes: Wishes = (),
+        *,
+        absent: Absences = (),
+        judge: bool = True,
     ) -> Schedule:
-        """Find every hard violation. Wishes are reported, and never decide validity."""
+        """Find every hard violation. Wishes are reported, and never decide validity.
+
+        Without `judge`, no model is asked about wishes that stay prose.
+        """
         (read, reading), seats = await self._read(week, wishes), tuple(roster)
         week = sick_call.without(_holding(week, seats), sick_call.vetted(week, absent))
         week, granted = grant_extras(week, read, partial(is_staffed, week, seats))
         run = None
-        if any(wish.kind == "free_text" for wish in read):
+        if judge and any(wish.kind == "free_text" for wish in read):
             draft = honed.Draft(Board(week).write(seats), by="person")
             run = await self._run(week, read, lambda _: draft, lambda _: None, 0)
         return _schedule(week, seats, read, granted, run, reading)
@@ -113,6 +132,15 @@ class Scheduler:
         result = await self._hone(search, SolverRoles(Board(week), search), granted, 0, reading)
         return replace(result, changes=tuple(sick_call.changes(week, seats, result.seats)))
 
+    async def aread(self, week: Week, wishes: Wishes = (), *, remember: bool = False) -> list[Wish]:
+        """The standing wishes and these, each with its reading."""
+        return (await self._read(week, wishes, remember))[0]
+
+    def forget(self, wish: str) -> None:
+        """End a standing wish."""
+        memory.forget(wish, self.playbook)
+
+    read = blocking(aread)
     solve = blocking(asolve)
     check = blocking(acheck)
     repair = blocking(arepair)

@@ -48,14 +48,15 @@ class History:
         """With `after`, it holds only the entries that have changed since that version."""
         head = self.head()
         version = head if version is None else version
-        if not 0 <= version <= head:
+        if not 0 <= version <= head or after < 0:
             raise InputError(
-                f"The playbook {self.playbook!r} has no version {version}. Its newest is {head}."
+                f"The playbook {self.playbook!r} has no version {min(after, 0) or version}. "
+                f"Its newest is {head}."
             )
         instructions, choices = self.settings(version)
         since, until = revisions.c.since, revisions.c.until
         alive = or_(until.is_(None), until > version)
-        entries = self._entries(since.between(after + 1, version), alive)
+        entries = self.entries_where(since.between(after + 1, version), alive)
         return Snapshot(
             version=version, instructions=instructions, choices=choices, entries=entries
         )
@@ -76,10 +77,15 @@ class History:
     def current(self, ids: Iterable[str], *also: ColumnElement[bool]) -> tuple[Entry, ...]:
         if not (numbers := [number_of(id) for id in ids]):
             return ()
-        return self._entries(revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also)
+        return self.entries_where(
+            revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also
+        )
+
+    def changed_since(self, version: int, id: str) -> bool:
+        return bool(self.current([id], revisions.c.since > version))
 
     def taught_by(self, run_id: str) -> tuple[Entry, ...]:
-        return self._entries(revisions.c.source_run == run_id, revisions.c.until.is_(None))
+        return self.entries_where(revisions.c.source_run == run_id, revisions.c.until.is_(None))
 
     def commit(self, delta: Delta, *, base: int, run_id: str | None = None) -> Applied:
         """Apply a delta that was made against version `base`. Its votes need a `run_id`."""
@@ -155,7 +161,7 @@ class History:
         query = select(playbooks.c[column]).where(playbooks.c.name == self.playbook)
         return self.connection.scalar(query)
 
-    def _entries(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
+    def entries_where(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
         query = select(revisions).where(revisions.c.playbook == self.playbook, *conditions)
         # Sorted here, since ORDER BY would tempt SQLite to scan the whole playbook.
         entries = map(as_entry, self.connection.execute(query).mappings())

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from sqlalchemy import ColumnElement, or_, select
 
-from honed.core.entry import Entry, Votes, number_of
+from honed.core.entry import Entry, Snapshot, Votes, number_of
 from honed.core.evidence import Evidence
-from honed.core.journal import Account, Edit, Version
+from honed.core.journal import Account, Edit, Version, edits
 from honed.store.history import History, as_entry
 from honed.store.tables import revisions, versions
 
@@ -15,34 +15,44 @@ def log(history: History, limit: int | None, before: int | None) -> tuple[Versio
     last = history.head() if before is None else min(history.head(), before - 1)
     first = 1 if limit is None else max(1, last - limit + 1)
     touched = or_(revisions.c.since.between(first, last), revisions.c.until.between(first, last))
-    edits = _edits(history, touched)
-    return _versions(history, edits, versions.c.number.between(first, last))[::-1]
+    return _versions(history, _edits(history, touched), versions.c.number.between(first, last))[
+        ::-1
+    ]
+
+
+def diff(history: History, old: int, new: int) -> tuple[Edit, ...]:
+    """Reads only the entries that changed between the two."""
+    first, last = sorted((old, new))
+    later = history.snapshot(last, after=first)
+    ended = revisions.c.until.between(first + 1, last) & (revisions.c.since <= first)
+    earlier = Snapshot(entries=history.entries_where(ended))
+    return edits(earlier, later) if old <= new else edits(later, earlier)
 
 
 def account(history: History, id: str) -> Account:
     entry = history.entry(id)
-    edits = _edits(history, revisions.c.entry == number_of(id))
+    own = _edits(history, revisions.c.entry == number_of(id))
     return Account(
         entry=entry,
-        versions=_versions(history, edits, versions.c.number.in_(list(edits))),
+        versions=_versions(history, own, versions.c.number.in_(list(own))),
         run=history.runs.find(entry.source_run or ""),
-        evidence=history.merit.evidence().get(id, Evidence()),
-        votes=history.merit.votes().get(id, Votes()),
+        evidence=history.merit.evidence([id]).get(id, Evidence()),
+        votes=history.merit.votes([id]).get(id, Votes()),
     )
 
 
 def _edits(history: History, which: ColumnElement[bool]) -> dict[int, list[Edit]]:
     query = select(revisions).filter_by(playbook=history.playbook).where(which)
     ended: dict[tuple[int, int], Entry] = {}
-    edits = defaultdict(list)
+    found = defaultdict(list)
     for row in history.connection.execute(query.order_by("since", "entry")).mappings():
         entry = ended[row["entry"], row["until"]] = as_entry(row)
-        edits[row["since"]].append(Edit(ended.get((row["entry"], row["since"])), entry))
-    return edits
+        found[row["since"]].append(Edit(ended.get((row["entry"], row["since"])), entry))
+    return found
 
 
 def _versions(
-    history: History, edits: dict[int, list[Edit]], which: ColumnElement[bool]
+    history: History, by_version: dict[int, list[Edit]], which: ColumnElement[bool]
 ) -> tuple[Version, ...]:
     query = select(versions).filter_by(playbook=history.playbook).where(which)
     return tuple(
@@ -51,7 +61,7 @@ def _versions(
             created=row.created,
             reason=row.reason,
             run_id=row.run_id,
-            edits=tuple(edits.get(row.number, ())),
+            edits=tuple(by_version.get(row.number, ())),
         )
         for row in history.connection.execute(query.order_by(versions.c.number))
     )

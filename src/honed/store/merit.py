@@ -1,10 +1,10 @@
 """Votes on entries, which are opinions, and their trials, which are evidence."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from honed.core.entry import Votes, id_of, number_of
 from honed.core.evidence import Evidence, Trial
@@ -21,11 +21,9 @@ class Merit:
     connection: Connection
     playbook: str
 
-    def votes(self) -> dict[str, Votes]:
+    def votes(self, ids: Collection[str] | None = None) -> dict[str, Votes]:
         query = select(votes.c.entry, func.sum(votes.c.helpful), func.sum(votes.c.harmful))
-        rows = self.connection.execute(
-            query.filter_by(playbook=self.playbook).group_by(votes.c.entry)
-        )
+        rows = self.connection.execute(query.where(self._of(votes, ids)).group_by(votes.c.entry))
         return {id_of(entry): Votes(helpful, harmful) for entry, helpful, harmful in rows}
 
     def vote(self, run_id: str, opinions: Mapping[str, bool]) -> None:
@@ -39,9 +37,9 @@ class Merit:
         for id, count in counts.items():
             self._set(id, _IMPORTED, count)
 
-    def evidence(self) -> dict[str, Evidence]:
+    def evidence(self, ids: Collection[str] | None = None) -> dict[str, Evidence]:
         found = defaultdict(list)
-        for row in self.connection.execute(select(trials).filter_by(playbook=self.playbook)):
+        for row in self.connection.execute(select(trials).where(self._of(trials, ids))):
             found[id_of(row.entry)].append(load(Trial, row.record))
         return {
             id: Evidence(tuple(sorted(own, key=lambda t: (t.created, t.task, t.run_with))))
@@ -55,6 +53,10 @@ class Merit:
                 key = digest(trial.task, trial.run_with, trial.run_without)
                 row = {"playbook": self.playbook, "entry": number_of(id), "record": dump(trial)}
                 insert_new(self.connection, trials, [row | {"key": key}])
+
+    def _of(self, table: Table, ids: Collection[str] | None) -> ColumnElement[bool]:
+        own = table.c.playbook == self.playbook
+        return own if ids is None else own & table.c.entry.in_(map(number_of, ids))
 
     def _set(self, id: str, run_id: str, count: Votes) -> None:
         key = {"playbook": self.playbook, "entry": number_of(id), "run_id": run_id}

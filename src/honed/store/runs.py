@@ -34,6 +34,10 @@ class Runs:
         record = self.connection.scalar(self._own(runs.c.record).where(runs.c.id == id))
         return load(Run, record) if record else None
 
+    def latest(self, limit: int, skip: int) -> list[tuple[str, Run]]:
+        query = self._own(runs).order_by(runs.c.created.desc(), runs.c.id).limit(limit).offset(skip)
+        return [(row.created, load(Run, row.record)) for row in self.connection.execute(query)]
+
     def run(self, id: str) -> Run:
         if run := self.find(id):
             return run

@@ -66,6 +66,7 @@ revisions = Table(
     Column("source_task", Text),
     Column("created", Text, nullable=False),
     Index("revisions_by_version", "playbook", "since"),
+    Index("revisions_by_end", "playbook", "until", "entry"),
 )
 
 # A run gives one vote. An import's counts stand in one row. Both outlive a deleted run.
@@ -153,6 +154,18 @@ rulings = Table(
     Column("number", Integer, primary_key=True),
     Column("positions", JSON, nullable=False),
     Column("record", JSON, nullable=False),
+)
+
+# A saved week. A write names the `revision` that it read.
+rotas = Table(
+    "rotas",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("start", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("saved", Text, nullable=False),
 )
 
 embeddings = Table(

@@ -11,9 +11,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from honed.cli.display import count, out, text, usage_line
-from honed.schedule import Change, Outcome, Schedule, Seat, Week, Wish
-from honed.schedule.rules import seat_breaches
-from honed.schedule.week import amount, listed
+from honed.schedule import Outcome, Schedule, Week, Wish
+from honed.schedule.rules import fitting_shifts
+from honed.schedule.week import amount
 
 
 def schedule_json(result: Schedule) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def week_json(week: Week) -> dict[str, Any]:
         "days": week.days,
         "timezone": str(week.timezone),
         "available": {
-            name: {str(date): _fitting(week, name, date) for date in week.dates}
+            name: {str(date): fitting_shifts(week, name, date) for date in week.dates}
             for name in week.employees
         },
     }
@@ -77,7 +77,10 @@ def show_schedule(result: Schedule, repaired: bool) -> None:
         out.print(grid)
     out.print(text("  ".join(f"{s.name} {s.window}" for s in week.shifts.values()), "dim"))
     if repaired:
-        _section("Changes", [_change(week, change) for change in result.changes] or ["None needed"])
+        _section(
+            "Changes",
+            [change.describe(week) for change in result.changes] or ["None: no shift needs cover"],
+        )
     _section("Wishes", map(_outcome, result.wishes))
     _section("Broken rules", (f"{b.evidence} ({b.rule})" for b in result.violations))
     _section("The week is impossible. These rules can't all hold", result.conflicts)
@@ -97,7 +100,7 @@ def show_schedule(result: Schedule, repaired: bool) -> None:
 
 def show_week(week: Week) -> None:
     def fitting(name: str, date: dt.date) -> Text:
-        fits = _fitting(week, name, date)
+        fits = fitting_shifts(week, name, date)
         return (
             text("any", "dim") if len(fits) == len(week.shifts) else text(", ".join(fits) or "off")
         )
@@ -165,18 +168,6 @@ def _outcome(outcome: Outcome) -> str:
     evidence = f": {'; '.join(outcome.evidence)}" if outcome.evidence else ""
     reader = {"model": "Read by the model as", "playbook": "Remembered as", "person": "Given as"}
     return f'"{wish.text}"\n{reader[wish.read_by]}: {wish.reading}\n{verdict}{evidence}'
-
-
-def _change(week: Week, change: Change) -> str:
-    line = f"{week.slot(change.date, change.shift)}: {change.added or 'nobody'}"
-    line += f" instead of {change.removed}" if change.removed else " is added"
-    return line + (
-        f" ({listed(change.could_cover, 'or')} could also cover)" if change.could_cover else ""
-    )
-
-
-def _fitting(week: Week, name: str, date: dt.date) -> list[str]:
-    return [shift for shift in week.shifts if not any(seat_breaches(week, Seat(name, date, shift)))]
 
 
 def _dated(record: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from honed import Attempt, Draft, PatchError, Request
-from honed.core.prompts import Shape, as_data, render, unfence
+from honed.core.prompts import Shape, as_data, closed_object, render, unfence
 from honed.schedule.engines.board import Board
 from honed.schedule.engines.moves import MoveFinder
 from honed.schedule.fairness import open_seats
@@ -26,7 +26,13 @@ class SeatChanges(Shape):
 
 
 async def draft(board: Board, wishes: Sequence[Wish], attempt: Attempt) -> Draft:
-    """The schema holds the model to head counts and availability; the rest is up to it."""
+    lines = ["Fill every shift.", *(f"If you can: {as_data(wish.text)}" for wish in wishes)]
+    request = Request("generator", briefing(board), "\n".join(lines), schema=roster_schema(board))
+    return Draft(board.write(await attempt.ask(request, lambda reply: board.read(unfence(reply)))))
+
+
+def roster_schema(board: Board) -> dict[str, Any]:
+    """It holds the model to head counts and availability; the rest is up to the model."""
     week = board.week
     free = {seat for name in week.employees for seat in open_seats(week, name)}
     crews: dict[str, Any] = {}
@@ -38,15 +44,7 @@ async def draft(board: Board, wishes: Sequence[Wish], attempt: Attempt) -> Draft
             "minItems": shift.need[date],
             "maxItems": shift.need[date],
         }
-    schema = {
-        "type": "object",
-        "properties": crews,
-        "required": list(crews),
-        "additionalProperties": False,
-    }
-    lines = ["Fill every shift.", *(f"If you can: {as_data(wish.text)}" for wish in wishes)]
-    request = Request("generator", _briefing(board), "\n".join(lines), schema=schema)
-    return Draft(board.write(await attempt.ask(request, lambda reply: board.read(unfence(reply)))))
+    return closed_object(**crews)
 
 
 async def propose(board: Board, attempt: Attempt) -> tuple[list[Seat], list[Seat]]:
@@ -61,7 +59,7 @@ async def propose(board: Board, attempt: Attempt) -> tuple[list[Seat], list[Seat
     fields = schema["$defs"]["SeatChange"]["properties"]
     fields["shift"]["enum"] = [board.label(date, shift.name) for date, shift in board.week.slots]
     fields["remove"]["enum"] = fields["add"]["enum"] = [*board.week.employees, ""]
-    request = Request("repairer", _briefing(board), prompt, schema=schema)
+    request = Request("repairer", briefing(board), prompt, schema=schema)
     changes = (await attempt.ask(request, SeatChanges.read)).changes
     try:
         return (
@@ -116,7 +114,7 @@ def describe(board: Board, before: Collection[Seat], after: Collection[Seat]) ->
     )
 
 
-def _briefing(board: Board) -> str:
+def briefing(board: Board) -> str:
     week = board.week
     needed = {board.label(date, shift.name): shift.need[date] for date, shift in week.slots}
     people = [_limits(week, person) for person in week.employees.values()]

@@ -18,6 +18,14 @@ BLANK = "blank"
 _log = logging.getLogger("honed")
 
 
+class UnclearMarkError(InputError):
+    """A sheet could mean either that someone can work, or that they can't."""
+
+    def __init__(self, message: str, mark: str) -> None:
+        super().__init__(message)
+        self.mark = mark
+
+
 class _Columns(NamedTuple):
     name: int
     day: int
@@ -61,9 +69,8 @@ def _read(found: GridCell, week: Week, marks: Mapping[str, str]) -> Availability
         mark = folded(found.value)
         if len(mark) > 4 or " " in mark:
             raise
-        raise ValueError(
-            f"{error}, or say which it is with --means {mark}=off or {mark}=any"
-        ) from None
+        cure = f"or say which it is with --means {mark}=off or {mark}=any."
+        raise UnclearMarkError(f"{found.place}: {error}, {cure}", mark) from None
 
 
 def _either(one: Availability | None, other: Availability | None) -> Availability | None:
@@ -83,9 +90,10 @@ def _blank_meaning(
         return None
     if None in given or (given and OFF not in given):
         return OFF
-    raise InputError(
+    raise UnclearMarkError(
         f"{source}: does a blank cell mean that someone can work, or that they can't? "
-        f"Fill them in, or say which with --means {BLANK}=any or {BLANK}=off."
+        f"Fill them in, or say which with --means {BLANK}=any or {BLANK}=off.",
+        BLANK,
     )
 
 

@@ -15,9 +15,8 @@ from honed.schedule.files.rosters import read_seats
 from honed.schedule.files.settings import build_week
 from honed.schedule.files.tables import is_workbook, read_table
 from honed.schedule.files.workbook import read_workbook, template
-from honed.schedule.hours import span
+from honed.schedule.sequel import carried_over
 from honed.schedule.week import Week
-from honed.schedule.wishes.demand import with_extra_shift
 
 File = str | os.PathLike[str]
 DAYS_LOOKED_BACK = 42
@@ -54,18 +53,13 @@ def example_store(suffix: str) -> bytes:
     return content if suffix == ".toml" else template(tomllib.loads(content.decode()))
 
 
+def example_week() -> Week:
+    with resources.as_file(resources.files("honed.schedule") / "example.toml") as path:
+        return read_week(path)
+
+
 def _after(week: Week, previous: Path) -> Week:
-    """Carry over each person's last close and run of days."""
     earlier = replace(
         week, start=week.start - dt.timedelta(DAYS_LOOKED_BACK), days=DAYS_LOOKED_BACK
     )
-    seats = read_seats(previous, earlier, last_week=True)
-    people = dict(week.employees)
-    for name, person in week.employees.items():
-        if own := [seat for seat in seats if seat.employee == name]:
-            end = max(span(with_extra_shift(week), seat.date, seat.shift)[1] for seat in own)
-            worked, run = {seat.date for seat in own}, 0
-            while week.start - dt.timedelta(run + 1) in worked:
-                run += 1
-            people[name] = replace(person, last_shift_end=end, days_worked_before=run)
-    return replace(week, employees=people)
+    return carried_over(week, earlier, read_seats(previous, earlier, last_week=True))

@@ -50,6 +50,11 @@ def correct(week: Week, wish: Wish, playbook: Playbook) -> Wish:
     return wish
 
 
+def forget(text: str, playbook: Playbook) -> None:
+    if (entry := _entries(playbook).get(_key(text))) and entry.section == STANDING:
+        playbook.retire(entry.id)
+
+
 def vetted(week: Week, wish: Wish) -> Wish:
     """A person's reading, with names spelled as the store spells them."""
     place = f"The wish {wish.text!r}"

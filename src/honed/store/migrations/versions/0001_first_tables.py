@@ -52,6 +52,7 @@ def upgrade() -> None:
         Column("link", Text),
     )
     op.create_index("revisions_by_version", "revisions", ["playbook", "since"])
+    op.create_index("revisions_by_end", "revisions", ["playbook", "until", "entry"])
     op.create_table(
         "votes",
         _key("playbook", Text, ForeignKey("playbooks.name")),
@@ -94,5 +95,11 @@ def upgrade() -> None:
         _key("stage"),
         _key("number", Integer),
         *_required(positions=JSON, record=JSON),
+    )
+    op.create_table(
+        "rotas",
+        _key("playbook"),
+        _key("id"),
+        *_required(start=Text, revision=Integer, record=JSON, saved=Text),
     )
     op.create_table("embeddings", _key("key"), *_required(vector=LargeBinary))

@@ -1,0 +1,41 @@
+"""`honed serve`"""
+
+import socket
+from typing import Any
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.output import emit
+from honed.core.errors import InputError
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="Any but a loopback address needs --token.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default 8000.")
+@click.option("--token", envvar="HONED_TOKEN", help="The password to ask for. Also HONED_TOKEN.")
+@shared.common
+def serve(host: str, port: int, token: str | None, **options: Any) -> None:
+    """Open the pages for a store's rota and for reviewing the playbook."""
+    with shared.needs_extra("serve"):
+        import uvicorn
+
+        from honed.web.app import create_app
+        from honed.web.guard import is_loopback
+
+    if not (token or is_loopback(host)):
+        raise InputError(f"Others could reach {host}. Set HONED_TOKEN or --token to a password.")
+    app = create_app(options["playbook"], options["store"], shared.models(options), token)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Can't listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
+        ) from None
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    if options["as_json"]:
+        emit({"url": url})
+    click.echo(f"Open {url} in a browser. Ctrl-C stops.", err=True)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,54 @@
+"""A playbook's scores and spending over time."""
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import case, func, select
+
+from honed.core.journal import Activity, Tally
+from honed.core.usage import Usage
+from honed.store.history import History
+from honed.store.tables import calls, runs, steps
+
+_DAY = len("2000-01-01")
+
+
+def activity(history: History) -> Activity:
+    tallies = sorted([*_of_jobs(history), *_of_feedback(history)], key=lambda tally: tally.when)
+    return Activity(tuple(tallies), _spending(history))
+
+
+def _of_jobs(history: History) -> list[Tally]:
+    passed = func.sum(case((steps.c.record["passed"].as_boolean(), 1), else_=0))
+    own = (runs.c.id == steps.c.run_id) & (runs.c.playbook == history.playbook)
+    query = select(func.min(runs.c.created), steps.c.stage, passed, func.count())
+    query = query.select_from(steps.join(runs, own)).where(steps.c.error == "")
+    rows = history.connection.execute(query.group_by(steps.c.job, steps.c.stage))
+    return [Tally(when, stage.partition(" of ")[0], *counts) for when, stage, *counts in rows]
+
+
+def _of_feedback(history: History) -> list[Tally]:
+    query = select(runs.c.created, runs.c.feedback["passed"].as_boolean())
+    query = query.filter_by(playbook=history.playbook).where(runs.c.feedback.is_not(None))
+    counts = Counter((when[:_DAY], passed) for when, passed in history.connection.execute(query))
+    return [
+        Tally(day, "feedback", counts[day, True], counts[day, True] + counts[day, False])
+        for day in {day for day, _ in counts}
+    ]
+
+
+def _spending(history: History) -> dict[str, Usage]:
+    def total(name: str) -> Any:
+        return func.sum(calls.c.reply[("usage", name)].as_float())
+
+    day = func.substr(calls.c.created, 1, _DAY).label("day")
+    unpriced = func.count() - func.count(calls.c.reply[("usage", "cost")].as_float())
+    names = ("calls", "input_tokens", "output_tokens", "cached_tokens", "cost", "seconds")
+    own = calls.c.run_id.in_(select(runs.c.id).filter_by(playbook=history.playbook))
+    query = select(day, unpriced, *map(total, names)).where(own).group_by("day").order_by("day")
+    return {
+        day: Usage(int(n), int(read), int(written), int(cached), None if unknown else cost, seconds)
+        for day, unknown, n, read, written, cached, cost, seconds in history.connection.execute(
+            query
+        )
+    }

@@ -1,0 +1,102 @@
+"""What all pages share: the form that came in, and the template that goes out."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from honed import HonedError, InputError, StaleError
+
+UPLOAD_MEGABYTES = 5
+UPLOAD_BYTES = UPLOAD_MEGABYTES * 1024 * 1024
+# Both files of a week may come back in base64, with the answer to a question about them.
+_REQUEST_BYTES = 3 * UPLOAD_BYTES
+TOO_LARGE = f"A file may be up to {UPLOAD_MEGABYTES} MB. Remove its pictures and other sheets."
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("honed.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["when"] = lambda time: time[:16].replace("T", " ")
+_templates.filters["day"] = lambda date: f"{date.day} {date:%B}"
+_templates.filters["thousands"] = "{:,}".format
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A request with its form read, so that a handler can be a plain function."""
+
+    request: Request
+    form: FormData
+
+    def __getitem__(self, name: str) -> str:
+        """From the path, the form or the query; empty if absent."""
+        value = self.request.path_params.get(name) or self.form.get(name)
+        value = value or self.request.query_params.get(name, "")
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def all(self, name: str) -> list[str]:
+        return [value for value in self.form.getlist(name) if isinstance(value, str)]
+
+    def number(self, name: str, default: int | None = None) -> int:
+        if self[name].isascii() and self[name].isdecimal() and len(self[name]) < 10:
+            return int(self[name])
+        if self[name] or default is None:
+            raise InputError(f"{name} must be a whole number, not {self[name]!r}.")
+        return default
+
+    def page(self, template: str, error: HonedError | None = None, **values: Any) -> Response:
+        """With an `error`, the page names it and can fill in again what was typed."""
+        message, status = str(error or ""), 200
+        if isinstance(error, StaleError):
+            message += " Your change was not saved. This is how it stands now."
+        if error:
+            status = 409 if isinstance(error, StaleError) else 400
+            status = status if isinstance(error, InputError) else 503
+        text = _templates.get_template(template).render(visit=self, error=message, **values)
+        return HTMLResponse(text, status)
+
+
+def go(path: str) -> Response:
+    return RedirectResponse(path, 303)
+
+
+def get(path: str, handler: Callable[[Visit], Response]) -> Route:
+    return Route(path, _endpoint(handler), methods=["GET"])
+
+
+def post(path: str, handler: Callable[[Visit], Response]) -> Route:
+    return Route(path, _endpoint(handler), methods=["POST"])
+
+
+async def problem(request: Request, error: Exception) -> Response:
+    """For an error that no form is there to show."""
+    visit = Visit(request, FormData())
+    if not isinstance(error, HTTPException):
+        return visit.page("base.html", error if isinstance(error, HonedError) else None)
+    response = visit.page("base.html", InputError(error.detail))
+    response.status_code = error.status_code
+    return response
+
+
+def _endpoint(handler: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        if "transfer-encoding" in request.headers:
+            raise HTTPException(411, "Send the form with its length.")
+        if int(request.headers.get("content-length", 0)) > _REQUEST_BYTES:
+            raise HTTPException(413, TOO_LARGE)
+        async with request.form(max_fields=20_000, max_part_size=_REQUEST_BYTES) as form:
+            # In a thread, so that a slow solve holds up nobody else.
+            return await run_in_threadpool(handler, Visit(request, form))
+
+    return endpoint

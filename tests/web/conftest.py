@@ -1,0 +1,59 @@
+import json
+import shutil
+import socket
+import threading
+
+import httpx
+import pytest
+import uvicorn
+from playwright.sync_api import sync_playwright
+
+import honed
+from honed.web.app import create_app
+
+
+class Site:
+    """The real server on a loopback port. `script` answers for its model."""
+
+    def __init__(self, token=None):
+        self.script = lambda request: json.dumps({})
+        self.model = honed.ScriptedModel(lambda request: self.script(request))
+        app = create_app("default", None, {"model": self.model}, token)
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.http = httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False)
+        self._server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def close(self):
+        self.http.close()
+        self._server.should_exit = True
+        self._thread.join()
+
+
+@pytest.fixture
+def site(request):
+    running = Site(getattr(request, "param", None))
+    yield running
+    running.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser, site):
+    context = browser.new_context(base_url=site.url)
+    context.set_default_timeout(20_000)
+    faults = []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("request", lambda r: r.url.startswith(site.url) or faults.append(r.url))
+    yield context.new_page()
+    context.close()
+    assert faults == []

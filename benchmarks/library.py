@@ -3,11 +3,15 @@
     python benchmarks/library.py DATA/library
 
 The questions and their queries are model-written. In `dev` and `test`, the second half is of kinds
-that `train` doesn't have, and those kinds differ between the two.
+that `train` doesn't have, and those kinds differ between the two. `series/` is one stream of 36,
+with exceptions that are easy to forget: cancelled events, a year that the archive lacks, a branch
+that comes late, and fines whose format changes in 2027.
 """
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from honed.library import database
@@ -175,14 +179,43 @@ def questions(kinds, split):
     return [row for _, row in sorted(filled, key=lambda pair: pair[0])]
 
 
+def series():
+    """Mostly the usual kinds, with an exception every few tasks. Hillcrest comes after the 18th."""
+    usual = questions(SEEN, "train") + questions(SEEN, "test")
+    early = [row for row in usual if "Hillcrest" not in row["question"]][:14]
+    late = [row for row in usual if row not in early]
+    late.sort(key=lambda row: "Hillcrest" not in row["question"])
+    cancelled = [r for r in questions(UNSEEN, "test") if "cancelled at" in r["question"]]
+    empty = questions([(*SEEN[1][:2], {"series": "lecture 2023, concert 2022"})], "series")
+    changed = (
+        "How many dollars of fines were issued at the {branch} branch in 2027?",
+        f"SELECT SUM(amount) FROM fines_2027 WHERE {AT}",
+        {"series": "Central, Riverside, Hillcrest"},
+    )
+    new = questions([changed], "series")
+    rows = early + late[:7] + late[-7:]
+    exceptions = {5: cancelled[0], 9: empty[0], 13: cancelled[1], 16: new[0], 22: new[1]}
+    for at, row in (exceptions | {27: empty[1], 31: cancelled[2], 34: new[2]}).items():
+        rows.insert(at, row)
+    return rows
+
+
+def write(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    print(f"{path}: {len(rows)} questions")
+
+
 def main(folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "library.sqlite").unlink(missing_ok=True)
-    database.build(folder / "library.sqlite")
+    for place in (folder, folder / "series"):
+        place.mkdir(parents=True, exist_ok=True)
+        (place / "library.sqlite").unlink(missing_ok=True)
+        database.build(place / "library.sqlite")
+    with closing(sqlite3.connect(folder / "series/library.sqlite")) as connection, connection:
+        in_dollars = "SELECT id, branch, amount / 100.0 + 1 AS amount, paid FROM fines LIMIT 40"
+        connection.execute(f"CREATE TABLE fines_2027 AS {in_dollars}")
+    write(folder / "series/tasks.jsonl", series())
     for split in ("train", "dev", "test"):
-        rows = questions(SEEN, split) + questions(UNSEEN, split)
-        (folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-        print(f"{split}: {len(rows)} questions")
+        write(folder / f"{split}.jsonl", questions(SEEN, split) + questions(UNSEEN, split))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from postgres import Postgres, find_programs
 from support import Provider
 
 from honed.cli.main import main
@@ -32,6 +33,22 @@ def _own_folder_and_no_real_model(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HONED_MODEL", "local:a-test-must-name-its-model.gguf")
     monkeypatch.setenv("COLUMNS", "200")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (programs := find_programs()):
+        pytest.skip("PostgreSQL is not installed")
+    server = Postgres(programs)
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_store(request, monkeypatch, _own_folder_and_no_real_model):
+    """The default store is each of the two in turn."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("HONED_STORE", request.getfixturevalue("postgres").new_database())
 
 
 @pytest.fixture

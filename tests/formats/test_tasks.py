@@ -39,9 +39,18 @@ def test_files_as_people_save_them(name, content):
     assert read(name, content) == CASES
 
 
-def test_another_encoding_is_refused_and_not_garbled():
-    with pytest.raises(honed.InputError, match=r"a\.csv, line 2: .*Save the file as UTF-8"):
-        read("a.csv", "input,answer\nСколько стоит доставка?,1\n", "cp1251")
+@pytest.mark.parametrize(
+    ("task", "encoding", "warns"),
+    [
+        ("Сколько стоит доставка?", "cp1251", True),
+        ("Is the café’s crème £3?", "cp1252", True),
+        ("Сколько стоит café?", "utf-16", False),
+        ("é \x1b[0m ~{ +AGE- \0", "utf-8", False),
+    ],
+)
+def test_text_is_read_as_it_was_saved_and_a_guess_is_told(task, encoding, warns, caplog):
+    assert read("a.csv", f"input,answer\n{task},1\n", encoding)[0].task == task
+    assert ("save it as UTF-8" in caplog.text) == warns
 
 
 def test_a_stray_quote_in_a_tab_separated_file_swallows_no_rows():

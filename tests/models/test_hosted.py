@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -146,4 +147,23 @@ def test_another_server_is_never_sent_the_openai_key(provider, connect, name):
 )
 def test_a_model_that_cannot_work_is_refused_with_the_cure(name, cure):
     with pytest.raises(honed.InputError, match=cure):
-        honed.model(name)
+        Agent(model=name).run("task")
+
+
+def test_the_stable_prefix_is_marked_for_the_prompt_cache(provider, connect):
+    Agent("Be brief.", model=connect(NAMES[1])).run("task")
+    [body] = provider.bodies
+    assert "cache_control" in body["system"][-1] and "cache_control" not in str(body["messages"])
+
+
+def test_when_one_call_is_told_to_wait_the_next_waits_too(provider, connect):
+    times = []
+
+    def script(body):
+        times.append(time.monotonic())
+        return "ok" if times[1:] else Answer(status=429, headers={"Retry-After": "1"})
+
+    provider.script = script
+    agent = Agent(model=connect("compatible:any", retries=0))
+    assert agent.evaluate([("One", "ok"), ("Two", "ok")]).errors == 1
+    assert times[1] - times[0] >= 1

@@ -8,6 +8,7 @@ from stores import SHARED, day, needs_shared, seats, team, week_of, write_store
 
 import honed
 from honed.schedule import Scheduler, read_roster, read_week, save
+from honed.schedule.files.tables import read_table
 
 HEADER = "Name,Mon,Tue,Wed\n"
 
@@ -76,10 +77,18 @@ def test_a_misspelled_day_is_not_passed_over():
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["form-export", "row-per-window", "twelve-hour"])
-def test_the_reference_sheets(cli, name):
+@pytest.mark.parametrize(
+    "name", ["form-export", "row-per-window", "twelve-hour", "russian-windows", "ambiguous-x"]
+)
+def test_the_reference_sheets_as_csv_and_as_workbooks(cli, name):
     command = ["schedule", "read", SHARED / "stores/plain.toml", "--json"]
-    assert cli(*command, "--availability", SHARED / f"sheets/{name}.csv").data == cli(*command).data
+    sheet, workbook = SHARED / f"sheets/{name}.csv", openpyxl.Workbook()
+    for row in read_table(sheet, ""):
+        workbook.active.append([cell or None for cell in row.cells])
+    workbook.save("sheet.xlsx")
+    for path in (sheet, "sheet.xlsx"):
+        read = cli(*command, "--availability", path).data
+        assert "'x' mean" in read["error"] if name == "ambiguous-x" else read == cli(*command).data
 
 
 @pytest.mark.parametrize(

@@ -133,3 +133,10 @@ def test_a_second_sick_call_keeps_the_first_and_check_agrees():
     assert Scheduler().check(week, second.seats, absent=absent).valid
     with pytest.raises(honed.InputError, match="outside the week"):
         Scheduler().repair(week, PUBLISHED, absent=[("Ana", day(9))])
+
+
+def test_a_large_week_is_valid_and_shared_out():
+    people = {f"P{n}": "max_hours = 40" for n in range(60)}
+    result = Scheduler().solve(week_of(people, {"Early": 12, "Late": 12}, days=14))
+    hours = [result.hours(name) for name in people]
+    assert result.valid and max(hours) - min(hours) <= 32

@@ -1,8 +1,9 @@
 import sqlite3
 import subprocess
 import sys
-import tempfile
+import uuid
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import create_engine
-from support import cast
+from support import cast, finding
 
 import honed
 from honed import Add, Agent, Delta, Entry, Merge, Playbook, Retire, Revise
+from honed.core.journal import edits
 from honed.store.database import Store, migrate
 from honed.store.history import History
 from honed.store.tables import metadata
@@ -25,8 +26,14 @@ def sql(statement, path=".honed/store.db"):
         return connection.execute(statement).fetchall()
 
 
-def test_the_migrations_build_exactly_the_tables_that_the_code_uses():
-    with create_engine("sqlite://").begin() as connection:
+def rows(statement):
+    with Store().transaction() as connection:
+        return list(map(tuple, connection.exec_driver_sql(statement)))
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(any_store):
+    backend = Store().backend
+    with backend.setting_up(), backend.engine.begin() as connection:
         migrate(connection)
         migrated = MigrationContext.configure(connection)
         assert compare_metadata(migrated, metadata) == []
@@ -35,20 +42,21 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_uses():
                 migrated.get_current_heads()
             )
     assert sql("PRAGMA journal_mode", "store.db") == [("wal",)]
+    assert Playbook().add("A rule.").id == "e1"
 
 
-def test_every_run_and_call_is_recorded_failed_ones_too():
+def test_every_run_and_call_is_recorded_failed_ones_too(any_store):
     model = cast(generator=[honed.Reply("ha", finish="cut off"), "x"], repairer="fine")
     run = Agent(checks=[lambda answer: answer == "fine"], model=model).run("task")
-    assert sql("SELECT id FROM runs") == [(run.id,)]
-    assert sql("SELECT run_id, role, fault FROM calls") == [
+    assert rows("SELECT id FROM runs") == [(run.id,)]
+    assert rows("SELECT run_id, role, fault FROM calls ORDER BY id") == [
         (run.id, "generator", "was cut off"),
         (run.id, "generator", ""),
         (run.id, "repairer", ""),
     ]
 
 
-def test_playbooks_in_one_store_are_apart():
+def test_playbooks_in_one_store_are_apart(any_store):
     Playbook("one").add("A rule.")
     assert (Playbook("one").version, Playbook("two").snapshot().entries) == (1, ())
 
@@ -69,12 +77,52 @@ def test_a_newer_a_foreign_and_a_damaged_store_are_refused_and_left_alone():
         assert Path(f"{name}.db").read_bytes() == before
 
 
-def test_processes_that_create_and_write_one_store_at_once_lose_nothing():
-    program = "import honed, sys\nfor n in range(10): honed.Playbook().add(f'{sys.argv[1]} {n}')"
-    writers = [subprocess.Popen([sys.executable, "-c", program, name]) for name in "abc"]
-    assert [writer.wait() for writer in writers] == [0, 0, 0]
+WRITERS = """
+import multiprocessing, sys
+from honed import Playbook
+
+def write(name):
+    book = Playbook()
+    for n in range(5):
+        book.add(f"{name} {n}")
+        book.record(f"{name} {n}", "An answer.", task="A task?")
+        book.feedback(f"{name} {n}", passed=True)
+
+with multiprocessing.get_context("fork").Pool(16) as pool:
+    pool.map(write, range(16), chunksize=1)
+"""
+
+
+def test_sixteen_processes_that_create_and_write_one_store_at_once_lose_nothing(any_store):
+    subprocess.run([sys.executable, "-c", WRITERS], check=True)
     entries = Playbook().snapshot().entries
-    assert len({entry.text for entry in entries}) == len({entry.id for entry in entries}) == 30
+    assert len({entry.text for entry in entries}) == len({entry.id for entry in entries}) == 80
+    assert rows("SELECT COUNT(feedback) FROM runs") == [(80,)]
+
+
+def test_all_that_is_stored_comes_back(any_store):
+    odd, book = "NUL \0, \uffff0, 100% and \U0001f600", Playbook()
+    model = cast(generator="no", reflector=finding("Say yes."))
+    learned = Agent(model=model).learn([(f"Task {n}", "yes") for n in "BC"])
+    assert book.why("e2").evidence.trials and book.votes()
+    book.record("r", "An answer.", task="A task?")
+    book.feedback("r", passed=False)
+    assert book.learn(model=model).score.total == 1
+    assert sorted((t.stage, t.total) for t in book.activity().scores) == [
+        ("epoch 1", 2),
+        ("feedback", 1),
+    ]
+    assert sum(u.calls for u in book.activity().spending.values()) == len(model.requests)
+    book.add(odd)
+    assert Playbook().snapshot().entries[-1].text == odd == book.diff()[0].after.text
+    assert book.log()[0].number == learned.version + 1
+    assert book.forget(older_than=timedelta()) > 3 and book.runs() == []
+
+
+def test_a_postgresql_that_is_down_is_named_without_its_password(tmp_path):
+    with pytest.raises(honed.StoreError, match="server is running") as raised:
+        Playbook(store=f"postgresql://me:hunter2@/books?host={tmp_path}").add("A rule.")
+    assert "books" in str(raised.value) and "hunter2" not in str(raised.value)
 
 
 ids = st.integers(1, 6).map("e{}".format)
@@ -88,15 +136,14 @@ changes = st.one_of(
 
 
 @given(st.lists(st.lists(changes, max_size=3), max_size=8))
-def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_back(deltas):
+def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_back(
+    any_store, deltas
+):
     def in_use(snapshot):
         return [entry for entry in snapshot.entries if entry.in_use]
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Store(f"{folder}/s.db").transaction(write=True) as c,
-    ):
-        history = History(c, "book")
+    with Store().transaction(write=True) as c:
+        history = History(c, uuid.uuid4().hex)
         seen = [history.snapshot()]
         for delta in deltas:
             history.commit(Delta(tuple(delta)), base=history.head())
@@ -114,7 +161,7 @@ def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_bac
             assert in_use(history.snapshot()) == in_use(snapshot)
 
 
-def test_a_change_to_an_entry_that_moved_meanwhile_is_refused():
+def test_a_change_to_an_entry_that_moved_meanwhile_is_refused(any_store):
     Playbook().add("First.")
     with Store().transaction(write=True) as connection:
         history = History(connection, "default")
@@ -124,3 +171,21 @@ def test_a_change_to_an_entry_that_moved_meanwhile_is_refused():
         )
     assert (len(one.written), other.written) == (1, ())
     assert "e1" in other.refused[0]
+
+
+@given(st.lists(st.tuples(st.sampled_from("aerb"), st.integers(0, 5)), max_size=8))
+def test_a_diff_and_a_kept_index_agree_with_versions_read_afresh(moves):
+    book = Playbook(uuid.uuid4().hex)
+    book.add("First.")
+    for move, n in moves:
+        id = book.snapshot().entries[n % len(book.snapshot().entries)].id
+        {
+            "a": lambda n=n: book.add(f"Rule {n}."),
+            "e": lambda n=n, id=id: book.edit(id, f"Edit {n}."),
+            "r": lambda id=id: book.retire(id),
+            "b": lambda n=n: book.rollback(n % book.version),
+        }[move]()
+    versions = [Playbook(book.name).snapshot(n) for n in range(book.version + 1)]
+    assert book.snapshot() == versions[-1]
+    for old, new in [(versions[1], versions[-1]), (versions[-1], versions[len(versions) // 2])]:
+        assert set(book.diff(old.version, new.version)) == set(edits(old, new))

@@ -10,12 +10,23 @@ from click.core import ParameterSource
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE
 from honed.cli.output import Exit, edit_json, emit, ruling_json, score_json
+from honed.cli.team import learn_with_workers
 
 if TYPE_CHECKING:
     from honed import Learned, Playbook
 
 WRONG_ANSWERS_LISTED = 5
-_ONLY_WITH_TASKS = ("dev", "test", "protect", "epochs", "fresh", "generator", "tools", "rules")
+_ONLY_WITH_TASKS = (
+    "dev",
+    "test",
+    "protect",
+    "epochs",
+    "fresh",
+    "generator",
+    "tools",
+    "rules",
+    "distributed",
+)
 
 
 @click.command()
@@ -50,6 +61,7 @@ _ONLY_WITH_TASKS = ("dev", "test", "protect", "epochs", "fresh", "generator", "t
     metavar="N",
     help="Tasks that read the same version of the playbook.",
 )
+@click.option("--distributed", is_flag=True, help="Hand the work to `honed worker` processes.")
 @shared.task_file
 @shared.loop
 @shared.common
@@ -84,7 +96,10 @@ def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
     for name in ("tasks", "dev", "test", "protect"):
         settings[name] = options[name] and shared.read_cases(options[name], options)
     settings |= {name: options[name] for name in ("rules", "mode", "epochs", "fresh")}
-    return shared.build_agent(options).learn(gate=options["gate"] == "on", **settings)
+    settings["gate"] = options["gate"] == "on"
+    if options["distributed"]:
+        return learn_with_workers(options, **settings)
+    return shared.build_agent(options).learn(**settings)
 
 
 def _from_runs(options: shared.Options, **settings: Any) -> "Learned":

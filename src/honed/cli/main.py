@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -17,10 +18,11 @@ from honed.cli.run import run
 from honed.cli.runs import feedback, forget, mcp, record
 from honed.cli.schedule.commands import schedule
 from honed.cli.serve import serve
+from honed.cli.team import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
 COMMANDS = [demo, run, learn, evaluate, compare, playbook, schedule, serve]
-COMMANDS += [record, feedback, forget, mcp]
+COMMANDS += [record, feedback, forget, mcp, worker]
 schedule.add_command(compare_rosters)
 
 
@@ -28,6 +30,14 @@ def _status(error: HonedError) -> Exit:
     if isinstance(error, InputError):
         return Exit.BAD_INPUT
     return Exit.SERVICE_FAILED if isinstance(error, ModelError | StoreError) else Exit.CHECKS_FAILED
+
+
+def _fail(ctx: click.Context, message: str, status: Exit) -> None:
+    click.echo(f"Error: {printable(message)}", err=True)
+    if JSON_STREAM in ctx.meta:
+        with suppress(OSError):
+            emit({"error": message})
+    ctx.exit(status)
 
 
 class _Warnings(logging.Formatter):
@@ -40,10 +50,14 @@ class _Honed(click.Group):
         try:
             return super().invoke(ctx)
         except HonedError as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
-            if JSON_STREAM in ctx.meta:
-                emit({"error": str(error)})
-            ctx.exit(_status(error))
+            _fail(ctx, str(error), _status(error))
+        except UnicodeEncodeError as error:
+            bad = ascii(error.object[max(0, error.start - 20) : error.end + 20])
+            _fail(ctx, f"{bad} is not valid {error.encoding} text. Use UTF-8.", Exit.BAD_INPUT)
+        except BrokenPipeError:
+            raise  # Click ends quietly, as a reader such as `head` expects.
+        except OSError as error:
+            _fail(ctx, f"{error}. Check the free space and permissions.", Exit.SERVICE_FAILED)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. What was finished is saved.", err=True)
             sys.stdout.flush()

@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -81,7 +82,11 @@ common = together(
         metavar="N",
         help="For each hosted call (default 4).",
     ),
-    option("--store", metavar="PATH", help="Default .honed/store.db. Also HONED_STORE."),
+    option(
+        "--store",
+        metavar="PATH_OR_URL",
+        help="A SQLite file (default .honed/store.db) or postgresql://…. Also HONED_STORE.",
+    ),
     option("--playbook", metavar="NAME", default="default", help="Default 'default'."),
     option("--json", "as_json", is_flag=True, callback=_note_json, help="Print one JSON object."),
 )
@@ -233,20 +238,22 @@ def read_cases(path: Path, options: Options) -> list["Case"]:
 
 def grader(options: Options) -> Any:
     name = options["grader"]
-    return load_function(name) if name and ".py" in name else name
+    return load_function(name) if name and (":" in name or ".py" in name) else name
 
 
 def load_function(spec: str) -> Callable[..., Any]:
     file, _, name = spec.rpartition(":")
     if not (file and name):
-        raise InputError(f"{spec}: name a function as FILE.py:FUNCTION.")
-    if not Path(file).is_file():
+        raise InputError(f"{spec}: name a function as FILE.py:FUNCTION or MODULE:FUNCTION.")
+    is_path = file.endswith(".py") or Path(file).is_file()
+    is_module = not is_path and all(map(str.isidentifier, file.split(".")))
+    if not (is_module or Path(file).is_file()):
         raise InputError(f"{file}: no such file. Check the path.")
-    sys.path.append(
-        str(Path(file).resolve().parent)
-    )  # As when it is run: it may import its neighbours.
+    sys.path.append(str(Path(file).resolve().parent))  # As when it is run, for its neighbours.
     try:
-        names = runpy.run_path(file, run_name=Path(file).stem)
+        names = (
+            vars(import_module(file)) if is_module else runpy.run_path(file, None, Path(file).stem)
+        )
     except Exception as error:
         raise InputError(f"{file} failed to load: {type(error).__name__}: {error}") from None
     function: Callable[..., Any] | None = names.get(name)

@@ -2,15 +2,24 @@
 
 import csv
 import io
+import logging
 import warnings
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from honed.core.errors import InputError
 
 SEPARATORS = ",;\t|"
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251")
+MAX_MEGABYTES = 200
+MAX_UNPACKED_MEGABYTES = 100
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 5_000_000
+_MEGABYTE = 1024 * 1024
 csv.field_size_limit(10_000_000)
 
 
@@ -28,16 +37,30 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    """A guessed encoding would silently garble short files, so only UTF-8 is read."""
+    import chardet
+
+    content = _read_bytes(path)
+    encoding = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
+    name = (encoding["encoding"] or "utf-8").lower()
     try:
-        with opening(path):
-            return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        text = content.decode(name)
+    except UnicodeDecodeError:
         raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8 "
-            '(in Excel, "CSV UTF-8").'
+            f'{path} is not a text file. Save it as UTF-8 (in Excel, "CSV UTF-8").'
         ) from None
+    if not name.startswith(("utf", "ascii")):
+        logging.getLogger("honed").warning(
+            "%s was read as %s. If letters look wrong, save it as UTF-8.", path, name
+        )
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path) -> bytes:
+    with opening(path), path.open("rb") as file:
+        content = file.read(MAX_MEGABYTES * _MEGABYTE + 1)
+    if len(content) > MAX_MEGABYTES * _MEGABYTE:
+        raise InputError(f"{path} is over {MAX_MEGABYTES} MB. Split it.")
+    return content
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -48,6 +71,8 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
         partial.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
         raise InputError(
             f"{path} can't be written: {error.strerror}. Name another place."
         ) from None
@@ -55,6 +80,8 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     """The rows that hold anything, numbered by the line that they start on."""
+    if text.count("\n") > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} lines. Split it.")
     lines, start = io.StringIO(text, newline=""), 1
     tabs = separator == "\t"
     # Tab-separated files are often written with no quoting, and a quote is then only a character.
@@ -64,8 +91,10 @@ def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     )
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS and any(cells[MAX_COLUMNS:]):
+                raise InputError(f"{path}, row {start}: over {MAX_COLUMNS:,} columns. Remove some.")
             if any(cell.strip() for cell in cells):
-                yield Row(start, cells)
+                yield Row(start, cells[:MAX_COLUMNS])
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
@@ -85,20 +114,36 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
     """A workbook's rows that hold anything, by sheet."""
     import openpyxl
 
-    with opening(path):
-        content = io.BytesIO(path.read_bytes())
+    content = io.BytesIO(_read_bytes(path))
     try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(content).infolist())
+        if unpacked > MAX_UNPACKED_MEGABYTES * _MEGABYTE:
+            raise InputError(
+                f"{path} unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save the sheet that you "
+                "need as CSV."
+            )
         with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
-            workbook = openpyxl.load_workbook(content, data_only=True)
+            workbook = openpyxl.load_workbook(content, data_only=True, read_only=True)
+            return {sheet.title: _sheet_rows(path, sheet) for sheet in workbook.worksheets}
+    except InputError:
+        raise
     except Exception as error:  # A damaged archive fails in any of a dozen ways.
         raise InputError(
             f"{path} is not a readable workbook ({error}). Save it as .xlsx."
         ) from None
-    return {
-        sheet.title: [
-            Row(number, list(cells))
-            for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)
-            if any(cell is not None and str(cell).strip() for cell in cells)
-        ]
-        for sheet in workbook.worksheets
-    }
+
+
+def _sheet_rows(path: Path, sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()  # One formatted cell far away makes a sheet claim billions.
+    rows, width = [], 0
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
+        filled = [at for at, cell in enumerate(cells) if cell is not None and str(cell).strip()]
+        if filled:
+            rows.append(Row(number, list(cells[: filled[-1] + 1])))
+            width = max(width, filled[-1] + 1)
+        if width > MAX_COLUMNS or len(rows) * width > MAX_CELLS or number > 2 * MAX_ROWS:
+            raise InputError(
+                f"{path}, {sheet.title}, row {number}: a sheet may have {MAX_COLUMNS:,} columns "
+                f"and {MAX_CELLS:,} cells. Delete what lies outside your table."
+            )
+    return [Row(number, cells + [None] * (width - len(cells))) for number, cells in rows]

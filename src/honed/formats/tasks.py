@@ -150,6 +150,8 @@ def _json_records(path: Path) -> Iterator[Record]:
             ) from None
         except RecursionError:
             raise InputError(f"{path}, line {line}: nested too deeply. Flatten it.") from None
+        except ValueError:
+            raise InputError(f"{path}, line {line}: a number is too long. Quote it.") from None
         values.append((f"{path}, line {line}", value))
     if len(values) == 1 and (items := _task_list(values[0][1])) is not None:
         values = [(f"{path}, item {number}", item) for number, item in enumerate(items, start=1)]

@@ -12,6 +12,7 @@ from honed.core.identity import digest
 from honed.core.journal import edits
 from honed.core.score import Learned, Progress, Score, Step
 from honed.core.task import Case, content
+from honed.jobs.errand import Errand
 from honed.jobs.school import School
 from honed.learning.teacher import without_clashes
 from honed.recall.index import Index
@@ -75,10 +76,9 @@ class Job:
     async def _study(
         self, stage: str, cases: Sequence[Case], index: Index, at: int
     ) -> tuple[Step, Delta]:
-        """Answer, score, and only then learn."""
-        run_id = digest(self.ledger.id, stage, at)
-        step, attempt = await self.school.examiner.examine(cases[at], run_id, index, hide_own=True)
-        return await self.school.teach(step, attempt, index)
+        run_id, version = digest(self.ledger.id, stage, at), index.snapshot.version
+        errand = Errand(case=cases[at], run_id=run_id, version=version, hide_own=True, teach=True)
+        return await self.school.do(errand, index)
 
     async def _gate(self, stage: str, steps: dict[int, Step], dev: Sequence[Case]) -> None:
         earlier = [(ruling, settled) for ruling, settled in self.ledger.rulings(stage) if settled]
@@ -104,8 +104,10 @@ class Job:
 
         async def score(at: int) -> None:
             run_id = digest(self.ledger.id, stage, at)
-            step, _ = await examiner.examine(cases[at], run_id, index, hide_own=not own_examples)
-            steps.update(self.ledger.commit(stage, {at: (step, Delta())}))
+            errand = Errand(
+                case=cases[at], run_id=run_id, version=version, hide_own=not own_examples
+            )
+            steps.update(self.ledger.commit(stage, {at: await self.school.do(errand, index)}))
             self._report(name, steps, len(cases), steps[at])
 
         # Tasks that are shown the same entries go together, so they share a cached prefix.

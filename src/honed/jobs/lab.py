@@ -12,7 +12,8 @@ from honed.core.masking import mask
 from honed.core.score import Progress, Ruling, Step
 from honed.core.task import Case
 from honed.core.usage import Usage
-from honed.jobs.examiner import Examiner
+from honed.jobs.errand import Doer, Errand
+from honed.jobs.runner import Runner
 from honed.learning.trials import Hearing, Variant
 from honed.recall.index import Index
 from honed.recall.similarity import Similarity
@@ -22,7 +23,8 @@ from honed.recall.similarity import Similarity
 class Lab:
     """A trial's run is named by `seed` and all that it is shown, so a resumed job replays it."""
 
-    examiner: Examiner
+    runner: Runner
+    do: Doer
     index: Index
     seed: str
     calls: int
@@ -34,6 +36,7 @@ class Lab:
     _short: bool = False
     _usage: Usage = field(default_factory=Usage)
     _steps: dict[str, Step] = field(default_factory=dict)
+    _adopted: dict[str, Entry] = field(default_factory=dict)
     _searched: tuple[Sequence[Case], Similarity] | None = None
 
     def __post_init__(self) -> None:
@@ -45,6 +48,7 @@ class Lab:
 
     def adopt(self, variant: Variant) -> None:
         self.index = self.index.changed(variant)
+        self._adopted.update((entry.id, entry) for entry in variant)
 
     async def answer(
         self, wanted: Sequence[tuple[Case, Variant]], *, in_full: bool = False
@@ -58,19 +62,24 @@ class Lab:
             for at, name in enumerate(names)
             if name not in self._steps and name not in names[:at]
         ]
-        examiner, calls = self.examiner, None
+        calls = None
         if not in_full:
             left = max(0, int(self.calls * self.share) - self._spent)
             self._short |= len(new) > left
             new = new[:left]
             calls = left // max(1, len(new))  # Shared out beforehand, so speed changes nothing.
-            budget = replace(examiner.runner.budget, rounds=0, calls=calls)
-            examiner = replace(examiner, runner=replace(examiner.runner, budget=budget))
 
         async def run(at: int) -> None:
             case, index = trials[at]
-            hide_own = not in_full and _gives_away(case, index)
-            step, _ = await examiner.examine(case, names[at], index, hide_own=hide_own)
+            errand = Errand(
+                case=case,
+                run_id=names[at],
+                version=self.snapshot.version,
+                variant=(*self._adopted.values(), *wanted[at][1]),
+                hide_own=not in_full and _gives_away(case, index),
+                trial_calls=calls,
+            )
+            step, _ = await self.do(errand, index)
             self._usage += step.usage
             if not in_full:
                 self._spent += max(1, step.usage.calls)  # A user's function makes calls unseen.
@@ -101,7 +110,7 @@ class Lab:
         return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
 
     def source(self, entry: Entry) -> Case | None:
-        with self.examiner.runner.book.history() as history:
+        with self.runner.book.history() as history:
             return history.runs.case_of(entry.source_run or "")
 
     def report(self, step: Step | None = None) -> None:
@@ -120,7 +129,7 @@ class Lab:
 
     def _name(self, case: Case, index: Index, in_full: bool) -> str:
         hide_own = not in_full and _gives_away(case, index)
-        shown = self.examiner.runner.recalled(case.task, index, hide_own=hide_own)
+        shown = self.runner.recalled(case.task, index, hide_own=hide_own)
         tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
         return digest(self.seed, case.task, case.reference, in_full, tiers, shown.shortlist)
 

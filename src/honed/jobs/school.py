@@ -13,6 +13,7 @@ from honed.core.identity import digest
 from honed.core.roles import Attempt, Curator, Occasion, Reflector, Teacher
 from honed.core.score import Progress, Ruling, Step
 from honed.core.task import Case
+from honed.jobs.errand import Doer, Errand
 from honed.jobs.examiner import Examiner
 from honed.jobs.lab import Lab
 from honed.learning.practice import practise
@@ -39,10 +40,23 @@ class School:
     gate_calls: int | None = None
     protected: Sequence[Case] = ()
     review: bool = False
+    delegate: Doer | None = None
 
     @property
     def book(self) -> Book:
         return self.examiner.runner.book
+
+    async def do(self, errand: Errand, index: Index) -> tuple[Step, Delta]:
+        """Answer, score, and only then learn."""
+        if self.delegate:
+            return await self.delegate(errand, index)
+        examiner = self.examiner
+        if errand.trial_calls is not None:
+            budget = replace(examiner.runner.budget, rounds=0, calls=errand.trial_calls)
+            examiner = replace(examiner, runner=replace(examiner.runner, budget=budget))
+        case, run_id = errand.case, errand.run_id
+        step, attempt = await examiner.examine(case, run_id, index, hide_own=errand.hide_own)
+        return await self.teach(step, attempt, index) if errand.teach else (step, Delta())
 
     async def teach(self, step: Step, attempt: Attempt, index: Index) -> tuple[Step, Delta]:
         if step.error:
@@ -112,7 +126,8 @@ class School:
 
     def lab(self, stage: str, seed: str, calls: int) -> Lab:
         lab = Lab(
-            examiner=self.examiner,
+            runner=self.examiner.runner,
+            do=self.do,
             index=self.book.index(),
             seed=seed,
             calls=calls,

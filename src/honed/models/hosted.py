@@ -6,6 +6,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pydantic_ai as ai
@@ -18,6 +19,7 @@ from honed.core.errors import InputError, ModelError
 from honed.core.model import Finish, Reply, Request
 from honed.core.prompts import clip
 from honed.core.usage import Usage
+from honed.models.pace import Pace
 
 KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",
@@ -26,7 +28,6 @@ KEY_VARIABLES = {
     "compatible": "HONED_API_KEY",
 }
 OLLAMA_URL = "http://localhost:11434/v1"
-FAILURES_BEFORE_GIVING_UP = 3
 
 
 @dataclass(kw_only=True)
@@ -38,36 +39,30 @@ class HostedModel:
     max_tokens: int
     timeout: float
     retries: int
-    _failures_in_a_row: int = 0
+    _pace: Pace = field(default_factory=Pace)
     _connection: tuple[asyncio.AbstractEventLoop, Client] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.provider == "compatible" and not self.base_url:
-            raise InputError(
-                f"compatible:{self.model} needs its server's address: give --base-url."
-            )
         if self.base_url and not self.base_url.startswith(("http://", "https://")):
             raise InputError("The base URL must start with http:// or https://.")
-        if self.provider in ("openai", "anthropic") and not self._key:
-            raise InputError(f"{self._label} needs a key: set {KEY_VARIABLES[self.provider]}.")
 
     @property
     def name(self) -> str:
         return f"{self._label} thinking={self.thinking} max_tokens={self.max_tokens}"
 
     async def complete(self, request: Request) -> Reply:
+        send = partial(
+            direct.model_request,
+            self._client(),
+            _messages(request),
+            model_settings=self._settings(),
+            model_request_parameters=self._parameters(request),
+        )
         started = time.monotonic()
         try:
-            response = await direct.model_request(
-                self._client(),
-                _messages(request),
-                model_settings=self._settings(),
-                model_request_parameters=self._parameters(request),
-            )
+            response = await self._pace.patiently(send, self.retries)
         except Exception as error:  # The SDKs fail in any way on a body that they don't expect.
-            self._failures_in_a_row += 1
             raise ModelError(self._explain(error)) from None
-        self._failures_in_a_row = 0
         usage = Usage(
             calls=1,
             input_tokens=response.usage.input_tokens,
@@ -98,6 +93,11 @@ class HostedModel:
         return self._connection[1]
 
     def _connect(self) -> Client:
+        """What is missing shows only here, since a process may name a model and never call it."""
+        if self.provider == "compatible" and not self.base_url:
+            raise InputError(f"{self._label} needs its server's address: give --base-url.")
+        if self.provider in ("openai", "anthropic") and not self._key:
+            raise InputError(f"{self._label} needs a key: set {KEY_VARIABLES[self.provider]}.")
         # Never None: the SDK would then send OPENAI_API_KEY to somebody else's server.
         key = self._key or "no-key"
         if self.provider == "anthropic":
@@ -126,15 +126,15 @@ class HostedModel:
         return OpenAIChatModel(self.model, provider=openai, profile=profile)
 
     def _settings(self) -> ai.ModelSettings:
-        # A server that is down gets one try a call until it answers, so a long job ends soon.
-        down = self._failures_in_a_row >= FAILURES_BEFORE_GIVING_UP
         settings = ai.ModelSettings(
             max_tokens=self.max_tokens,
             timeout=self.timeout,
-            max_retries=0 if down else self.retries,
-            request_timeout=(self.timeout + 60) * (self.retries + 1),
+            max_retries=0,
+            request_timeout=self.timeout + 10,  # For a reply that trickles in.
             thinking=self.thinking,
         )
+        if self.provider in ("openai", "anthropic"):
+            settings["cache"] = {"messages": False}  # Only the system prompt is read again.
         # The library sends `thinking` only to models that it knows.
         if self.provider == "ollama" or (self.provider == "compatible" and self.thinking):
             settings["extra_body"] = {"reasoning_effort": "medium" if self.thinking else "none"}
@@ -166,7 +166,9 @@ class HostedModel:
         cure = ""
         if isinstance(error, exceptions.ModelAuthenticationError):
             cure = f" Check {KEY_VARIABLES[self.provider]}."
-        elif isinstance(error, exceptions.ModelTimeoutError):
+        elif isinstance(error, exceptions.ModelRateLimitError):
+            cure = " Lower --concurrency, or try later."
+        elif isinstance(error, exceptions.ModelTimeoutError | exceptions.ModelRequestTimeout):
             cure = " Raise --timeout if the model is slow."
         elif isinstance(error, exceptions.ModelConnectionError):
             cure = " Check that the server is running, and its address."

@@ -12,9 +12,25 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
+    types,
 )
 
+
+class _Escaped(TypeDecorator[str]):
+    """PostgreSQL's text can't hold NUL, which a model or a file may."""
+
+    impl = types.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\uffff", "\uffff1").replace("\0", "\uffff0")
+
+    def process_result_value(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\uffff0", "\0").replace("\uffff1", "\uffff")
+
+
+Text = types.Text().with_variant(_Escaped(), "postgresql")
 metadata = MetaData()
 
 
@@ -108,7 +124,7 @@ runs = Table(
 calls = Table(
     "calls",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", types.BigInteger().with_variant(Integer(), "sqlite"), primary_key=True),
     Column("key", Text, nullable=False),
     Column("run_id", Text, nullable=False),
     Column("role", Text, nullable=False),
@@ -166,6 +182,14 @@ rotas = Table(
     Column("revision", Integer, nullable=False),
     Column("record", JSON, nullable=False),
     Column("saved", Text, nullable=False),
+)
+
+# What a worker has finished, until the job that handed it out collects it.
+results = Table(
+    "results",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("record", JSON, nullable=False),
 )
 
 embeddings = Table(

@@ -76,8 +76,8 @@ def _read_json(text: str) -> tuple[Copy, FileFormat]:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         raise DamageError(error.lineno, f"this is not valid JSON ({error.msg})") from None
-    except RecursionError:
-        raise DamageError(1, "this is nested too deeply to be a playbook") from None
+    except (RecursionError, ValueError):
+        raise DamageError(1, "this nests too deeply, or has too long a number") from None
     if isinstance(document, dict) and isinstance(document.get("entries"), list):
         return native.read(document, _lines_of_members(text, "entries")), "json"
     if isinstance(document, dict) and isinstance(document.get("skills"), dict):

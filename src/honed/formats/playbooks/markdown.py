@@ -101,7 +101,7 @@ def _comment(fields: dict[str, Any]) -> str:
 
 
 def _fields(number: int, line: str) -> dict[str, Any]:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if (match := _COMMENT.fullmatch(line)) and isinstance(found := json.loads(match[1]), dict):
             return found
     raise DamageError(number, "this comment should hold one JSON object; restore or delete it")

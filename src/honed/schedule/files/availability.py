@@ -55,6 +55,9 @@ def with_availability(
     blank = _blank_meaning(week, list(given.values()), marks, source) if unsaid else None
     if blank == OFF and (missing := [n for n in week.employees if all(c.name != n for c in cells)]):
         _log.warning("%s has no row for %s, who will get no shifts.", source, listed(missing))
+    if not windows and (left := sorted(set(week.dates) - {found.date for found in cells})):
+        when, taken = listed(list(map(week.day, left))), "off" if blank == OFF else "free"
+        _log.warning("%s says nothing of %s, so everyone is taken as %s.", source, when, taken)
     people = {}
     for name, person in week.employees.items():
         days = {date: given.get((name, date), blank) for date in week.dates}

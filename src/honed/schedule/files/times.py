@@ -25,6 +25,7 @@ _DAY_WORDS = {
     for number, (english, russian) in enumerate(zip(DAY_NAMES, _RUSSIAN_DAYS, strict=True))
     for word in (*(english.lower()[:size] for size in range(2, 10)), *russian.split())
 } | {"weds": 2}
+_SPREADSHEET_EPOCH = dt.date(1899, 12, 30)  # A date that has lost its format counts from here.
 HALF_A_DAY = MINUTES_A_DAY // 2
 LONGEST_GUESS = 17 * 60
 
@@ -82,6 +83,8 @@ def dates_meant(value: object, among: Sequence[dt.date]) -> list[dt.date]:
     if isinstance(value, dt.date):
         return [value.date() if isinstance(value, dt.datetime) else value]
     text = re.sub(r"^.*\[(.*)\]$", r"\1", str(value).strip())  # A form's "Availability [Monday]".
+    if serial := [date for date in among if text == str((date - _SPREADSHEET_EPOCH).days)]:
+        return serial
     first, _, rest = text.replace("\n", " ").partition(" ")
     named, text = (weekday(first), rest) if weekday(first) is not None else (None, text)
     if not text.strip():

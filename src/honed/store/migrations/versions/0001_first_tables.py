@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, Integer, LargeBinary, Text
 
 revision = "0001"
 down_revision = None
@@ -69,7 +69,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "calls",
-        _key("id", Integer),
+        _key("id", BigInteger().with_variant(Integer(), "sqlite")),
         *_required(key=Text, run_id=Text, role=Text, model=Text, request=JSON, reply=JSON),
         *_required(fault=Text, created=Text),
     )
@@ -102,4 +102,5 @@ def upgrade() -> None:
         _key("id"),
         *_required(start=Text, revision=Integer, record=JSON, saved=Text),
     )
+    op.create_table("results", _key("key"), *_required(record=JSON))
     op.create_table("embeddings", _key("key"), *_required(vector=LargeBinary))

@@ -1,0 +1,86 @@
+"""A chat completions server that answers wrongly, draws a new lesson each time, and counts.
+
+It proves nothing about quality. `GET /` gives the characters of the prompts since the last one.
+"""
+
+import json
+import random
+import sys
+import time
+import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+WORDS = (  # noqa: SIM905
+    "refund invoice parcel shelf ledger branch tariff voucher courier deposit receipt account "
+    "warranty discount supplier pallet customs balance renewal coupon transfer postage rebate "
+    "contract licence premium payroll storage freight quota margin audit budget currency"
+).split()
+
+
+def sentence(seed, length=120):
+    dice = random.Random(seed)
+    return f"Check the {' '.join(dice.choices(WORDS, k=length // 4))}"[: length - 1].strip() + "."
+
+
+def reply(body):
+    """For Honed, JSON under a schema; for ace-framework, a call of one of its tools."""
+    lesson = sentence(zlib.crc32(json.dumps(body["messages"]).encode()))
+    schema = body.get("response_format", {}).get("json_schema", {}).get("schema", {})
+    tools = {tool["function"]["name"]: tool["function"] for tool in body.get("tools", ())}
+    if "add_skill" in tools and body["messages"][-1]["role"] != "tool":
+        skill = {"section": "context", "issue": "Wrong", "keywords": ["x"], "insight": lesson}
+        return call("add_skill", skill)
+    if tools:
+        fields = tools["final_result"]["parameters"]["required"]
+        return call("final_result", dict.fromkeys(fields, "0"))
+    answer = "0"
+    if "lesson" in schema.get("properties", {}):
+        found = {"assumption": "a", "evidence": "b", "lesson": lesson, "helpful": [], "harmful": []}
+        answer = json.dumps(found)
+    elif schema:
+        answer = json.dumps({"action": "add", "ids": [], "text": ""})
+    return {"role": "assistant", "content": answer}
+
+
+def call(name, arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    calls = [{"id": "c", "type": "function", "function": function}]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    prompts = []  # noqa: RUF012
+
+    def do_GET(self):
+        self.send(self.prompts)
+        self.prompts.clear()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        parts = [body.get(part) for part in ("messages", "tools", "response_format")]
+        self.prompts.append(len(json.dumps(list(filter(None, parts)))))
+        time.sleep(0.5 * (body["model"] == "slow"))
+        choice = {"index": 0, "message": reply(body), "finish_reason": "stop"}
+        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        head = {"id": "c", "object": "chat.completion", "created": 1, "model": "m"}
+        self.send(head | {"choices": [choice], "usage": usage})
+
+    def send(self, value):
+        content = json.dumps(value).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer.request_queue_size = 64
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    print(server.server_port, flush=True)
+    sys.exit(server.serve_forever())

@@ -1,0 +1,78 @@
+"""`honed worker`, and `honed learn --distributed`"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import click
+
+from honed.cli import options as shared
+from honed.cli.options import COUNT, Options
+from honed.core.errors import InputError
+
+if TYPE_CHECKING:
+    from honed import Agent, Learned
+
+_SENT = (
+    *("playbook", "instructions", "recall", "cache", "rules", "review"),
+    *("rounds", "budget_tokens", "budget_cost"),
+    *("model_for", "base_url", "thinking", "max_tokens", "timeout", "retries"),
+)
+
+
+@click.command()
+@click.option("--concurrency", type=COUNT, default=4, metavar="N", help="Default 4.")
+@shared.common
+def worker(concurrency: int, **options: Any) -> None:
+    """Do the attempts, reflections and trials that `honed learn --distributed` hands out.
+
+    Each job names its own model and checks. Keys come from this process's environment.
+    """
+    import asyncio
+
+    from honed.store.database import Store
+
+    with shared.needs_extra("team"):
+        from honed.team.agents import Recipe, work
+
+    def build(recipe: Recipe) -> tuple["Agent", Any]:
+        own = {**recipe, "store": options["store"], "choices": None}
+        own["base_url"] = options["base_url"] or recipe["base_url"]
+        own |= {name: recipe[name] and Path(recipe[name]) for name in ("schema", "sql")}
+        return shared.build_agent(own), shared.grader(own)
+
+    store = Store(options["store"])
+    click.echo(f"Working for {store.backend.name}. Ctrl-C stops.", err=True)
+    asyncio.run(work(store, build, concurrency))
+
+
+def learn_with_workers(options: Options, **settings: Any) -> "Learned":
+    import asyncio
+
+    with shared.needs_extra("team"):
+        from honed.team.agents import Coordinator
+
+    book = shared.open_playbook(options)
+    agent = Coordinator(_recipe(options), playbook=book, **shared.agent_settings(options))
+    click.echo("Handing tasks to workers. If none runs, start one: honed worker", err=True)
+    settings["concurrency"] = max(settings["concurrency"], settings["batch"])
+    return asyncio.run(agent.lead(**settings))
+
+
+def _recipe(options: Options) -> dict[str, Any]:
+    address = urlsplit(options["base_url"] or "")
+    if address.username or address.query:
+        raise InputError("This --base-url may hold a key. Give it to each worker instead.")
+    return {
+        **{name: options[name] for name in _SENT},
+        **{name: list(map(_findable, options[name])) for name in ("checks", "tools")},
+        **{name: options[name] and _findable(options[name]) for name in ("grader", "generator")},
+        **{name: options[name] and str(options[name].resolve()) for name in ("schema", "sql")},
+        "model": options["model"] or os.environ.get("HONED_MODEL") or "local",
+    }
+
+
+def _findable(spec: str) -> str:
+    file, _, name = spec.rpartition(":")
+    return f"{Path(file).resolve()}:{name}" if file.endswith(".py") else spec

@@ -1,0 +1,95 @@
+"""What differs between SQLite and PostgreSQL. On both, writers take turns."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from honed.core.errors import InputError
+
+BUSY_SECONDS = 60
+SCHEMA = "honed"
+
+
+class Sqlite:
+    cure = "Check the file, its permissions and the free space, or name another with --store."
+
+    def __init__(self, name: str) -> None:
+        self._path = Path(name).expanduser().absolute()
+        self.name = os.fspath(self._path)
+        url = URL.create("sqlite", database=self.name)
+        self.engine = create_engine(
+            url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+        )
+        event.listen(self.engine, "do_connect", self._make_folder)
+        event.listen(self.engine, "connect", self._configure)
+
+    def begin(self, connection: Connection, write: bool) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        # SQLite fails a contested switch to WAL at once instead of waiting for it.
+        with FileLock(f"{self.name}.lock"):
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            yield
+
+    def _make_folder(self, *_: object) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+
+    def _configure(self, connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None  # We issue BEGIN ourselves.
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+
+
+class Postgres:
+    """Its tables are in a schema of their own, so the database may hold others."""
+
+    cure = "Check that the server is running, the address and the password."
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address).set(drivername="postgresql+psycopg")
+            options = f"{url.query.get('options', '')} -c search_path={SCHEMA}"
+            options += f" -c lock_timeout={BUSY_SECONDS}s"
+            query = {"connect_timeout": "5", **url.query, "options": options.strip()}
+            self.engine = create_engine(
+                url.set(query=query), pool_pre_ping=True, hide_parameters=True
+            )
+        except (ArgumentError, ValueError):
+            raise InputError("Write the store as postgresql://USER@HOST:PORT/DATABASE.") from None
+        except ModuleNotFoundError:
+            raise InputError("PostgreSQL needs psycopg. Run: pip install 'honed[team]'") from None
+        self.name = f"postgresql://{url.host or ''}/{url.database or ''}"  # Never the password.
+
+    def begin(self, connection: Connection, write: bool) -> None:
+        connection.exec_driver_sql(
+            f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))"
+            if write
+            else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        with self.engine.begin() as connection:
+            self.begin(connection, write=True)
+            # IF NOT EXISTS would need the right to create it even where it does exist.
+            if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():
+                connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+        yield
+
+
+def backend_for(location: str) -> Sqlite | Postgres:
+    scheme, is_address, _ = location.removeprefix("sqlite:///").partition("://")
+    if not is_address:
+        return Sqlite(scheme)
+    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+        return Postgres(location)
+    raise InputError(f"A {scheme} store is not supported. Name a SQLite file or postgresql://….")

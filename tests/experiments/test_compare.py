@@ -98,3 +98,10 @@ def test_paired_intervals_match_worked_values():
 @given(st.lists(st.booleans(), min_size=1))
 def test_an_arm_never_clearly_differs_from_itself(passed):
     assert not statistics.of_shares(passed, passed).is_clear
+
+
+def test_an_edited_grader_makes_a_new_comparison_for_every_arm(cli):
+    for verdict in (False, True):
+        Path("g.py").write_text(f"def grade(answer, reference):\n    return {verdict}\n")
+        result = cli("compare", "t.csv", "--grader", "g.py:grade", "--arms", "frozen,ace", "--json")
+        assert [arm["passed"] for arm in result.data["arms"].values()] == [8 * verdict] * 2

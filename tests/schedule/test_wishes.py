@@ -146,3 +146,11 @@ def test_a_correction_is_used_for_its_wording_and_shown_for_similar_ones():
         reading("day_off", ["Ana"], ["tue"]),
     )
     assert "SELECT 1" not in str(model.requests[0])
+
+
+def test_an_extra_seat_that_is_lost_on_one_day_stands_on_the_other():
+    week, wish = team(), Wish("More hands", "extra_staff", (), ("mon", "tue"), ("Early",))
+    roster = list(Scheduler().solve(week, [wish]).seats)
+    roster.remove(next(seat for seat in roster if seat[1:] == (week.dates[1], "Early")))
+    result = Scheduler().check(week, roster, [wish])
+    assert result.valid and result.wishes[0].met is False

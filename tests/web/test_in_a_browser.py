@@ -145,3 +145,18 @@ def test_a_reviewer_approves_edits_compares_and_rolls_back(page):
     page.get_by_role("link", name="Progress").click()
     expect(page.locator("main")).to_contain_text("2 of 2")
     expect(page.locator("main")).to_contain_text("6 calls")
+
+
+def test_solving_again_keeps_earlier_days_and_never_drops_a_pin(page):
+    solved_example(page)
+    before = [s for s in downloaded(page) if s[1] < "2027-04-08"]
+    page.get_by_label("Solve again from").select_option("2027-04-08")
+    press(page, "Solve again")
+    expect(page.locator("#moved")).to_be_visible()
+    assert [s for s in downloaded(page) if s[1] < "2027-04-08"] == before
+
+    seat(page, "Lena", "Saturday").select_option(label="Morning")  # Her day off.
+    page.get_by_label("Pin Lena, Saturday").check()
+    press(page, "Solve again")
+    expect(page.get_by_role("alert")).to_contain_text("Lena could not stay")
+    expect(page.get_by_label("Pin Lena, Saturday")).to_be_checked()

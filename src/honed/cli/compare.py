@@ -1,5 +1,7 @@
 """`honed compare` and `honed schedule compare`"""
 
+import hashlib
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -63,7 +65,7 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
         tasks=cases,
         test=shared.read_cases(test, options) if test else (),
         settings=settings,
-        identity=[sorted(named.items()), [model.name for model in models]],
+        identity=[sorted(named.items()), [model.name for model in models], _sources(options)],
         grader=shared.grader(options),
         **{name: options[name] for name in ("rules", "batch", "concurrency")},
     )
@@ -103,22 +105,23 @@ def compare_rosters(stores: tuple[Path, ...], **options: Any) -> None:
     """
     import honed
     from honed.cli.display import err, progress_bars, text
+    from honed.core.identity import digest
     from honed.experiments import arms, report, rosters
 
-    def load(name: str | None, thinking: str = "off") -> "Model":
-        own = {"model": name or options["model"], "thinking": thinking}
-        return shared.models(options | own)["model"]  # type: ignore[no-any-return]
-
     chosen = arms.chosen(options["arms"] and options["arms"].split(","), rosters.ARMS)
-    strong = load(options["strong"])
-    light = options["light"] or (LIGHT if "SmolLM3" in load(None).name else None)
-    models = {"light": load(light), "strong": strong, "thinking": load(options["strong"], "auto")}
+    usual = options["model"] or os.environ.get("HONED_MODEL") or "local"
+    light = options["light"] or (LIGHT if usual == "local" else usual)
+    # Loaded together, so that --base-url goes to one provider alone.
+    both = options | {"model": light, "model_for": [f"strong={options['strong'] or usual}"]}
+    plain, thinking = (shared.models(both | {"thinking": mode}) for mode in ("off", "auto"))
+    strong = plain["models"]["strong"]
+    models = {"light": plain["model"], "strong": strong, "thinking": thinking["models"]["strong"]}
     contest = rosters.Contest(
         weeks=_weeks(stores),
         models=models,
         playbook=honed.Playbook("compare-rosters", options["store"]),
         rounds=options["rounds"],
-        cache=options["cache"],
+        cache=digest(options["cache"], _server(options)),
     )
     _announce({arm: contest.calls(arm) for arm in chosen}, models.values(), options)
     with progress_bars() as on_progress:
@@ -140,6 +143,21 @@ def compare_rosters(stores: tuple[Path, ...], **options: Any) -> None:
     for error in sorted(errors):
         err.print(text(f"Error: {error}", "red"))
     sys.exit(Exit.SERVICE_FAILED if errors else Exit.DONE)
+
+
+def _server(options: Options) -> str:
+    return options["base_url"] or os.environ.get("HONED_BASE_URL", "")
+
+
+def _sources(options: Options) -> list[str]:
+    """All that judges an answer. Were it to change under a resumed arm, the arms would differ."""
+    functions = [*options["checks"], *options["tools"], options["grader"], options["generator"]]
+    files = [Path(spec.rpartition(":")[0]) for spec in functions if spec]
+    found = [_server(options)]
+    for path in filter(Path.is_file, filter(None, [*files, options["sql"], options["schema"]])):
+        with path.open("rb") as file:
+            found.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return found
 
 
 def _weeks(stores: tuple[Path, ...]) -> dict[str, "Week"]:

@@ -53,7 +53,11 @@ def differences(results: Mapping[str, Result]) -> dict[str, statistics.Differenc
 
 
 def leader(results: Mapping[str, Result]) -> str:
-    return max(results, key=lambda a: (results[a].score.passed, -results[a].score.usage.tokens))
+    def rank(arm: str) -> tuple[float, int]:
+        scored = [step.passed for step in results[arm].score.steps if not step.error]
+        return sum(scored) / max(1, len(scored)), -results[arm].score.usage.tokens
+
+    return max(results, key=rank)
 
 
 def of_learning(results: Mapping[str, Result], model: str, tested: bool) -> Report:
@@ -70,7 +74,7 @@ def of_learning(results: Mapping[str, Result], model: str, tested: bool) -> Repo
             curves[arm] = list(enumerate([0, *accumulate(s.passed for s in result.series)]))
     first = leader(results)
     findings = [
-        f"{arm} against {first}: {_in_words(gap, 100, 'points', 'behind')}."
+        f"{arm} against {first}: {_in_words(gap, 100, 'points', ('behind', 'ahead'))}."
         for arm, gap in differences(results).items()
     ]
     sizes = {arm: list(enumerate(result.sizes)) for arm, result in results.items()}
@@ -119,7 +123,9 @@ def of_rosters(results: Mapping[str, Mapping[str, Outcome]], models: str) -> Rep
     for arm in results:
         if arm != first and (both := [week for week in left[arm] if week in left[first]]):
             gap = statistics.of_means(*([left[a][week] for week in both] for a in (arm, first)))
-            findings.append(f"{arm} against {first}: {_in_words(gap, 1, 'violations', 'worse')}.")
+            findings.append(
+                f"{arm} against {first}: {_in_words(gap, 1, 'violations', ('better', 'worse'))}."
+            )
 
     def by_week(title: str, cell: str, note: str = "") -> Table:
         rows = [[arm, *(_cells(o)[cell] for o in own.values())] for arm, own in results.items()]
@@ -170,8 +176,8 @@ def _cells(outcome: Outcome) -> dict[str, str]:
     return {"violations": violations, "spent": spent}
 
 
-def _in_words(gap: statistics.Difference, scale: int, unit: str, worse: str) -> str:
+def _in_words(gap: statistics.Difference, scale: int, unit: str, ways: tuple[str, str]) -> str:
     size, low, high = (scale * value for value in (gap.estimate, gap.low, gap.high))
-    verdict = f"clearly {worse}" if gap.is_clear else "no clear difference"
+    verdict = f"clearly {ways[size > 0]}" if gap.is_clear else "no clear difference"
     interval = f"{low:+.0f} to {high:+.0f}" if high < float("inf") else "too few for an interval"
     return f"{verdict} ({size:+.0f} {unit}; {interval})"

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -43,6 +44,7 @@ ARMS = {
     "solver": "CP-SAT, with no model",
 }
 MOST_FINDINGS = 6
+ENOUGH_WEEKS = 5
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ class Contest:
     def run(
         self, arms: Sequence[str], on_progress: Callable[[Progress], object]
     ) -> dict[str, dict[str, Outcome]]:
+        if len(self.weeks) < ENOUGH_WEEKS:
+            logging.getLogger("honed").warning(
+                "Under %d weeks are too few to judge by.", ENOUGH_WEEKS
+            )
         results: dict[str, dict[str, Outcome]] = {arm: {} for arm in arms}
         for arm, (done, name) in itertools.product(arms, enumerate(self.weeks)):
             on_progress(Progress(stage=arm, done=done, total=len(self.weeks)))

@@ -31,10 +31,10 @@ def of_shares(one: Sequence[bool], other: Sequence[bool]) -> Difference:
 
 
 def of_means(one: Sequence[float], other: Sequence[float]) -> Difference:
-    """Student's paired interval. One pair says nothing."""
+    """Student's paired interval. A few pairs that happen to agree say nothing of its width."""
     gaps = [a - b for a, b in zip(one, other, strict=True)]
     mean, freedom = statistics.fmean(gaps), len(gaps) - 1
-    if not freedom:
+    if freedom < 4 and len(set(gaps)) == 1:
         return Difference(mean, -math.inf, math.inf)
     t = _T[freedom - 1] if freedom <= len(_T) else Z + 2.7 / freedom
     spread = t * statistics.stdev(gaps) / math.sqrt(len(gaps))

@@ -27,7 +27,7 @@ _log = logging.getLogger("honed")
 
 
 class Queue:
-    """A message and its result are JSON. The same message is in the queue only once."""
+    """A message and its result are JSON objects. A result with an `error` is no outcome."""
 
     def __init__(self, store: Store) -> None:
         if not isinstance(store.backend, Postgres):
@@ -47,7 +47,10 @@ class Queue:
     async def ask(self, message: Any) -> Any:
         key, jobs = digest(message), self.app.job_manager
         begun = any(job.status in ("todo", "doing") for job in await jobs.list_jobs_async(lock=key))
-        if not (result := self._collect(key)) and not begun:
+        result = self._collect(key)
+        if result and "error" in result:  # From an earlier command, so it may be cured by now.
+            result, begun = None, False
+        if not (result or begun):
             # As text, since Procrastinate's JSONB can't hold every character.
             await self.app.configure_task(TASK, lock=key).defer_async(message=json.dumps(message))
         pause = 0.02

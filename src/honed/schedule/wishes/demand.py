@@ -14,14 +14,21 @@ EXTRA_SHIFT = "Extra"
 def grant_extras(
     week: Week, wishes: Sequence[Wish], works: Callable[[Week], bool]
 ) -> tuple[Week, list[Wish]]:
-    """Amend the week for each wish in turn, where `works` accepts the result."""
+    """Amend the week for each wish in turn, where `works` accepts the result.
+
+    A wish that can't be granted whole still gets the days that can be.
+    """
     granted = []
     for wish in wishes:
         if wish.kind in ("extra_shift", "extra_staff"):
-            amended = _amend(week, wish)
+            amended = _amend(week, wish, week.dates)
             if amended != week and works(amended):
                 week = amended
                 granted.append(wish)
+                continue
+            for date in week.dates if sum(map(wish.is_on, week.dates)) > 1 else ():
+                amended = _amend(week, wish, [date])
+                week = amended if amended.slots != week.slots and works(amended) else week
     return week, granted
 
 
@@ -49,11 +56,11 @@ def with_extra_shift(week: Week) -> Week:
     return replace(week, shifts={**week.shifts, EXTRA_SHIFT: extra})
 
 
-def _amend(week: Week, wish: Wish) -> Week:
+def _amend(week: Week, wish: Wish, dates: Sequence[dt.date]) -> Week:
     if wish.kind == "extra_shift" and not wish.shifts:
         week = with_extra_shift(week)
     shifts = dict(week.shifts)
-    for date in filter(wish.is_on, week.dates):
+    for date in filter(wish.is_on, dates):
         for name in _targets(week, wish, date):
             need = {**shifts[name].need, date: shifts[name].need.get(date, 0) + wish.count}
             shifts[name] = replace(shifts[name], need=need)

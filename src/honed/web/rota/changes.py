@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from honed import InputError, ModelError
-from honed.schedule import Schedule, Scheduler, Seat, Week, Wish
+from honed.schedule import Schedule, Scheduler, Seat, Week, Wish, sick_call
+from honed.schedule.wishes.demand import with_extra_shift
 from honed.web.pages import Visit
 from honed.web.rota.saved import Outcomes, Rota
 
@@ -43,11 +44,15 @@ class Changes:
         return self._with_wish(self.visit["wish"], None)
 
     def solve(self) -> Rota:
-        rota = self.rota
-        result = self.scheduler.solve(
-            self.week, rota.wishes, absent=rota.absent, pinned=rota.pinned
-        )
-        return replace(self._with_result(result, repaired=False), edited=False)
+        rota, before = self.rota, self.rota.seats or ()
+        since = self._date("since") if self.visit["since"] else self.week.start
+        kept = [*rota.pinned, *(seat for seat in before if seat.date < since)]
+        result = self.scheduler.solve(self.week, rota.wishes, absent=rota.absent, pinned=kept)
+        if since > self.week.start:
+            moved = sick_call.changes(with_extra_shift(result.week), before, result.seats)
+            result = replace(result, changes=tuple(moved))
+        solved = self._with_result(result, kept, tell_moves=since > self.week.start)
+        return replace(solved, edited=rota.edited and bool(kept))
 
     def seats(self) -> Rota:
         seats, pinned = [], []
@@ -72,29 +77,42 @@ class Changes:
         result = self.scheduler.repair(
             self.week, rota.seats or (), rota.wishes, absent=absent, since=first, pinned=rota.pinned
         )
-        return replace(self._with_result(result, repaired=True), absent=absent)
+        pinned = [seat for seat in rota.pinned if seat[:2] not in absent]
+        return replace(self._with_result(result, pinned, tell_moves=True), absent=absent)
 
     def back(self) -> Rota:
         others = (absence for absence in self.rota.absent if absence[0] != self.visit["name"])
-        return replace(self.rota, absent=tuple(others))
+        return replace(self.rota, absent=tuple(others), outcomes=Outcomes())
 
     def _with_wish(self, text: str, wish: Wish | None) -> Rota:
         others = tuple(other for other in self.rota.wishes if not _named(text, [other]))
         return replace(self.rota, wishes=(*others, wish) if wish else others)
 
-    def _with_result(self, result: Schedule, repaired: bool) -> Rota:
+    def _with_result(self, result: Schedule, kept: list[Seat], tell_moves: bool) -> Rota:
         if result.run and result.run.stop == "error":
             raise ModelError(
                 f"{result.run.error} Try again, or remove the wish that needs a model."
             )
+        lost = (s for s in kept if s not in result.seats and s[:2] not in self.rota.absent)
+        if seat := next(lost, None):
+            raise InputError(
+                f"Nothing was changed, since {seat.employee} could not stay on "
+                f"{self.week.slot(*seat[1:])}. Unpin that shift, or change it. "
+                + "; ".join(result.conflicts)
+            )
+        # The extra seats that a standing wish gave this week are its own, even if the wish ends.
+        extras = (o.wish for o in result.wishes if o.wish.kind.startswith("extra_"))
+        wishes = (*self.rota.wishes, *(w for w in extras if not _named(w.text, self.rota.wishes)))
         outcomes = Outcomes(
-            changes=result.changes if repaired else None,
+            changes=result.changes if tell_moves else None,
             conflicts=result.conflicts,
             remedies=result.remedies,
             opinions=tuple(outcome for outcome in result.wishes if outcome.judged_by == "model"),
         )
         pinned = tuple(seat for seat in self.rota.pinned if seat in result.seats)
-        return replace(self.rota, seats=result.seats, pinned=pinned, outcomes=outcomes)
+        return replace(
+            self.rota, seats=result.seats, pinned=pinned, wishes=wishes, outcomes=outcomes
+        )
 
     def _shifts(self, field: str) -> list[str]:
         try:

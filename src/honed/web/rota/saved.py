@@ -31,6 +31,7 @@ class Rota:
     id: str = ""
     revision: int = 0
     source: str
+    follows: str = ""
     week: Week
     notes: tuple[str, ...] = ()
     wishes: tuple[Wish, ...] = ()
@@ -64,6 +65,8 @@ class Weeks:
 
     def before(self, rota: Rota) -> Rota | None:
         """The solved week that ends just before this one."""
+        if (parent := self.rotas.find(rota.follows)) and (last := _as_rota(parent)).seats:
+            return last
         start = rota.week.start
         earlier = map(_as_rota, self.rotas.latest(WEEKS_LISTED // 10, before=str(start)))
         touching = (r for r in earlier if 0 < (start - r.week.dates[-1]).days <= 3)

@@ -1,5 +1,6 @@
 """A week's page, and what leaves from it: downloads, and the next week."""
 
+import datetime as dt
 import itertools
 import json
 import tempfile
@@ -15,6 +16,7 @@ from honed.schedule import Schedule, Scheduler, Week, save
 from honed.schedule.rules import fitting_shifts
 from honed.schedule.sequel import repeated
 from honed.schedule.week import DAY_NAMES, WEEKDAYS
+from honed.schedule.wishes.demand import with_extra_shift
 from honed.web.pages import Visit, get, go, post
 from honed.web.rota.changes import ACTIONS, Changes
 from honed.web.rota.intake import download
@@ -56,6 +58,8 @@ class WeekPages:
         schedule = self._checked(rota)
         week, opinions = schedule.week, {o.wish.text: o for o in rota.outcomes.opinions}
         wishes = [opinions.get(o.wish.text, o) if o.met is None else o for o in schedule.wishes]
+        has_extra = any(o.wish.kind == "extra_shift" and not o.wish.shifts for o in wishes)
+        offered = with_extra_shift(week) if has_extra else week
         return visit.page(
             "week.html",
             error,
@@ -66,7 +70,8 @@ class WeekPages:
             wishes=wishes,
             standing={wish.text for wish in self.scheduler.read(week)},
             fits=lambda name, date: fitting_shifts(week, name, date),
-            options=lambda name, date: _options(week, name, schedule.shifts_of(name, date)),
+            options=lambda name, date: _options(offered, name, schedule.shifts_of(name, date)),
+            today=dt.datetime.now(week.timezone).date(),
             kinds=KINDS,
             weekdays=dict(zip(WEEKDAYS, DAY_NAMES, strict=True)),
             downloads=DOWNLOADS,
@@ -85,9 +90,14 @@ class WeekPages:
         )
 
     def next_week(self, visit: Visit) -> Response:
-        week = repeated(self.weeks.find(visit["id"]).week)
-        begun = (other for other in self.weeks.latest() if other.week.start == week.start)
-        return go((next(begun, None) or self.weeks.save(Rota(source="last week", week=week))).url)
+        new = Rota(
+            source="last week",
+            follows=visit["id"],
+            week=repeated(self.weeks.find(visit["id"]).week),
+        )
+        same = (other for other in self.weeks.latest() if other.week.start == new.week.start)
+        begun = next((other for other in same if other.follows in ("", new.follows)), None)
+        return go((begun or self.weeks.save(new)).url)
 
     def delete(self, visit: Visit) -> Response:
         try:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 import urllib.request
+import warnings
 
 from loopback import sentence
 
@@ -12,6 +13,8 @@ from loopback import sentence
 def main(url, entries, tasks):
     os.environ.update(OPENAI_BASE_URL=f"{url}/v1", OPENAI_API_KEY="none")
     import ace
+
+    warnings.simplefilter("ignore")
 
     book, model = ace.Skillbook(), "openai-chat:fast"
     for number in range(entries):

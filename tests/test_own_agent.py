@@ -223,3 +223,23 @@ def test_an_mcp_client_recalls_records_and_gives_feedback():
     model = cast()
     book.learn(model=model)
     assert CENTS in whole(model.requests[0]) and "too high" in model.requests[0].prompt
+
+
+def test_a_rule_left_untried_is_tried_later_and_replays_are_redacted():
+    book = Playbook(redact=lambda text: text.replace("Ada", "X"))
+    for name in "BCDE":
+        book.feedback(serve(book, name, f"Fine {name}?").id, passed=False, correction="2.5")
+    model = cast(reflector=[finding(CENTS), finding()])
+    assert book.learn(model=model, replay=lambda task, lessons: 1 / 0).failures
+    book.learn(model=model, replay=lambda task, lessons: 2.5 if CENTS in lessons else "Ada")
+    assert book.why("e2").entry.status == "active"
+    assert "X" in {run.answer for _, run in book.runs()} and "Ada" not in repr(book.runs())
+
+
+def test_an_empty_answer_is_wrong_and_an_id_is_one_runs_alone():
+    score = Agent(generator=lambda task: "", model=cast()).evaluate([("Hi", "OK")])
+    assert (score.passed, score.errors) == (0, 0)
+    for _ in range(2):
+        Playbook().record("r", "One.", task="Task")
+    with pytest.raises(honed.InputError, match="Another run"):
+        Playbook().record("r", "Two.", task="Task")

@@ -2,13 +2,19 @@
 
 import logging
 from dataclasses import replace
+from functools import reduce
+from operator import xor
 
-from honed.core.entry import number_of
+from honed.core.entry import Entry, number_of
+from honed.core.identity import digest
 from honed.core.journal import Copy, Edit
 from honed.formats.playbooks.files import FileFormat
-from honed.learning.review import take_in
+from honed.learning.review import Past, as_exported, take_in
 from honed.recall.index import fit_the_prefix
+from honed.store import journal
 from honed.store.history import History
+
+IMPORTED = "imported"
 
 
 def copy_of(history: History, version: int | None) -> Copy:
@@ -18,6 +24,7 @@ def copy_of(history: History, version: int | None) -> Copy:
         snapshot=snapshot,
         origin=history.origin(),
         last_entry=history.last_entry() if snapshot.version == history.head() else last,
+        stamp=f"{reduce(xor, map(_mark, snapshot.entries), 0):x}",
         votes=history.merit.votes(),
         evidence=history.merit.evidence(),
     )
@@ -31,20 +38,21 @@ def scoped(copy: Copy, format: FileFormat) -> Copy:
     return replace(copy, snapshot=replace(copy.snapshot, entries=similar))
 
 
-def take(history: History, copy: Copy, format: FileFormat, reason: str) -> tuple[Edit, ...]:
+def take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[Edit, ...]:
     before, theirs = history.snapshot(), copy.snapshot
     stored = {entry.id: entry for entry in before.entries}
     own = bool(copy.origin) and copy.origin == history.origin()
     # An empty playbook takes the file's ids as they are, and goes on from them.
     taken = 0 if stored else max([copy.last_entry, *(number_of(e.id) for e in theirs.entries)])
+    past = _past(history, copy.stamp) if own else None
     intake = take_in(
-        scoped(copy, format), stored, own, format == "markdown", history.new_ids(taken)
+        scoped(copy, format), stored, past, format == "markdown", history.new_ids(taken)
     )
 
     ours = (before.instructions, before.choices)
     settings = (theirs.instructions, theirs.choices) if own or not any(ours) else ours
     if intake.entries or settings != ours:
-        history.write(intake.entries, reason, settings=settings)
+        history.write(intake.entries, f"{IMPORTED} {name}", settings=settings)
         if copy.origin and not stored:
             history.adopt(copy.origin, copy.last_entry)
     new = intake.added
@@ -57,3 +65,22 @@ def take(history: History, copy: Copy, format: FileFormat, reason: str) -> tuple
             entry.status,
         )
     return tuple(Edit(stored.get(entry.id), entry) for entry in intake.entries)
+
+
+def _past(history: History, stamp: str) -> Past:
+    """Walk back to the version that was exported. A copy of the playbook may never have had it."""
+    log, state = (
+        journal.log(history, None, None),
+        reduce(xor, map(_mark, history.snapshot().entries), 0),
+    )
+    for version in log:
+        if f"{state:x}" == stamp:
+            then = {e.id: e for e in history.snapshot(version.number).entries if e.is_open}
+            return Past(then, set(then))
+        state = reduce(xor, (_mark(e.before) ^ _mark(e.after) for e in version.edits), state)
+    imports = (version for version in log if version.reason.startswith(IMPORTED))
+    return Past({}, {e.entry.id for version in imports for e in version.edits if not e.before})
+
+
+def _mark(entry: Entry | None) -> int:
+    return int(digest(as_exported(entry))[:12], 16) if entry and entry.is_open else 0

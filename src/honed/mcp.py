@@ -16,23 +16,24 @@ def server(book: Playbook) -> MCPServer:
     tools = MCPServer(
         "honed", instructions="Call recall before a task, and record once it is answered."
     )
-    # What was last recalled for a task, until its answer comes to be recorded.
+    # What was recalled, by the id that it got, and by its task for a client with ids of its own.
     recalled: dict[str, str] = {}
 
     @tools.tool()
     def recall(task: str) -> dict[str, str]:
         """Get the lessons that earlier runs hold for a task, and an id to record it under."""
+        id, lessons = uuid.uuid4().hex, book.recall(task)
         recalled.pop(task, None)
-        lessons = recalled[task] = book.recall(task)
+        recalled.update({id: lessons, task: lessons})
         for oldest in list(recalled)[:-OPEN_RECALLS]:
             recalled.pop(oldest, None)
-        return {"id": uuid.uuid4().hex, "lessons": lessons}
+        return {"id": id, "lessons": lessons}
 
     @tools.tool()
     def record(id: str, task: str, answer: str) -> dict[str, str]:
         """Keep a task, worded as for recall, with its answer, so that it can get feedback."""
         with _told_to_the_client():
-            book.record(id, answer, task=task, lessons=recalled.get(task, ""))
+            book.record(id, answer, task=task, lessons=recalled.get(id, recalled.get(task, "")))
         return {"id": id}
 
     @tools.tool()

@@ -1,6 +1,7 @@
 """A named playbook: the public face of its entries, its runs and its files."""
 
 import copy
+import logging
 import os
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -24,7 +25,7 @@ from honed.core.score import Learned, OnProgress
 from honed.exchange import copy_of, scoped, take
 from honed.formats.playbooks.files import FileFormat, read_copy, write_copy
 from honed.formats.traces import read_trace, read_traces
-from honed.jobs.casting import CheckLike, as_check, as_models
+from honed.jobs.casting import CheckLike, OwnAgent, as_check, as_models
 from honed.jobs.recorded import recorded_job
 from honed.jobs.vetting import GraderLike
 from honed.learning.review import approved, dismissed
@@ -74,13 +75,16 @@ class Playbook:
     ) -> None:
         """Keep a run. Give the `lessons` that it was shown, unless its messages hold them."""
         trace = read_trace(messages, task)
-        self._recorder.record([(str(id), replace(trace, shown=ids_in(lessons) or trace.shown))])
+        trace = replace(trace, shown=ids_in(lessons) or trace.shown)
+        if self._recorder.record([(str(id), trace)]):
+            raise InputError(f"Another run has the id {str(id)!r}. Give each its own.")
 
     def record_file(self, path: FilePath) -> list[str]:
         """Keep each run in JSON Lines of {id, messages}, and return their ids."""
         if not (traces := list(read_traces(Path(path)))):
             raise InputError(f"{path} holds no runs. Write one {{id, messages}} on each line.")
-        self._recorder.record(traces)
+        for id in self._recorder.record(traces):
+            logging.getLogger("honed").warning("Another run has the id %r, and is kept.", id)
         return list(dict.fromkeys(id for id, _ in traces))
 
     def feedback(
@@ -128,7 +132,7 @@ class Playbook:
         job = recorded_job(
             self._book,
             models=as_models(model, models or {}),
-            replay=replay,
+            replay=replay and OwnAgent(replay, self._recorder.cleaned),
             checks=list(map(as_check, checks)),
             grader=grader,
             gate_calls=gate_calls,
@@ -241,7 +245,7 @@ class Playbook:
         """Make any entry active. Those that it contradicts or merges are retired."""
 
         def with_rivals(entry: Entry, history: History) -> list[Entry]:
-            return approved(entry, {rival.id: rival for rival in history.current(entry.rivals)})
+            return approved(entry, history.snapshot().entries)
 
         return self._change(id, "approved by hand", with_rivals)
 
@@ -275,7 +279,7 @@ class Playbook:
         """Add another playbook's entries, or bring this one into line with its own export."""
         content, format = read_copy(Path(path))
         with self._book.history(write=True) as history:
-            return take(history, content, format, f"imported {Path(path).name}")
+            return take(history, content, format, Path(path).name)
 
     def _change(
         self, id: str, reason: str, change: Callable[[Entry, History], list[Entry]]
@@ -294,7 +298,9 @@ class ExportedPlaybook:
 
     def __init__(self, path: FilePath) -> None:
         entries = scoped(*read_copy(Path(path))).snapshot.entries
-        numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(entries))
+        replaced = {id for entry in entries if entry.in_use for id in entry.rivals}
+        kept = (entry for entry in entries if entry.id not in replaced)
+        numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(kept))
         self._index = Index(Corpus(embed)).changed(numbered)
 
     def recall(self, task: str) -> str:

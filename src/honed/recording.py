@@ -34,9 +34,9 @@ class Recorder:
             _log.warning("Going on without lessons. %s", error)
             return 0, ()
 
-    def record(self, traces: Iterable[tuple[str, Trace]], version: int | None = None) -> None:
-        """All or none. The first answer that is recorded under an id stands."""
-        runs = [self._as_run(id, trace) for id, trace in traces]
+    def record(self, traces: Iterable[tuple[str, Trace]], version: int | None = None) -> list[str]:
+        """The first answer under an id stands. Returns the ids that another run already has."""
+        runs, taken = [self._as_run(id, trace) for id, trace in traces], []
         with self.book.history(write=True) as history:
             for run in runs:
                 earlier = history.runs.find(run.id)
@@ -50,7 +50,8 @@ class Recorder:
                     )
                     history.runs.save(run, teaches=True)
                 elif run.drafts and (earlier.task, earlier.drafts) != (run.task, run.drafts):
-                    _log.warning("Another run has the id %r already, and is kept.", run.id)
+                    taken.append(run.id)
+        return taken
 
     def feedback(self, id: str, passed: bool, note: str, correction: str | None) -> None:
         if not isinstance(passed, bool):
@@ -61,15 +62,18 @@ class Recorder:
         with self.book.history(write=True) as history:
             history.runs.give(id, Feedback(passed, self._clean(note or "").strip(), right))
 
+    def cleaned(self, draft: Draft) -> Draft:
+        calls = tuple(rewritten(call, self._clean) for call in draft.tool_calls)
+        return replace(draft, answer=self._clean(draft.answer), tool_calls=calls)
+
     def _as_run(self, id: str, trace: Trace) -> Run:
         if not id.strip():
             raise InputError("A run needs an id that is not empty.")
-        calls = tuple(rewritten(call, self._clean) for call in trace.draft.tool_calls)
-        draft = replace(trace.draft, answer=self._clean(trace.draft.answer), tool_calls=calls)
+        draft = self.cleaned(trace.draft)
         return Run(
             id=id,
             task=Task(self._clean(trace.task)),
-            drafts=(draft,) if draft.answer or calls else (),
+            drafts=(draft,) if draft.answer or draft.tool_calls else (),
             rounds=0,
             stop="unchecked",
             error="",
@@ -105,7 +109,8 @@ class Recording:
     def __exit__(self, *_exception: object) -> None:
         trace = Trace(self.task, self._draft, self.shown)
         try:
-            self._recorder.record([(self.id, trace)], self._version)
+            if self._recorder.record([(self.id, trace)], self._version):
+                raise InputError("Another run has its id.")
         except HonedError as error:
             _log.warning("The run %r was not recorded. %s", self.id, error)
 

@@ -121,6 +121,7 @@ def test_a_large_import_is_stored_whole_and_shown_within_bounds():
         ("a.json", json.dumps({"skills": {"a": {"content": "A"}, "b": 7}}, indent=1), 6),
         ("a.md", "## general\n\n- [e1] One.\n<<<<<<< HEAD\n- [e2] Two.\n", 4),
         ("a.md", "- [e1] One.\n- [e1] Two.\n", 2),
+        ("a.md", '- [e1] One.\n  <!-- {"pinned": true} -->\n  <!-- {"link": "v2"} -->\n', 3),
         ("a.md", '<!-- {"origin": "abc"} -->\n- [e1] One.\n- [e2] Tw', 3),
         ("a.txt", "## A\n[a-00001] helpful=1 harmful=0 :: One.\n[a-00002] helpful=x :: Two.", 3),
     ],
@@ -130,3 +131,45 @@ def test_a_damaged_file_names_its_line_and_changes_nothing(name, content, line):
     with pytest.raises(honed.InputError, match=f"{name}, line {line}: "):
         Playbook().import_file(name)
     assert Playbook().version == 0
+
+
+def test_an_old_export_undoes_no_later_change():
+    book = Playbook()
+    book.add("One.")
+    book.retire(book.add("Two.").id)
+    book.export_file("book.md")
+    book.edit("e1", "One, better.")
+    book.approve("e2")
+    book.add("Three.")
+    Path("book.md").write_text(
+        Path("book.md").read_text().replace("<!-- end", "- [e3] New.\n<!-- end")
+    )
+    book.import_file("book.md")
+    assert rules_of(book) == ["One, better.", "Two.", "Three.", "New."]
+
+
+def test_a_teammates_export_rejects_only_what_a_file_brought(monkeypatch):
+    ours, theirs = Playbook(store="a.db"), Playbook(store="b.db")
+    theirs.add("Shared.")
+    theirs.export_file("book.md")
+    ours.import_file("book.md")
+    ours.add("Ours.")
+    monkeypatch.setattr("honed.playbook.now", lambda: "2099-01-01T00:00:00+00:00")
+    theirs.add("Theirs.")
+    theirs.retire("e1")
+    theirs.export_file("book.md")
+    ours.import_file("book.md")
+    assert rules_of(ours) == ["Ours.", "Theirs."]
+
+
+def test_a_lesson_and_the_rule_that_it_replaces_are_never_in_use_together():
+    book = Playbook()
+    book.add("Always include tax.")
+    model = cast(generator="no", reflector=finding("Never include tax."))
+    Agent(model=model).learn([("Total?", "yes")], gate=False)
+    book.export_file("book.md")
+    assert "Always" not in honed.ExportedPlaybook("book.md").recall("Total?")
+    book.import_file("book.md")
+    assert rules_of(book) == ["Never include tax."]
+    book.approve("e1")
+    assert rules_of(book) == ["Always include tax."]

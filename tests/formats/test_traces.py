@@ -128,3 +128,27 @@ def test_any_json_is_read_or_refused_but_never_crashes(messages):
         assert "trace" in str(error)
     else:
         assert Playbook().find_run("r").answer.endswith("A.")
+
+
+def test_earlier_turns_and_recalled_lessons_are_no_part_of_a_run():
+    book = Playbook()
+    book.add("A rule\nof two lines.")
+    book.add("Who came by?", answer="Bo.")
+    turn = [
+        {"role": "user", "content": f"{book.recall(ASK)}\n\nAnd then?"},
+        *TRACES["anthropic"][-1:],
+    ]
+    book.record("r", [*TRACES["anthropic"][1:], *turn])
+    run = book.find_run("r")
+    assert (run.task.text, run.shown, run.stumbled) == (f"{ASK}\n\nAnd then?", ("e1", "e2"), False)
+
+
+def test_tools_that_the_provider_ran_are_calls_too():
+    use = {"type": "mcp_tool_use", "id": "m", "name": "find", "input": {}}
+    result = {"type": "mcp_tool_result", "tool_use_id": "m", "is_error": True, "content": "No."}
+    search = {"type": "web_search_call", "id": "w", "status": "completed", "action": {"query": "q"}}
+    Playbook().record("r", [search, {"role": "assistant", "content": [use, result]}], task=ASK)
+    assert Playbook().find_run("r").best.tool_calls == (
+        ToolCall("web_search_call", {"query": "q"}, ""),
+        ToolCall("find", {}, "No.", failed=True),
+    )

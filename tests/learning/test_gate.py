@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from support import asked, cast, decision, finding, rules_of, whole
 
@@ -183,3 +185,17 @@ def test_under_review_the_gate_may_reject_but_puts_nothing_in_use():
     agent.learn(CASES, review=True)
     assert statuses(agent.playbook) == {TRUE: "proposed", FALSE: "rejected"}
     assert not any(entry.in_use for entry in agent.playbook.snapshot().entries)
+
+
+def test_a_rejected_rule_does_not_come_back_without_a_trial():
+    agent = Agent(model=cast(generator=follower, reflector=finding(IDLE)))
+    agent.learn(CASES)
+    agent.learn([("How much is fine X?", "2.5")], gate_calls=0)
+    assert statuses(agent.playbook) == {IDLE: "rejected"}
+
+
+def test_once_its_runs_are_forgotten_a_job_starts_anew_with_its_gate():
+    learner()[0].learn(CASES)
+    Playbook().forget(older_than=timedelta())
+    learner(FALSE)[0].learn(CASES)
+    assert statuses(Playbook()) == {FALSE: "rejected"}

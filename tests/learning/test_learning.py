@@ -260,3 +260,9 @@ def test_agents_with_one_cache_share_calls_and_each_counts_them():
     assert other.learn(CASES).score.usage == first and len(model.requests) == calls
     Agent(model=model, playbook="c").learn(CASES)
     assert len(model.requests) >= 2 * calls
+
+
+def test_a_task_whose_lesson_failed_keeps_its_first_score():
+    Agent(model=student(reflector="nonsense")).learn(CASES, mode="online")
+    learned = Agent(model=student()).learn(CASES, mode="online")
+    assert (learned.score.passed, learned.score.errors) == (0, 0)

@@ -1,5 +1,6 @@
 """`honed learn` and `honed eval`"""
 
+import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,16 +18,10 @@ if TYPE_CHECKING:
 
 WRONG_ANSWERS_LISTED = 5
 _ONLY_WITH_TASKS = (
-    "dev",
-    "test",
-    "protect",
-    "epochs",
-    "fresh",
-    "generator",
-    "tools",
-    "rules",
-    "distributed",
+    *("dev", "test", "protect", "epochs", "fresh", "distributed"),
+    *("generator", "budget_tokens", "budget_cost"),
 )
+_IDLE_WITHOUT_TASKS = ("instructions", "choices", "tools", "rules", "recall", "rounds", "cache")
 
 
 @click.command()
@@ -108,6 +103,8 @@ def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
         given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
         if given and option.name in _ONLY_WITH_TASKS:
             raise click.UsageError(f"{option.opts[0]} is for learning from a file. Give TASKS.")
+        if given and option.name in _IDLE_WITHOUT_TASKS:
+            logging.getLogger("honed").warning("Without TASKS, %s does nothing.", option.opts[0])
     replays = options["replay"] and options["gate"] == "on"
     return shared.open_playbook(options).learn(
         replay=shared.load_function(options["replay"]) if replays else None,

@@ -71,11 +71,15 @@ class Activity:
 
 @dataclass(frozen=True, kw_only=True)
 class Copy:
-    """`origin` tells one playbook from another, and `last_entry` how far its ids had run."""
+    """`origin` tells one playbook from another, and `last_entry` how far its ids had run.
+
+    `stamp` names the entries that were exported, so that an import can tell what a person changed.
+    """
 
     snapshot: Snapshot
     origin: str = ""
     last_entry: int = 0
+    stamp: str = ""
     votes: Mapping[str, Votes] = field(default_factory=dict)
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
 

@@ -15,3 +15,12 @@ def as_lessons(entries: Sequence[Entry]) -> str:
 
 def ids_in(prompt: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(re.findall(r"^- \[(e[1-9]\d{0,8})\] ", prompt, re.MULTILINE)))
+
+
+def without_lessons(prompt: str) -> str:
+    """So that what was recalled is not learned again as part of a task."""
+    if not ids_in(prompt):
+        return prompt
+    entry = r"- \[e\d+\] .*(?:\n+  .*)*"
+    heading = r"(?:Rules learned from earlier tasks|Earlier tasks and their right answers).*:"
+    return re.sub(rf"(?m)(?:{heading}|^{entry})$\n*", "", prompt).strip()

@@ -18,7 +18,10 @@ Z_95 = 1.959964
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One case's outcome. With an `error`, it teaches nothing and is tried again on resume."""
+    """One case's outcome. With an `error`, it teaches nothing and is tried again on resume.
+
+    An `untaught` one was scored, and only learning from it failed.
+    """
 
     case: Case
     run: Run
@@ -28,6 +31,7 @@ class Step:
     learned: Applied = Applied()
     blamed: tuple[str, ...] = ()
     note: str = ""
+    untaught: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -111,7 +111,7 @@ def _is_well_quoted(text: str) -> bool:
 
 
 def read_sheets(path: Path) -> dict[str, list[Row]]:
-    """A workbook's rows that hold anything, by sheet."""
+    """A workbook's rows that hold anything, by sheet. Hidden sheets come last."""
     import openpyxl
 
     content = io.BytesIO(_read_bytes(path))
@@ -124,7 +124,8 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
             )
         with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
             workbook = openpyxl.load_workbook(content, data_only=True, read_only=True)
-            return {sheet.title: _sheet_rows(path, sheet) for sheet in workbook.worksheets}
+            sheets = sorted(workbook.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+            return {sheet.title: _sheet_rows(path, sheet) for sheet in sheets}
     except InputError:
         raise
     except Exception as error:  # A damaged archive fails in any of a dozen ways.

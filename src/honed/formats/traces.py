@@ -10,7 +10,7 @@ from typing import Any
 import pydantic_core
 
 from honed.core.errors import InputError
-from honed.core.lessons import ids_in
+from honed.core.lessons import ids_in, without_lessons
 from honed.core.run import Draft, ToolCall
 from honed.formats.files import read_text
 
@@ -20,8 +20,8 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "aimessagechunk", "text"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
-_CALLS = ("tool_use", "server_tool_use", "function_call", "tool-call", "builtin-tool-call")
-_RESULTS = ("tool_result", "function_call_output", "tool-return", "builtin-tool-return")
+_CALL = re.compile(r".*(?:tool_use|_call|tool-call)")
+_RESULT = re.compile(r".*(?:tool_result|_call_output|tool-return)")
 # OpenAI's format has no flag for a failed call, so agents say it in the result.
 _FAILURE = re.compile(r'\s*(\w*(error|exception)\b|traceback|\{\s*"error":\s*["{t])', re.IGNORECASE)
 _OUTPUT_TOOL = "final_result"  # How pydantic-ai gives a structured answer.
@@ -52,7 +52,7 @@ def read_trace(messages: object, task: str | None = None) -> Trace:
                 ) from None
     else:
         raise InputError(f"A trace is a list of messages, not {type(messages).__name__}.")
-    task = task or "\n\n".join(reader.said["user"])
+    task = task or without_lessons("\n\n".join(reader.said["user"]))
     answer = "\n".join(reader.said["assistant"])
     if not task.strip():
         raise InputError("The trace has no question. Include the user's message, or give the task.")
@@ -99,7 +99,7 @@ class _Reader:
             self.say("system", message.get("instructions") or "")
             for part in message["parts"]:
                 self._part(part["part_kind"], part)
-        elif message.get("type") in (*_CALLS, *_RESULTS, "reasoning") and "role" not in message:
+        elif "role" not in message and (_is_tool(message) or message.get("type") == "reasoning"):
             self._part(message["type"], message)
         else:
             self._turn(message)
@@ -108,8 +108,10 @@ class _Reader:
     def say(self, role: str, text: str) -> None:
         if text.strip():
             self.said[role].append(text)
-            if role == "user":  # The answer is what the agent said last.
+            if role == "user" and self.said["assistant"]:  # Earlier turns were other runs.
                 self.said["assistant"].clear()
+                if not self._unanswered:
+                    self.calls.clear()
 
     def _turn(self, message: dict[str, Any]) -> None:
         name = message.get("role") or message.get("type")
@@ -121,30 +123,33 @@ class _Reader:
         listed = [*(message.get("tool_calls") or ()), *filter(None, [message.get("function_call")])]
         blocks: list[Any] = content if isinstance(content, list) else [content]
         for block in blocks:
-            kind = block.get("type") if isinstance(block, dict) else None
-            if kind not in (*_CALLS, *_RESULTS):
+            if not _is_tool(block):
                 self.say(role, _text([block]))
             elif not listed:  # LangChain repeats Anthropic's blocks in its list.
-                self._part(kind, block)
+                self._part(block["type"], block)
         for call in listed:
             self._call({**call, **call.get("function", {})})
         return None
 
     def _part(self, kind: Any, part: dict[str, Any]) -> None:
-        if kind in _CALLS:
+        if _CALL.fullmatch(kind):
             self._call(part)
-        elif kind in _RESULTS or (kind == "retry-prompt" and part.get("tool_name")):
+        elif _RESULT.fullmatch(kind) or (kind == "retry-prompt" and part.get("tool_name")):
             self._result(part | ({"is_error": True} if kind == "retry-prompt" else {}))
         elif kind in _ROLES:
             self.say(_ROLES[kind], _text(part["content"]))
 
     def _call(self, call: dict[str, Any]) -> None:
-        name, arguments = _first(call, "name", "tool_name"), _arguments(call)
+        name, arguments = _first(call, "name", "tool_name", "type"), _arguments(call)
         if not isinstance(name, str):
             raise TypeError("a tool call has no name")
         self.said["assistant"].clear()
         if name == _OUTPUT_TOOL:
             return self.say("assistant", _text(arguments))
+        if "type" in call and "call_id" not in call and "status" in call:  # The provider ran it.
+            failed = call["status"] == "failed" or bool(call.get("error"))
+            result = _text(_first(call, "error", "output"))
+            return self.calls.append(ToolCall(name, arguments, result, failed))
         self._unanswered.append((_first(call, "call_id", "tool_call_id", "id"), len(self.calls)))
         return self.calls.append(ToolCall(name, arguments, ""))
 
@@ -162,6 +167,11 @@ class _Reader:
         self.said["assistant"].clear()
 
 
+def _is_tool(item: object) -> bool:
+    kind = str(item.get("type")) if isinstance(item, dict) else ""
+    return bool(_CALL.fullmatch(kind) or _RESULT.fullmatch(kind))
+
+
 def _plain(message: object) -> Any:
     return pydantic_core.to_jsonable_python(message, bytes_mode="base64", fallback=str)
 
@@ -172,7 +182,7 @@ def _first(record: dict[str, Any], *names: str) -> Any:
 
 def _arguments(call: dict[str, Any]) -> dict[str, Any]:
     """A model's malformed arguments are part of what went wrong, so they are kept."""
-    given = _first(call, "arguments", "args", "input") or {}
+    given = _first(call, "arguments", "args", "input", "action") or {}
     try:
         value = json.loads(given) if isinstance(given, str) else given
     except ValueError:

@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pydantic
+from pydantic_core import to_json
 
 from honed.checks.function import FunctionCheck
 from honed.core.errors import InputError, ModelError
@@ -53,8 +55,10 @@ def as_generator(function: Callable[..., Any]) -> Generator:
 class OwnAgent:
     """A user's function of (task) or (task, lessons). It returns the answer, or its messages."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self.__name__ = function, name_of(function)
+    def __init__(
+        self, function: Callable[..., Any], clean: Callable[[Draft], Draft] = lambda draft: draft
+    ) -> None:
+        self._function, self._clean, self.__name__ = function, clean, name_of(function)
         parameters = inspect.signature(function).parameters.values()
         required = [p for p in parameters if p.default is p.empty or p.name == "lessons"]
         self._lessons = required[1] if len(required) > 1 else None
@@ -68,6 +72,14 @@ class OwnAgent:
                 result = await call(self._function, task, *[attempt.lessons] * bool(second))
         except Exception as error:  # Like a model's outage, it is neither right nor wrong.
             raise ModelError(f"{self.__name__} raised {describe(error)}") from error
-        if isinstance(result, Draft):
-            return result
-        return replace(read_trace(result, task).draft, by="function")
+        if result is None:
+            raise ModelError(f"{self.__name__} returned None. Return the answer.")
+        return self._clean(result if isinstance(result, Draft) else _as_draft(result, task))
+
+
+def _as_draft(result: object, task: str) -> Draft:
+    if isinstance(result, list):
+        with suppress(InputError):  # Otherwise the list is the answer.
+            return replace(read_trace(result, task).draft, by="function")
+    text = result if isinstance(result, str) else to_json(result, fallback=str).decode()
+    return Draft(text, by="function")

@@ -68,6 +68,10 @@ class Job:
                 await self._gate(stage, steps, course.dev)
             study = partial(self._study, stage, course.cases, self._book.index())
             outcomes = without_clashes(await for_each(wave, study, self.school.concurrency))
+            for at in (at for at in wave if at in steps and steps[at].untaught):
+                step, delta = outcomes[at]  # A second try, better informed, earns no score.
+                kept = replace(step, passed=steps[at].passed, untaught=bool(step.error))
+                outcomes[at] = kept, delta
             for at, step in self.ledger.commit(stage, outcomes).items():
                 steps[at] = step
                 self._report(stage, steps, total, step)

@@ -46,6 +46,10 @@ class Lab:
     def entries(self) -> Mapping[str, Entry]:
         return self.index.by_id
 
+    @property
+    def is_spent(self) -> bool:
+        return self._short and self._spent >= int(self.calls * self.share)
+
     def adopt(self, variant: Variant) -> None:
         self.index = self.index.changed(variant)
         self._adopted.update((entry.id, entry) for entry in variant)

@@ -1,10 +1,10 @@
 """Learns once from each recorded run that has a signal."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from honed.book import Book
 from honed.core.concurrency import for_each
@@ -12,6 +12,7 @@ from honed.core.delta import Add, Delta
 from honed.core.entry import Recalled
 from honed.core.feedback import Signal
 from honed.core.journal import edits
+from honed.core.masking import mask
 from honed.core.model import Model, Role
 from honed.core.roles import Attempt, Check, Format
 from honed.core.score import Learned, OnProgress, Progress, Ruling, Score, Step
@@ -29,6 +30,7 @@ from honed.learning.trials import ids, standing
 from honed.recall.index import Index
 
 RUNS_TO_REPLAY = 500
+CALLS_PER_OLD_RULE = 20
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,19 @@ class RecordedJob:
         )
         return step, replace(delta, changes=tuple(changes))
 
+    def _allowance(self, start: int, steps: list[Step]) -> int:
+        """Also for rules that an earlier learning left untried, as after an outage."""
+        book, tasks = self.school.book, {mask(case.task) for case in self.cases}
+        rules = (e for e in book.snapshot(start).entries if e.kind == "rule" and not e.pinned)
+        waiting = {e.id for e in rules if e.status == "provisional" and e.source_task in tasks}
+        with book.history() as history:
+            untried = waiting - set(history.merit.evidence(waiting))
+        owed = CALLS_PER_OLD_RULE * len(untried) if self.school.gate_calls is None else 0
+        return self.school.allowance(steps) + owed
+
     async def _gate(self, start: int, steps: list[Step]) -> tuple[Ruling, ...]:
         school = self.school
-        if school.gate and self.cases and (steps or school.gate_calls):
-            calls = school.allowance(steps)
+        if school.gate and self.cases and (calls := self._allowance(start, steps)):
             ruling = await school.sit(uuid.uuid4().hex, start, steps, self.cases, (), calls)
             return (school.enact(ruling, "gate"),)
         if rules := [e for step in steps for e in step.learned.written if e.kind == "rule"]:
@@ -130,7 +141,7 @@ def recorded_job(
     book: Book,
     *,
     models: Mapping[Role, Model],
-    replay: Callable[..., Any] | None,
+    replay: OwnAgent | None,
     checks: Sequence[Check],
     grader: GraderLike,
     gate_calls: int | None,
@@ -150,7 +161,7 @@ def recorded_job(
         choices=None,
         checks=checks,
         tools=(),
-        generator=OwnAgent(replay) if replay else _never,
+        generator=replay or _never,
         repairer=_never,
         models=models,
         budget=Budget(rounds=0),

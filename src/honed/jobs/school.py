@@ -68,7 +68,7 @@ class School:
             taught = await (call(self.teacher, occasion) if self.teacher else as_usual())
             delta = as_learned(taught, step.run, self.review) if self.teacher else taught
         except ModelError as error:
-            step = replace(step, error=str(error))
+            step = replace(step, error=str(error), untaught=True)
         blamed = tuple(id for id, helpful in delta.votes.items() if not helpful)
         return replace(step, usage=step.usage + ask.usage, blamed=blamed), delta
 

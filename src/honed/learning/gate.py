@@ -68,6 +68,8 @@ class Gate:
 
     async def _try_alone(self, rule: Entry) -> Evidence:
         """On its source, and on the tasks that it speaks about."""
+        if self.hearing.lab.is_spent:
+            return Evidence()
         near = self.hearing.lab.nearest(
             f"{rule.text} {rule.source_task}", self.cases, NEIGHBOURS + 1
         )
@@ -90,6 +92,7 @@ class Gate:
 
     def _keep(self, kept: Sequence[Entry], result: Evidence, of_all: Evidence) -> None:
         status: Status = "active" if _status(result) == "active" else "provisional"
+        kept = [rule for rule in kept if rule.status != "rejected" or result.net > 0]  # Revived.
         if kept:
             finding = f"Kept {ids(kept)} as {status}: against examples alone, {result}."
             self.hearing.decide(standing(status, kept), finding)

@@ -16,6 +16,8 @@ async def recheck(
     """Retire the suspects without which at least `least_harm` more of the cases pass."""
     cleared: set[str] = set()
     for case in cases:
+        if hearing.lab.is_spent:
+            return
         [step] = await hearing.answer([case])
         if step is None or step.passed:
             continue
@@ -46,6 +48,8 @@ async def blame(
     for entry in shown(failed):
         if (step := await without([entry])) and step.passed:
             return [entry]
+        if hearing.lab.is_spent and not in_full:
+            return []
     everyone = [entries[id] for id in suspects if entries[id].in_use]
     if not ((step := await without(everyone)) and step.passed):
         return []

@@ -1,6 +1,6 @@
 """What a person's decisions do to entries, one at a time or in a whole file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from honed.core import identity
@@ -8,9 +8,11 @@ from honed.core.entry import Entry, number_of
 from honed.core.journal import Copy
 
 
-def approved(entry: Entry, entries: Mapping[str, Entry]) -> list[Entry]:
-    """An approved entry takes the place of its rivals."""
-    rivals = (entries[id] for id in entry.rivals if id in entries)
+def approved(entry: Entry, entries: Iterable[Entry]) -> list[Entry]:
+    """An approved entry takes the place of its rivals, and of those that once took its own."""
+    rivals = (
+        other for other in entries if other.id in entry.rivals or entry.id in other.contradicts
+    )
     return [
         replace(entry, status="active", pinned=entry.pinned and entry.is_open),
         *(replace(rival, status="retired") for rival in rivals if rival.in_use),
@@ -20,6 +22,19 @@ def approved(entry: Entry, entries: Mapping[str, Entry]) -> list[Entry]:
 def dismissed(entry: Entry) -> Entry:
     """Pinned, so that it is not learned again."""
     return replace(entry, status="retired" if entry.in_use else "rejected", pinned=True)
+
+
+def as_exported(entry: Entry) -> Entry:
+    """In a file for review, a proposal reads as if it had been accepted."""
+    return replace(entry, status="active") if entry.status == "proposed" else entry
+
+
+@dataclass(frozen=True)
+class Past:
+    """The entries as they were `exported`, if known, and the ids that a file may have `held`."""
+
+    exported: Mapping[str, Entry]
+    held: set[str]
 
 
 @dataclass(frozen=True)
@@ -32,15 +47,21 @@ class Intake:
 
 
 def take_in(
-    copy: Copy, stored: Mapping[str, Entry], own: bool, reviewed: bool, new_ids: Iterator[str]
+    copy: Copy,
+    stored: Mapping[str, Entry],
+    past: Past | None,
+    reviewed: bool,
+    new_ids: Iterator[str],
 ) -> Intake:
-    """`own` is a copy of this same playbook, whose ids hold. A person has read a `reviewed` one."""
+    """A copy of this playbook has a `past`, and its ids hold. A person read a `reviewed` one."""
+    own, exported = past is not None, past.exported if past else {}
     known, added, left_out = {}, {}, []
     since = {(e.text, e.answer): e.id for e in stored.values() if number_of(e.id) > copy.last_entry}
     for position, entry in enumerate(copy.snapshot.entries):
         old, name = stored.get(entry.id), entry.id or f"#{position}"
         # Two stores that began as one playbook may each have given out the same id since.
-        if own and old and entry.created in ("", old.created):
+        typed_anew = not entry.created and number_of(entry.id) > copy.last_entry
+        if own and old and entry.created in ("", old.created) and not typed_anew:
             known[name] = entry.id
         elif own and (entry.text, entry.answer) in since:  # An earlier import of this file's.
             known[name] = since.pop((entry.text, entry.answer))
@@ -55,14 +76,17 @@ def take_in(
         entry = entry if entry.created else replace(entry, created=today)
         if reviewed and id in stored and not stored[id].is_open:
             left_out.append(stored[id])
+        elif reviewed and id in exported and entry == as_exported(exported[id]):
+            now[id] = as_exported(stored[id])  # Left as it was, so a later change here stands.
         else:
             now[id] = _reviewed(entry, stored[id]) if reviewed and id in stored else entry
-    for id in stored if own else ():
-        if id not in known.values() and number_of(id) <= copy.last_entry and stored[id].is_open:
+    for id in sorted(past.held - set(known.values())) if past else ():
+        if number_of(id) <= copy.last_entry and stored[id].is_open:
             now[id] = replace(stored[id], status="rejected", pinned=True)
     for id in ids.values() if reviewed else ():
-        if now[id].status == "active" and not (id in stored and stored[id].in_use):
-            now |= {entry.id: entry for entry in approved(now[id], now)}
+        newly = now[id].status == "active" and not (id in stored and stored[id].in_use)
+        if newly and now[id].rivals:
+            now |= {entry.id: entry for entry in approved(now[id], now.values())}
     return Intake([entry for id, entry in now.items() if entry != stored.get(id)], added, left_out)
 
 

@@ -24,6 +24,10 @@ class Lab(Protocol):
     def entries(self) -> Mapping[str, Entry]:
         """Those of the snapshot, as the variants that were adopted have changed them."""
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether a trial was left out, and no other can be paid for."""
+
     def adopt(self, variant: Variant) -> None: ...
 
     async def answer(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
 from honed.core.delta import Applied, Delta, Revise, apply, targets, undo
 from honed.core.entry import Entry, Snapshot, id_of, number_of
@@ -19,6 +19,7 @@ from honed.store.merit import Merit
 from honed.store.runs import Runs
 from honed.store.tables import playbooks, revisions, versions
 
+_COLUMNS = [str(column.name) for column in revisions.c]
 Settings = tuple[str, tuple[str, ...]]
 
 
@@ -164,9 +165,9 @@ class History:
     def entries_where(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
         query = select(revisions).where(revisions.c.playbook == self.playbook, *conditions)
         # Sorted here, since ORDER BY would tempt SQLite to scan the whole playbook.
-        entries = map(as_entry, self.connection.execute(query).mappings())
+        entries = map(as_entry, self.connection.execute(query).all())
         return tuple(sorted(entries, key=lambda entry: number_of(entry.id)))
 
 
-def as_entry(revision: RowMapping) -> Entry:
-    return load(Entry, {**revision, "id": id_of(revision["entry"])})
+def as_entry(revision: Row[Any]) -> Entry:
+    return load(Entry, dict(zip(_COLUMNS, revision, strict=True), id=id_of(revision.entry)))

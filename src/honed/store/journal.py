@@ -45,9 +45,9 @@ def _edits(history: History, which: ColumnElement[bool]) -> dict[int, list[Edit]
     query = select(revisions).filter_by(playbook=history.playbook).where(which)
     ended: dict[tuple[int, int], Entry] = {}
     found = defaultdict(list)
-    for row in history.connection.execute(query.order_by("since", "entry")).mappings():
-        entry = ended[row["entry"], row["until"]] = as_entry(row)
-        found[row["since"]].append(Edit(ended.get((row["entry"], row["since"])), entry))
+    for row in history.connection.execute(query.order_by("since", "entry")).all():
+        entry = ended[row.entry, row.until] = as_entry(row)
+        found[row.since].append(Edit(ended.get((row.entry, row.since)), entry))
     return found
 
 

@@ -13,7 +13,7 @@ from honed.core.records import dump, load
 from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.database import upsert
-from honed.store.tables import calls, revisions, runs, steps
+from honed.store.tables import calls, jobs, revisions, runs, steps
 
 _STUMBLED = "stumbled"
 
@@ -79,9 +79,15 @@ class Runs:
         for id in ids:
             self.run(id)
         chosen = runs.c.id.in_(ids) if before is None else runs.c.created <= before
+        doomed = self._own(runs.c.id).where(chosen)
+        # A job that has lost steps can't resume, so the same command starts a new one.
+        bereft = select(steps.c.job).where(steps.c.run_id.in_(doomed)).distinct()
+        for job in self.connection.scalars(bereft).all():
+            name, generation = job.split(".")
+            own = jobs.update().filter_by(name=name, generation=int(generation))
+            self.connection.execute(own.values(finished=True))
         for table in (calls, steps):
-            own = table.c.run_id.in_(self._own(runs.c.id).where(chosen))
-            self.connection.execute(table.delete().where(own))
+            self.connection.execute(table.delete().where(table.c.run_id.in_(doomed)))
         gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
         return self.connection.execute(gone).rowcount
 

@@ -75,8 +75,11 @@ def _blocks(text: str) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _entry(number: int, id: str, section: str, lines: list[str]) -> Entry:
-    text, answer, details = lines[:1], [], {}
+    details: dict[str, Any] = {}
+    text, answer = lines[:1], []
     for at, line in enumerate(lines[1:], start=number + 1):
+        if details and line.startswith(("<!--", ">")):
+            raise DamageError(at, "this is left over from a deleted entry; delete it too")
         if line.startswith("<!--"):
             details = _fields(at, line)
         elif line.startswith(">"):

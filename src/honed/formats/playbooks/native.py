@@ -21,6 +21,7 @@ class Header(pydantic.BaseModel, extra="forbid"):
     honed: int = FORMAT
     origin: str = ""
     last_entry: int = pydantic.Field(default=0, ge=0, lt=10**9)
+    stamp: str = ""
     instructions: str = ""
     choices: tuple[str, ...] = ()
 
@@ -69,6 +70,7 @@ def header_of(copy: Copy) -> Header:
     return Header(
         origin=copy.origin,
         last_entry=copy.last_entry,
+        stamp=copy.stamp,
         instructions=copy.snapshot.instructions,
         choices=copy.snapshot.choices,
     )
@@ -87,7 +89,8 @@ def identity(header: Header, entries: list[tuple[int, Entry]]) -> dict[str, Any]
         entries=tuple(entry for _, entry in entries),
     )
     last = max([header.last_entry, *map(number_of, first_lines)])
-    return {"snapshot": snapshot, "origin": header.origin, "last_entry": header.last_entry or last}
+    known = {"origin": header.origin, "stamp": header.stamp}
+    return {"snapshot": snapshot, "last_entry": header.last_entry or last, **known}
 
 
 def read_entry(fields: dict[str, Any], line: int) -> Entry:

@@ -8,7 +8,7 @@ from honed.core.run import ToolCall
 
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
-IN_USE = ("active", "provisional")
+_ID = re.compile(r"e[1-9][0-9]{0,8}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Entry:
 
     @property
     def in_use(self) -> bool:
-        return self.status in IN_USE
+        return self.status in ("active", "provisional")
 
     @property
     def is_open(self) -> bool:
@@ -92,7 +92,7 @@ def id_of(number: int) -> str:
 
 def number_of(id: str) -> int:
     """0 for what is no entry's id."""
-    return int(id[1:]) if re.fullmatch(r"e[1-9][0-9]{0,8}", id) else 0
+    return int(id[1:]) if _ID.fullmatch(id) else 0
 
 
 def plain(text: str) -> str:

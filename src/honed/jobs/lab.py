@@ -31,6 +31,7 @@ class Lab:
     concurrency: int
     stage: str
     on_progress: Callable[[Progress], object]
+    calls_a_trial: int = 1
     share: float = 1
     _spent: int = 0
     _short: bool = False
@@ -48,10 +49,10 @@ class Lab:
 
     @property
     def is_spent(self) -> bool:
-        return self._short and self._spent >= int(self.calls * self.share)
+        return self._short and self._spent + self.calls_a_trial > int(self.calls * self.share)
 
     def adopt(self, variant: Variant) -> None:
-        self.index = self.index.changed(variant)
+        self.index = self.index.changed(variant) if variant else self.index
         self._adopted.update((entry.id, entry) for entry in variant)
 
     async def answer(
@@ -69,8 +70,8 @@ class Lab:
         calls = None
         if not in_full:
             left = max(0, int(self.calls * self.share) - self._spent)
-            self._short |= len(new) > left
-            new = new[:left]
+            self._short |= len(new) > left // self.calls_a_trial
+            new = new[: left // self.calls_a_trial]
             calls = left // max(1, len(new))  # Shared out beforehand, so speed changes nothing.
 
         async def run(at: int) -> None:
@@ -109,7 +110,8 @@ class Lab:
         if len(cases) <= count:
             return list(cases)
         if not (self._searched and self._searched[0] is cases):
-            self._searched = cases, self.index.corpus.similarity([mask(c.task) for c in cases])
+            corpus = self.index.corpus
+            self._searched = cases, corpus.similarity(corpus.rows([mask(c.task) for c in cases]))
         scores = self._searched[1].to(text)
         return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
 

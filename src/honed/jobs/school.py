@@ -108,6 +108,8 @@ class School:
     ) -> Ruling:
         """Judge what the steps have taught since `start`, on `dev` or else on all `cases`."""
         lab = self.lab("gate", seed, calls)
+        drafts = [draft for step in steps for draft in step.run.drafts[:1] if draft.by == "model"]
+        lab.calls_a_trial = 1 + max((len(draft.tool_calls) for draft in drafts), default=0)
         hearing = Hearing(lab)
         await Sitting(
             hearing=hearing,

@@ -36,7 +36,7 @@ async def retire_stale(school: School, ledger: Ledger, cases: Sequence[Case]) ->
 async def merge_repeats(school: School) -> Ruling:
     runner = school.examiner.runner
     index = school.book.index()
-    lab = school.lab("dedupe", uuid.uuid4().hex, max(FEWEST_CALLS, 4 * len(index.rules)))
+    lab = school.lab("dedupe", uuid.uuid4().hex, max(FEWEST_CALLS, 4 * len(index.by_id)))
     # Named by the playbook, so a pair is put to the model once, however often this is run.
     hearing, ask = Hearing(lab), runner.caller(digest("dedupe", school.book.name))
     await repeats.dedupe(hearing, index, ask)

@@ -16,6 +16,7 @@ from honed.core.task import Case
 from honed.learning.trials import Hearing, Variant, ids, standing
 
 NEIGHBOURS = 2
+RULES_AT_ONCE = 8
 HEAT = 4
 # With fewer tasks than this, a tie is too little evidence to reject a rule.
 ENOUGH_TASKS = 6
@@ -40,7 +41,7 @@ class Gate:
         hearing, rules = self.hearing, self.rules
         hearing.decide(standing("rejected", rules))
         hearing.lab.share = share / 2
-        alone = {rule: await self._try_alone(rule) for rule in rules}
+        alone = await self._try_alone()
         sets = {
             "the harmless rules": [rule for rule in rules if alone[rule].net >= 0],
             "the winning rules": [rule for rule in rules if alone[rule].net > 0],
@@ -66,28 +67,38 @@ class Gate:
     def _by_task(self) -> dict[str, Case]:
         return {mask(case.task): case for case in self.cases}
 
-    async def _try_alone(self, rule: Entry) -> Evidence:
-        """On its source, and on the tasks that it speaks about."""
-        if self.hearing.lab.is_spent:
-            return Evidence()
+    async def _try_alone(self) -> dict[Entry, Evidence]:
+        found = dict.fromkeys(self.rules, Evidence())
+        for first in range(0, len(self.rules), RULES_AT_ONCE):
+            if self.hearing.lab.is_spent:
+                break
+            rules = self.rules[first : first + RULES_AT_ONCE]
+            groups = [[(c, standing("provisional", [r])) for c in self._tasks_of(r)] for r in rules]
+            for rule, evidence in zip(rules, await self.hearing.compare_each(groups), strict=True):
+                found[rule] = evidence
+                self.hearing.credit(rule, evidence)
+        return found
+
+    def _tasks_of(self, rule: Entry) -> list[Case]:
+        """Its source, and the tasks that it speaks about."""
         near = self.hearing.lab.nearest(
             f"{rule.text} {rule.source_task}", self.cases, NEIGHBOURS + 1
         )
         source = self._by_task.get(rule.source_task or "", near[0])
-        tasks = list(dict.fromkeys([source, *near]))[: NEIGHBOURS + 1]
-        evidence = await self.hearing.compare(tasks, standing("provisional", [rule]), ())
-        self.hearing.credit(rule, evidence)
-        return evidence
+        return list(dict.fromkeys([source, *near]))[: NEIGHBOURS + 1]
 
     async def _race(self, entrants: dict[str, Variant]) -> dict[str, Evidence]:
         """Each entrant's record against examples alone."""
         panel = sorted(self.panel, key=lambda case: digest(case.task))  # Files are often sorted.
         results = dict.fromkeys(entrants, Evidence())
         for first in range(0, min(len(panel), LONGEST_RACE), HEAT):
-            heat = panel[first : first + HEAT]
-            for name, variant in entrants.items():
-                if not _is_out(results[name]):
-                    results[name] += await self.hearing.compare(heat, variant, (), unseen=True)
+            heat, left = (
+                panel[first : first + HEAT],
+                [n for n in entrants if not _is_out(results[n])],
+            )
+            groups = [[(case, _unseen(entrants[name], case)) for case in heat] for name in left]
+            for name, evidence in zip(left, await self.hearing.compare_each(groups), strict=True):
+                results[name] += evidence
         return results
 
     def _keep(self, kept: Sequence[Entry], result: Evidence, of_all: Evidence) -> None:
@@ -99,6 +110,12 @@ class Gate:
         kept_ids = {rule.id for rule in kept}
         if rest := [rule for rule in self.rules if rule.id not in kept_ids]:
             self.hearing.decide((), f"Rejected {ids(rest)}: all new rules together {of_all}.")
+
+
+def _unseen(variant: Variant, case: Case) -> Variant:
+    """A task is not shown the rules on trial that were learned from it."""
+    task = mask(case.task)
+    return variant + standing("rejected", (e for e in variant if e.source_task == task))
 
 
 def _is_out(result: Evidence) -> bool:

@@ -75,22 +75,20 @@ class Hearing:
     ) -> list[Step | None]:
         return await self.lab.answer([(case, variant) for case in cases], in_full=in_full)
 
-    async def compare(
-        self, cases: Sequence[Case], with_it: Variant, without: Variant, *, unseen: bool = False
-    ) -> Evidence:
-        """With `unseen`, a task is not shown the rules on trial that were learned from it."""
+    async def compare(self, cases: Sequence[Case], with_it: Variant, without: Variant) -> Evidence:
+        [evidence] = await self.compare_each([[(case, with_it) for case in cases]], without)
+        return evidence
 
-        def fair(case: Case) -> Variant:
-            task = mask(case.task)
-            own = (entry for entry in with_it if unseen and entry.source_task == task)
-            return (*with_it, *standing("rejected", own))
-
-        # In pairs, so that a budget that runs out wastes one trial at most.
-        steps = await self.lab.answer(
-            [(case, side) for case in cases for side in (without, fair(case))]
-        )
-        pairs = zip(steps[1::2], steps[::2], strict=True)
-        return Evidence(tuple(trial(one, other) for one, other in pairs if one and other))
+    async def compare_each(
+        self, groups: Sequence[Sequence[tuple[Case, Variant]]], without: Variant = ()
+    ) -> list[Evidence]:
+        """All at once, and in pairs, so that a budget that runs out wastes one trial at most."""
+        wanted = [
+            (case, side) for group in groups for case, own in group for side in (without, own)
+        ]
+        steps = iter(await self.lab.answer(wanted))
+        pairs = ([(next(steps), next(steps)) for _ in group] for group in groups)
+        return [Evidence(tuple(trial(b, a) for a, b in own if a and b)) for own in pairs]
 
 
 def trial(with_it: Step, without: Step) -> Trial:

@@ -1,5 +1,6 @@
 """Chooses the entries that a task is shown, in two tiers, each under its own token cap."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -7,13 +8,15 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from honed.core.entry import IN_USE, Entry, Recalled, Snapshot, plain
+from honed.core.entry import Entry, Recalled, Snapshot, plain
 from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
 from honed.recall.similarity import Corpus, Similarity
 from honed.recall.slots import Slots
 
+Places = NDArray[np.intp]
 RecallSetting = Literal["auto", "all"] | int
 ALWAYS_TOKENS = 800
 SIMILAR_TOKENS = 1200
@@ -22,6 +25,14 @@ FLOOR = 0.2
 # With fixed choices, an example much farther than the nearest mostly votes for a wrong one.
 CHOICE_MARGIN = 0.08
 RIVALS = 4
+# What search needs of each entry. A row is a text's place in the corpus, or -1 until it is needed.
+_FACTS = np.dtype(
+    [
+        *((name, bool) for name in ("in_use", "active", "always", "rule")),
+        *((name, np.intp) for name in ("tokens", "text_row")),
+        ("cue_rows", np.intp, 2),
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +42,36 @@ class Index:
     corpus: Corpus
     snapshot: Snapshot = field(default_factory=Snapshot)
     by_id: dict[str, Entry] = field(default_factory=dict)
+    _places: dict[str, int] = field(default_factory=dict)
     _ids_by_text: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     _slots: Slots = field(default_factory=Slots)
-    # Texts without the slots' values, shared with other versions while those stay the same.
-    _cues: dict[str, str] = field(default_factory=dict)
+    _facts: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _FACTS))
 
     def changed(self, entries: Iterable[Entry], header: Snapshot | None = None) -> "Index":
         """With these entries added or replaced, and with the version and settings of `header`."""
         new = {entry.id: entry for entry in entries}
-        old = [self.by_id[id] for id in new if id in self.by_id]
-        by_id, by_text = self.by_id | new, dict(self._ids_by_text)
-        for entry in new.values():
-            known = self.by_id.get(entry.id)
-            if not (known and (known.text, known.kind) == (entry.text, entry.kind)):
-                key = (entry.kind, plain(entry.text))
-                by_text[key] = (*by_text.get(key, ()), entry.id)
-        slots, cues = self._slots.changed(_searched(old), _searched(new.values())), self._cues
-        if slots is not self._slots and (moved := slots.values ^ self._slots.values):
-            stale = re.compile("|".join(re.escape(value.split()[0]) for value in moved)).search
-            cues = {text: cue for text, cue in list(cues.items()) if not stale(text.casefold())}
+        by_id, places, by_text = self.by_id | new, self._places, self._ids_by_text
+        if reworded := [e for e in new.values() if _texts(e) != _texts(self.by_id.get(e.id))]:
+            places, by_text = dict(places), dict(by_text)
+        facts = np.concatenate([self._facts, np.empty(len(by_id) - len(self.by_id), _FACTS)])
+        for entry in reworded:
+            facts[places.setdefault(entry.id, len(places))] = (0, 0, 0, 0, _tokens(entry), -1, -1)
+            key = (entry.kind, plain(entry.text))
+            by_text[key] = (*by_text.get(key, ()), entry.id)
+        if new:
+            flags = [
+                (e.in_use, e.status == "active", e.scope == "always", e.answer is None)
+                for e in new.values()
+            ]
+            facts[["in_use", "active", "always", "rule"]][[places[id] for id in new]] = flags
         snapshot = replace(header or self.snapshot, entries=tuple(by_id.values()))
-        return Index(self.corpus, snapshot, by_id, by_text, slots, cues)
+        old = [self.by_id[id] for id in new if id in self.by_id]
+        slots = self._slots.changed(_searched(old), _searched(new.values()))
+        if slots is not self._slots and (moved := slots.values ^ self._slots.values):
+            holds = re.compile("|".join(re.escape(value.split()[0]) for value in moved)).search
+            stale = [bool(holds(f"{e.text} {e.source_task}".casefold())) for e in snapshot.entries]
+            facts["cue_rows"][stale] = -1
+        return Index(self.corpus, snapshot, by_id, places, by_text, slots, facts)
 
     def recall(
         self, task: str, setting: RecallSetting, choices: tuple[str, ...], *, hide_own: bool = False
@@ -62,9 +82,10 @@ class Index:
             return not (entry.kind == "example" and own and plain(entry.text) == own)
 
         own = plain(mask(task)) if hide_own else ""
-        always = tuple(filter(allowed, self._always))
+        entries = self.snapshot.entries
+        always = tuple(filter(allowed, (entries[at] for at in self._always)))
         if setting == "all":
-            return Recalled(always + tuple(filter(allowed, self._pool)))
+            return Recalled(always + tuple(filter(allowed, (entries[at] for at in self._pool))))
         near: list[Entry] = []
         floor = FLOOR if setting == "auto" else -1.0
         for score, entry in self._ranked(task) if setting else ():
@@ -75,8 +96,9 @@ class Index:
                 if setting == "auto" and choices and entry.kind == "example":
                     floor = max(floor, score - CHOICE_MARGIN)
         similar = tuple(_within(SIMILAR_TOKENS, near))[::-1]
+        narrows = choices and setting == "auto"
         return Recalled(
-            always, similar, self._shortlist(choices, always + similar) if setting == "auto" else ()
+            always, similar, self._shortlist(choices, always + similar) if narrows else ()
         )
 
     def find(self, kind: str, text: str) -> Entry | None:
@@ -88,11 +110,10 @@ class Index:
 
     def rules_like(self, text: str, floor: float) -> tuple[Entry, ...]:
         """The rules that may say the same as `text`, or contradict it."""
-        if not self.rules:
+        if not len(self._rules):
             return ()
-        scores = self._rule_similarity.to(text)
-        best = np.argsort(-scores, kind="stable")[:RIVALS]
-        return tuple(self.rules[at] for at in best if scores[at] >= floor)
+        best = itertools.islice(self._best(self._rule_similarity.to(text), self._rules), RIVALS)
+        return tuple(rule for score, rule in best if score >= floor)
 
     def _shortlist(self, choices: tuple[str, ...], shown: tuple[Entry, ...]) -> tuple[str, ...]:
         """The choices, less those whose examples are all far from this task."""
@@ -102,43 +123,64 @@ class Index:
         return tuple(c for c in choices if c.casefold() not in far or c in trusted)
 
     def _ranked(self, task: str) -> Iterator[tuple[float, Entry]]:
-        if self._pool:
-            scores = self._pool_similarity.to(self._slots.remove(task)).reshape(-1, 2).max(axis=1)
-            yield from ((scores[at], self._pool[at]) for at in np.argsort(-scores, kind="stable"))
+        if len(self._pool):
+            scores = self._pool_similarity.to(self._slots.remove(task))
+            yield from self._best(np.maximum(scores[::2], scores[1::2]), self._pool)
+
+    def _best(self, scores: NDArray[np.float64], places: Places) -> Iterator[tuple[float, Entry]]:
+        """Highest first. Few are ever wanted, so they are not sorted."""
+        for _ in places:
+            at = scores.argmax()
+            yield scores[at], self.snapshot.entries[places[at]]
+            scores[at] = -np.inf
 
     @cached_property
-    def rules(self) -> list[Entry]:
-        return [entry for entry in self._in_use if entry.answer is None]
+    def _rules(self) -> Places:
+        return np.flatnonzero(self._facts["in_use"] & self._facts["rule"])
 
     @cached_property
-    def _in_use(self) -> list[Entry]:
-        return [entry for entry in self.snapshot.entries if entry.status in IN_USE]
+    def _always(self) -> list[int]:
+        """Active first, then the oldest, so a new rule leaves the cached prefix before it whole."""
+        facts, room, chosen = self._facts, ALWAYS_TOKENS, []
+        left = np.flatnonzero(facts["in_use"] & facts["always"])
+        left = left[np.argsort(~facts["active"][left], kind="stable")]
+        while len(left := left[facts["tokens"][left] <= room]):
+            spent = np.cumsum(facts["tokens"][left])
+            count = np.count_nonzero(spent <= room)
+            chosen += left[:count].tolist()
+            room, left = room - spent[count - 1], left[count:]
+        return chosen
 
     @cached_property
-    def _always(self) -> list[Entry]:
-        """Oldest first, so a new rule leaves the cached prefix before it whole."""
-        general = (entry for entry in self._in_use if entry.scope == "always")
-        return list(_within(ALWAYS_TOKENS, sorted(general, key=lambda e: e.status != "active")))
-
-    @cached_property
-    def _pool(self) -> list[Entry]:
-        shown = {entry.id for entry in self._always}
-        return [entry for entry in self._in_use if entry.id not in shown]
+    def _pool(self) -> Places:
+        searched = self._facts["in_use"].copy()
+        searched[self._always] = False
+        return np.flatnonzero(searched)
 
     @cached_property
     def _answers(self) -> set[str]:
-        return {entry.answer.casefold() for entry in self._in_use if entry.answer}
+        return {e.answer.casefold() for e in self.snapshot.entries if e.answer and e.in_use}
 
     @cached_property
     def _pool_similarity(self) -> Similarity:
         """Two texts for each entry: its own, and that of the task it came from."""
-        texts = [text for e in self._pool for text in (e.text, e.source_task or e.text)]
-        cues, remove = self._cues, self._slots.remove
-        return self.corpus.similarity([cues.get(t) or cues.setdefault(t, remove(t)) for t in texts])
+        rows = self._facts["cue_rows"]
+        unknown = self._pool[rows[self._pool].min(axis=1) < 0]
+        entries = (self.snapshot.entries[at] for at in unknown)
+        cues = [self._slots.remove(t) for e in entries for t in (e.text, e.source_task or e.text)]
+        rows[unknown] = self.corpus.rows(cues).reshape(-1, 2)
+        return self.corpus.similarity(rows[self._pool].ravel())
 
     @cached_property
     def _rule_similarity(self) -> Similarity:
-        return self.corpus.similarity([rule.text for rule in self.rules])
+        rows = self._facts["text_row"]
+        unknown = self._rules[rows[self._rules] < 0]
+        rows[unknown] = self.corpus.rows([self.snapshot.entries[at].text for at in unknown])
+        return self.corpus.similarity(rows[self._rules])
+
+
+def _texts(entry: Entry | None) -> object:
+    return entry and (entry.text, entry.answer, entry.source_task, entry.tool_calls)
 
 
 def _searched(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -157,6 +199,6 @@ def _tokens(entry: Entry) -> int:
 
 def _within(tokens: int, entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
-        if len(entry.text) // CHARACTERS_PER_TOKEN < tokens and _tokens(entry) <= tokens:
+        if _tokens(entry) <= tokens:
             tokens -= _tokens(entry)
             yield entry

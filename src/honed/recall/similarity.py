@@ -33,10 +33,13 @@ class Corpus:
         self._pair_rows, self._pair_words = array("i"), array("i")
         self._lock = threading.Lock()
 
-    def similarity(self, texts: Sequence[str]) -> "Similarity":
+    def rows(self, texts: Sequence[str]) -> NDArray[np.intp]:
         with self._lock:
             self._add([text for text in dict.fromkeys(texts) if text not in self._rows])
-            rows = np.array([self._rows[text] for text in texts], np.intp)
+            return np.array([self._rows[text] for text in texts], np.intp)
+
+    def similarity(self, rows: NDArray[np.intp]) -> "Similarity":
+        with self._lock:
             pairs = np.array(self._pair_rows), np.array(self._pair_words)
             vectors = self._vectors[: len(self._rows)]
         return Similarity(self.embed, vectors, self._word_numbers, pairs, rows)

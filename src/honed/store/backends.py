@@ -1,10 +1,12 @@
 """What differs between SQLite and PostgreSQL. On both, writers take turns."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event, make_url
@@ -24,7 +26,11 @@ class Sqlite:
         self.name = os.fspath(self._path)
         url = URL.create("sqlite", database=self.name)
         self.engine = create_engine(
-            url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+            url,
+            connect_args={"timeout": BUSY_SECONDS},
+            max_overflow=-1,
+            hide_parameters=True,
+            json_deserializer=_from_json,
         )
         event.listen(self.engine, "do_connect", self._make_folder)
         event.listen(self.engine, "connect", self._configure)
@@ -84,6 +90,10 @@ class Postgres:
             if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():
                 connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         yield
+
+
+def _from_json(text: str) -> Any:
+    return [] if text == "[]" else json.loads(text)  # As three columns of most entries are.
 
 
 def backend_for(location: str) -> Sqlite | Postgres:

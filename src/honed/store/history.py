@@ -170,4 +170,5 @@ class History:
 
 
 def as_entry(revision: Row[Any]) -> Entry:
-    return load(Entry, dict(zip(_COLUMNS, revision, strict=True), id=id_of(revision.entry)))
+    fields = dict(zip(_COLUMNS, revision, strict=True))
+    return load(Entry, fields | {"id": id_of(fields["entry"])})

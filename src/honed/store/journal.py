@@ -46,8 +46,9 @@ def _edits(history: History, which: ColumnElement[bool]) -> dict[int, list[Edit]
     ended: dict[tuple[int, int], Entry] = {}
     found = defaultdict(list)
     for row in history.connection.execute(query.order_by("since", "entry")).all():
-        entry = ended[row.entry, row.until] = as_entry(row)
-        found[row.since].append(Edit(ended.get((row.entry, row.since)), entry))
+        _, number, since, until = row[:4]
+        entry = ended[number, until] = as_entry(row)
+        found[since].append(Edit(ended.get((number, since)), entry))
     return found
 
 

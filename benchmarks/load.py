@@ -10,7 +10,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from loopback import sentence
 
 import honed
 from honed.core.identity import digest
+from honed.library import database, questions
 from honed.models.embedder import EMBEDDER
 from honed.store.database import Store, insert_new
 from honed.store.tables import embeddings
@@ -76,7 +76,8 @@ def milliseconds(work, times=30):
 
 
 def megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    """The peak. Unlike `getrusage`, this leaves out the process that started this one."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
 
 
 def alone(function, *arguments):
@@ -182,9 +183,22 @@ def pages(url, options):
             server.kill()
 
 
+def embedded(url, options):
+    """With the real model: the demo's test questions, after its solved ones were added."""
+    database.build(Path("library.db"))
+    answerer = honed.Agent(checks=[honed.runs_on("library.db")], playbook=playbook(0), model="local")
+    for case in questions.TO_LEARN:
+        answerer.playbook.add(case.task, answer=case.reference)
+    answerer.run("How many fines are there?")  # Loads the model.
+    started = time.monotonic()
+    usage = answerer.evaluate(questions.TO_TEST).usage
+    outside = 1 - usage.seconds / (time.monotonic() - started)
+    print(f"{outside:.1%} outside the model; {usage.cached_tokens / usage.input_tokens:.0%} cached")
+
+
 def main():
     parts = {
-        part.__name__: part for part in (learning, recall, concurrency, scaling, writers, pages)
+        part.__name__: part for part in (learning, recall, concurrency, scaling, writers, pages, embedded)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

@@ -17,6 +17,9 @@ from honed.core.usage import Usage
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 CONTEXT_TOKENS = 12_288
 PROMPT_CACHE_MIB = 768
+ANYTHING = r"/(.|\n)+/"
+# It must open with a word, or the model ends it at once.
+THOUGHT = r"/<think>\n\w(.|\n)*<\/think>/"
 
 # One call at a time already fills every core, and keeps a reply independent of its neighbours.
 _turn = threading.Lock()
@@ -67,9 +70,11 @@ class EmbeddedModel:
             "temperature": 0,
             "chat_template_kwargs": {"enable_thinking": self._thinking},
         }
-        if form := _form(request):
-            thought = r"<think> /(.|\n)*/ </think> /\n*/ " if self._thinking else ""
-            body["grammar"] = f"%llguidance {{}}\nstart: {thought}{form}"
+        form = _form(request)
+        if self._thinking:
+            form = rf"thought /\n*/ {form or ANYTHING}" + f"\nthought[lazy]: {THOUGHT}"
+        if form:
+            body["grammar"] = f"%llguidance {{}}\nstart: {form}"
         return body
 
 

@@ -186,7 +186,9 @@ def pages(url, options):
 def embedded(url, options):
     """With the real model: the demo's test questions, after its solved ones were added."""
     database.build(Path("library.db"))
-    answerer = honed.Agent(checks=[honed.runs_on("library.db")], playbook=playbook(0), model="local")
+    answerer = honed.Agent(
+        checks=[honed.runs_on("library.db")], playbook=playbook(0), model="local"
+    )
     for case in questions.TO_LEARN:
         answerer.playbook.add(case.task, answer=case.reference)
     answerer.run("How many fines are there?")  # Loads the model.
@@ -198,7 +200,8 @@ def embedded(url, options):
 
 def main():
     parts = {
-        part.__name__: part for part in (learning, recall, concurrency, scaling, writers, pages, embedded)
+        part.__name__: part
+        for part in (learning, recall, concurrency, scaling, writers, pages, embedded)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

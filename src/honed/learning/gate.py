@@ -96,9 +96,11 @@ class Gate:
                 panel[first : first + HEAT],
                 [n for n in entrants if not _is_out(results[n])],
             )
-            groups = [[(case, _unseen(entrants[name], case)) for case in heat] for name in left]
-            for name, evidence in zip(left, await self.hearing.compare_each(groups), strict=True):
-                results[name] += evidence
+            groups = [[(case, _unseen(entrants[name], case))] for case in heat for name in left]
+            found = iter(await self.hearing.compare_each(groups))
+            for row in ({name: next(found) for name in left} for _ in heat):
+                if all(own.trials for own in row.values()):  # Or the budget would favour the first.
+                    results |= {name: results[name] + own for name, own in row.items()}
         return results
 
     def _keep(self, kept: Sequence[Entry], result: Evidence, of_all: Evidence) -> None:

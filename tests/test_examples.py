@@ -24,7 +24,7 @@ def test_the_readmes_program_learns_and_answers(cli, provider, shop, monkeypatch
     Path("solved.csv").write_text(f"question,answer\nHow many dollars in all?,{query}\n")
     program = ROOT / "examples/learn_sql.py"
     monkeypatch.setattr(sys, "argv", [program.name, str(shop), "solved.csv", "The takings?"])
-    runpy.run_path(program)
+    runpy.run_path(str(program))
     assert capsys.readouterr().out == f"{query}\n"
     assert len(program.read_text().splitlines()) <= 10
     assert program.read_text() in (ROOT / "README.md").read_text(encoding="utf-8")
@@ -35,7 +35,7 @@ def test_the_readmes_second_program_learns_from_feedback(cli, provider, monkeypa
     Path("my_agent.py").write_text("def answer(question, lessons):\n    return '250 dollars'\n")
     monkeypatch.syspath_prepend(".")
     program = ROOT / "examples/own_agent.py"
-    runpy.run_path(program)
+    runpy.run_path(str(program))
     assert capsys.readouterr().out == "added [e1] Divide amounts by 100.\n"
     assert len(program.read_text().splitlines()) <= 10
     assert program.read_text() in (ROOT / "README.md").read_text(encoding="utf-8")
@@ -54,7 +54,7 @@ def test_an_agent_of_another_library_gets_lessons_and_is_recorded(
     monkeypatch.setattr(sys, "argv", ["", model, "r1", "What does Bo owe?"])
     book = honed.Playbook("support")
     rule = book.add("Amounts are in cents.")
-    runpy.run_path(ROOT / f"examples/own_agent_{library}.py")
+    runpy.run_path(str(ROOT / f"examples/own_agent_{library}.py"))
     run = book.find_run("r1")
     assert rule.text in provider.bodies[0]["messages"][0]["content"]
     assert (run.task.text, run.answer, run.shown) == ("What does Bo owe?", "$2.50", (rule.id,))

@@ -165,3 +165,21 @@ def test_ctrl_c_keeps_what_was_finished(cli, provider):
     assert process.returncode == 130 and "Interrupted" in told and "Traceback" not in told
     assert [entry.text for entry in Playbook().snapshot().entries] == ["One"]
     assert cli("learn", "t.csv", "--json").data["passed"] == 2
+
+
+@pytest.mark.parametrize(
+    ("package", "command", "extra"),
+    [
+        ("uvicorn", "serve", "serve"),
+        ("mcp", "mcp", "serve"),
+        ("procrastinate", "worker", "team"),
+        ("psycopg", "playbook list --store postgresql:///unused", "team"),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_cure(package, command, extra):
+    without = f"import runpy, sys; sys.modules['{package}'] = None; runpy.run_module('honed')"
+    result = subprocess.run(
+        [sys.executable, "-c", without, *command.split()], capture_output=True, text=True
+    )
+    assert result.returncode == 2
+    assert package in result.stderr and f"pip install '.[{extra}]'" in result.stderr

@@ -1,12 +1,11 @@
 """Makes the playbook, agent, models and functions that a command's options name."""
 
-import contextlib
 import json
 import logging
 import os
 import runpy
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,14 +29,6 @@ def warn_if_empty(book: "Playbook") -> None:
     with book._book.history() as history:
         if not history.head():
             logging.getLogger("honed").warning("%s", history.emptiness())
-
-
-@contextlib.contextmanager
-def needs_extra(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"This needs {error.name}. Run: pip install 'honed[{name}]'") from None
 
 
 def hard_checks(options: Options) -> list[Any]:

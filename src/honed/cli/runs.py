@@ -10,6 +10,7 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.options import FILE
 from honed.cli.output import command_line, emit, printable
+from honed.core.extras import needs_extra
 
 _redact = click.option(
     "--redact", metavar="FILE.py:FN", help="Rewrites each text before it is stored."
@@ -61,7 +62,7 @@ def forget(ids: tuple[str, ...], older_than: float | None, **options: Any) -> No
 @shared.common
 def mcp(**options: Any) -> None:
     """Serve recall, record and feedback to an MCP client, over standard input and output."""
-    with build.needs_extra("serve"):
+    with needs_extra("serve"):
         from honed.mcp import server
     server(build.open_playbook(options)).run()
 

@@ -9,6 +9,7 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.output import emit
 from honed.core.errors import InputError
+from honed.core.extras import needs_extra
 
 
 @click.command()
@@ -18,7 +19,7 @@ from honed.core.errors import InputError
 @shared.calling
 def serve(host: str, port: int, token: str | None, **options: Any) -> None:
     """Open the pages for a store's rota and for reviewing the playbook."""
-    with build.needs_extra("serve"):
+    with needs_extra("serve"):
         import uvicorn
 
         from honed.web.app import create_app

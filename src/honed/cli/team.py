@@ -10,6 +10,7 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.options import COUNT, Options
 from honed.core.errors import InputError
+from honed.core.extras import needs_extra
 
 if TYPE_CHECKING:
     from honed import Agent, Learned
@@ -33,7 +34,7 @@ def worker(concurrency: int, **options: Any) -> None:
 
     from honed.store.database import Store
 
-    with build.needs_extra("team"):
+    with needs_extra("team"):
         from honed.team.agents import Recipe, work
 
     def follow(recipe: Recipe) -> tuple["Agent", Any]:
@@ -50,7 +51,7 @@ def worker(concurrency: int, **options: Any) -> None:
 def learn_with_workers(options: Options, **settings: Any) -> "Learned":
     import asyncio
 
-    with build.needs_extra("team"):
+    with needs_extra("team"):
         from honed.team.agents import Coordinator
 
     book = build.open_playbook(options)

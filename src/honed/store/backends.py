@@ -14,6 +14,7 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from honed.core.errors import InputError
+from honed.core.extras import needs_extra
 
 BUSY_SECONDS = 60
 SCHEMA = "honed"
@@ -64,6 +65,7 @@ class Postgres:
 
     cure = "Check that the server is running, the address and the password."
 
+    @needs_extra("team")
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address).set(drivername="postgresql+psycopg")
@@ -79,8 +81,6 @@ class Postgres:
             )
         except (ArgumentError, ValueError):
             raise InputError("Write the store as postgresql://USER@HOST:PORT/DATABASE.") from None
-        except ModuleNotFoundError:
-            raise InputError("PostgreSQL needs psycopg. Run: pip install 'honed[team]'") from None
         self.name = f"postgresql://{url.host or ''}/{url.database or ''}"  # Never the password.
 
     def begin(self, connection: Connection, write: bool) -> None:

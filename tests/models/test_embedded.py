@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,6 +55,20 @@ def test_a_missing_or_damaged_file_is_named(tmp_path):
     (tmp_path / "bad.gguf").write_text("not a model")
     with pytest.raises(honed.ModelError, match=r"could not load .*bad\.gguf"):
         Agent(model="local:bad.gguf").run("task")
+
+
+def test_a_failed_download_gives_the_hubs_own_reason(provider, tmp_path):
+    # The hub's client reads its address once, on import.
+    settings = {"HF_ENDPOINT": provider.root, "HF_HOME": str(tmp_path), "HONED_CACHE": "cache"}
+    done = subprocess.run(
+        [sys.executable, "-m", "honed", "run", "task", "--model", "local:no/such"],
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 3
+    assert "Could not download no/such: Client error '404 Not Found'" in done.stderr
 
 
 def test_the_flags_word_for_no_thinking_does_not_turn_it_on():

@@ -11,6 +11,7 @@ from typing import Any
 
 import huggingface_hub as hub
 from filelock import FileLock
+from huggingface_hub.errors import DryRunError
 from rich.progress import Progress
 from tqdm import tqdm
 
@@ -100,7 +101,8 @@ def _download(repository: str, files: list[str], folder: Path, announce: bool = 
         with _bar("downloading") as show:
             fetch(local_dir=folder, tqdm_class=_meter(lambda done: show(done, size)))
     except Exception as error:  # The hub's client lets its transport's errors through unwrapped.
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        reason = (isinstance(error, DryRunError) and error.__cause__) or error
+        cause = next(iter(str(reason).strip().splitlines()), type(reason).__name__)
         raise ModelError(
             f"Could not download {repository}: {cause}\n"
             "Check the name, the network and the free space, then run the same command again."

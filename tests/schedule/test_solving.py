@@ -8,7 +8,7 @@ from stores import SHIFTS, day, seats, team, week_of
 
 import honed
 from honed.schedule import Scheduler, Seat
-from honed.schedule.rules import breaches
+from honed.schedule.rules.checker import breaches
 from honed.schedule.solver.limits import Workday, limits_of
 
 

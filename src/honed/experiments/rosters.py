@@ -30,7 +30,7 @@ from honed.schedule import Scheduler, Week
 from honed.schedule.engines import by_model
 from honed.schedule.engines.board import Board, RosterCheck
 from honed.schedule.engines.roles import ModelRoles
-from honed.schedule.rules import breaches
+from honed.schedule.rules.checker import breaches
 
 ARMS = {
     "light": "a simple prompt; light model",

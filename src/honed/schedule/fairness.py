@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from honed.schedule.hours import paid_hours
-from honed.schedule.rules import seat_breaches
+from honed.schedule.rules.checker import seat_breaches
 from honed.schedule.week import Seat, Week
 
 FULL_WEEK_HOURS = 40

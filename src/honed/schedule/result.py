@@ -7,9 +7,11 @@ from typing import Literal
 
 from honed import Run, Usage
 from honed.schedule.hours import paid_hours
-from honed.schedule.rules import Breach
-from honed.schedule.week import Seat, Week, listed
+from honed.schedule.rules.checker import Breach
+from honed.schedule.rules.rule import Remedy
+from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import listed
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Schedule:
     """`week` includes any demand that wishes added. `run` tells who drafted and who repaired.
 
     For an impossible week, `conflicts` lists rules that can't all hold, and `remedies` the
-    changes that together would solve it.
+    changes that together would solve it. `offers` are the same, to put in `Week.exceptions`.
     """
 
     week: Week
@@ -53,6 +55,7 @@ class Schedule:
     wishes: tuple[Outcome, ...] = ()
     conflicts: tuple[str, ...] = ()
     remedies: tuple[str, ...] = ()
+    offers: tuple[Remedy, ...] = ()
     changes: tuple[Change, ...] = ()
     run: Run | None = None
     usage: Usage = Usage()

@@ -16,7 +16,7 @@ from honed.schedule import sick_call
 from honed.schedule.engines.board import Board, RosterCheck
 from honed.schedule.engines.roles import ModelRoles, SolverRoles
 from honed.schedule.result import Outcome, Schedule
-from honed.schedule.rules import breaches
+from honed.schedule.rules.checker import breaches
 from honed.schedule.solver.conflicts import clashing_rules, smallest_change
 from honed.schedule.solver.search import Search
 from honed.schedule.week import Seat, Week

@@ -8,7 +8,7 @@ from dataclasses import replace
 from honed import InputError
 from honed.schedule.files.names import resolve
 from honed.schedule.result import Change
-from honed.schedule.rules import Breach, crew_breaches, person_breaches
+from honed.schedule.rules.checker import Breach, crew_breaches, person_breaches
 from honed.schedule.week import Availability, Seat, Week
 
 

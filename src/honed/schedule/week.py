@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MINUTES_A_DAY = 24 * 60
+from honed.schedule.clock import DAY_NAMES, WHOLE_DAY, Window, clock
+from honed.schedule.rules.rule import Remedy, Rule
+from honed.schedule.words import amount, listed
 
 
 class Seat(NamedTuple):
@@ -20,25 +20,26 @@ class Seat(NamedTuple):
     shift: str
 
 
-class Window(NamedTuple):
-    """Minutes on the wall clock from a day's midnight. `end` is past 24:00 for a night."""
-
-    start: int
-    end: int
-
-    def __str__(self) -> str:
-        return f"{clock(self.start)}–{clock(self.end)}"
-
-
 @dataclass(frozen=True, kw_only=True)
 class Shift:
-    """`need` is the head count by date; a date that is missing needs nobody."""
+    """`need` is the head count by date, and `most` its top where that is a range.
+
+    A date that is missing needs nobody. One person may bring several `roles`, while `seats` are
+    each filled by someone else.
+    """
 
     name: str
     window: Window
     need: Mapping[dt.date, int]
     roles: Mapping[str, int] = field(default_factory=dict)
     unpaid_break_minutes: int = 0
+    most: Mapping[dt.date, int] = field(default_factory=dict)
+    seats: Mapping[str, int] = field(default_factory=dict)
+
+    def heads(self, date: dt.date) -> tuple[int, int]:
+        """The fewest and the most people that it takes."""
+        need = self.need.get(date, 0)
+        return need, max(need, self.most.get(date, 0))
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,43 @@ class Availability:
         return ", ".join([*map(str, self.windows), *self.shifts]) or "off"
 
 
+@dataclass(frozen=True)
+class Leave:
+    """From the `first` date to the `last`: whole days, or half days with a `window`."""
+
+    first: dt.date
+    last: dt.date
+    window: Window | None = None
+
+
+@dataclass(frozen=True)
+class Absence:
+    """A day on which someone can't come after all, and the paid `hours` that they miss."""
+
+    employee: str
+    date: dt.date
+    hours: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Premium:
+    """In these hours the wage is `times` as high, `plus` an amount. Empty fields mean all."""
+
+    times: float = 1
+    plus: float = 0
+    days: tuple[str, ...] = ()
+    dates: tuple[dt.date, ...] = ()
+    shifts: tuple[str, ...] = ()
+    window: Window | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Employee:
-    """A date that is missing from `availability` is free all day."""
+    """A date that is missing from `availability` is free all day.
+
+    `time_off` is leave too, in single days. A day of leave counts as `leave_day_hours` of the
+    weekly minimum, or else as a fifth of it. `wage` is for an hour.
+    """
 
     name: str
     roles: tuple[str, ...] = ()
@@ -69,17 +104,40 @@ class Employee:
     split_shifts: bool = False
     latest_finish: int | None = None
     max_daily_hours: float | None = None
+    leave: tuple[Leave, ...] = ()
+    leave_day_hours: float | None = None
+    first_day: dt.date | None = None
+    last_day: dt.date | None = None
+    wage: float | None = None
+
+    def leave_on(self, date: dt.date) -> list[Window]:
+        """The hours of that date that are leave."""
+        hours = [x.window or WHOLE_DAY for x in self.leave if x.first <= date <= x.last]
+        return [WHOLE_DAY] if date in self.time_off or WHOLE_DAY in hours else sorted(set(hours))
+
+    def is_employed(self, date: dt.date) -> bool:
+        return (self.first_day or date) <= date <= (self.last_day or date)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Week:
-    """The days to be scheduled: usually seven, but any number will do."""
+    """The days to be scheduled: usually seven, but any number will do.
+
+    `budget` caps each week's wages. `exceptions` are the remedies that the manager has accepted.
+    `earlier` holds the seats of the weeks before, for fairness and for rules that reach back.
+    """
 
     start: dt.date
     days: int
     timezone: ZoneInfo
     shifts: Mapping[str, Shift]
     employees: Mapping[str, Employee]
+    rules: tuple[Rule, ...] = ()
+    premiums: tuple[Premium, ...] = ()
+    budget: float | None = None
+    absences: tuple[Absence, ...] = ()
+    exceptions: tuple[Remedy, ...] = ()
+    earlier: tuple[Seat, ...] = ()
 
     @cached_property
     def dates(self) -> list[dt.date]:
@@ -92,9 +150,9 @@ class Week:
 
     @cached_property
     def slots(self) -> list[tuple[dt.date, Shift]]:
-        """The shifts that need anybody, in order of time."""
+        """The shifts that take anybody, in order of time."""
         by_start = sorted(self.shifts.values(), key=lambda shift: shift.window)
-        return [(date, s) for date in self.dates for s in by_start if s.need.get(date)]
+        return [(date, s) for date in self.dates for s in by_start if s.heads(date)[1]]
 
     def day(self, date: dt.date) -> str:
         """As a manager says it: `Monday`, or `Monday 4 Jan` where there is more than one."""
@@ -108,7 +166,13 @@ class Week:
         """Someone's roles and limits, without their availability."""
         most = "any number of" if person.max_hours is None else f"{person.max_hours:g}"
         closed = person.last_shift_end and person.last_shift_end.astimezone(self.timezone)
-        away = listed([self.day(date) for date in self.dates if date in person.time_off])
+        away = listed(
+            [
+                self.day(date) + ("" if hours == WHOLE_DAY else f" {hours}")
+                for date in self.dates
+                for hours in person.leave_on(date)
+            ]
+        )
         facts = {
             f"{person.min_hours:g} to {most} hours a week": True,
             f"at most {person.max_daily_hours or 0:g} a day": person.max_daily_hours is not None,
@@ -117,20 +181,9 @@ class Week:
             f"at most {person.max_consecutive_days} days in a row": person.max_consecutive_days,
             "split shifts allowed": person.split_shifts,
             f"time off on {away}": away,
+            f"starts on {person.first_day}": person.first_day and person.first_day > self.start,
+            f"leaves after {person.last_day}": person.last_day,
             f"last finished {closed and f'{closed:%A at %H:%M}'}": closed,
             f"just worked {amount(person.days_worked_before, 'day')}": person.days_worked_before,
         }
         return f"{person.name}: {', '.join([*person.roles, *filter(facts.get, facts)])}"
-
-
-def clock(minutes: int) -> str:
-    return f"{minutes // 60 % 24:02}:{minutes % 60:02}"
-
-
-def amount(number: float, noun: str) -> str:
-    plural = "people" if noun == "person" else f"{noun}s"
-    return f"{round(number, 2):g} {noun if number == 1 else plural}"
-
-
-def listed(words: list[str] | tuple[str, ...], joint: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)

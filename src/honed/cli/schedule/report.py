@@ -11,9 +11,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from honed.cli.display import count, out, text, usage_line
+from honed.core.records import dump
 from honed.schedule import Outcome, Schedule, Week, Wish
-from honed.schedule.rules import fitting_shifts
-from honed.schedule.week import amount
+from honed.schedule.rules.checker import fitting_shifts
+from honed.schedule.words import amount
 
 
 def schedule_json(result: Schedule) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def schedule_json(result: Schedule) -> dict[str, Any]:
     return {
         "valid": result.valid,
         "assignments": [_dated(seat._asdict()) for seat in result.seats],
-        "violations": [_dated(asdict(breach)) for breach in result.violations],
+        "violations": [dump(breach) for breach in result.violations],
         "hours": {name: result.hours(name) for name in result.week.employees},
         "wishes": [
             wish_json(o.wish) | {"met": o.met, "evidence": o.evidence, "judged_by": o.judged_by}
@@ -40,7 +41,7 @@ def schedule_json(result: Schedule) -> dict[str, Any]:
 
 
 def wish_json(wish: Wish) -> dict[str, Any]:
-    return asdict(wish) | {"reading": wish.reading}
+    return dict(dump(wish)) | {"reading": wish.reading}
 
 
 def week_json(week: Week) -> dict[str, Any]:

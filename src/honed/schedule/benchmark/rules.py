@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from honed.schedule.benchmark.instance import Duty, Instance
-from honed.schedule.rules import Breach
+from honed.schedule.rules.checker import Breach
 
 
 def penalty(instance: Instance, duties: Collection[Duty]) -> int:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from honed import Attempt, Check, Verdict, Violation
-from honed.schedule.rules import breaches
-from honed.schedule.week import DAY_NAMES, Seat, Week
+from honed.schedule.clock import DAY_NAMES
+from honed.schedule.rules.checker import breaches
+from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.checking import misses
 from honed.schedule.wishes.wish import Wish
 

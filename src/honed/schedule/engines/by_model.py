@@ -9,8 +9,9 @@ from honed.core.prompts import Shape, as_data, closed_object, render, unfence
 from honed.schedule.engines.board import Board
 from honed.schedule.engines.moves import MoveFinder
 from honed.schedule.fairness import open_seats
-from honed.schedule.week import Employee, Seat, Week, listed
+from honed.schedule.week import Employee, Seat, Week
 from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import listed
 
 MAX_VIOLATIONS = 12
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from honed.schedule.fairness import open_seats
 from honed.schedule.hours import paid_hours
-from honed.schedule.rules import crew_breaches, person_breaches
+from honed.schedule.rules.checker import crew_breaches, person_breaches
 from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.checking import misses
 from honed.schedule.wishes.wish import Wish

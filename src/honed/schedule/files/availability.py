@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from honed import InputError
+from honed.schedule.clock import clock
 from honed.schedule.files.cells import OFF, read_cell
 from honed.schedule.files.grids import NAME_HEADINGS, GridCell, column_named, grid_cells
 from honed.schedule.files.names import folded, resolve
 from honed.schedule.files.tables import Row, at, cell, is_blank
 from honed.schedule.files.times import dates_meant, minutes
-from honed.schedule.week import Availability, Week, clock, listed
+from honed.schedule.week import Availability, Week
+from honed.schedule.words import listed
 
 BLANK = "blank"
 _log = logging.getLogger("honed")

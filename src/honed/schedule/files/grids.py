@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from honed import InputError
+from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.names import find, folded, resolve
 from honed.schedule.files.tables import Row, at, cell, is_blank
 from honed.schedule.files.times import dates_meant
-from honed.schedule.week import WEEKDAYS, Week
+from honed.schedule.week import Week
 
 NAME_HEADINGS = ("employee", "name", "your name", "person", "staff", "сотрудник", "имя")
 PLAIN_HEADINGS = ("timestamp", "email", "email address", "phone", "role", "id", "#")

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from honed import InputError
+from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS
 from honed.schedule.files.cells import read_cell
 from honed.schedule.files.names import find, resolve
 from honed.schedule.files.tables import at
@@ -23,7 +24,8 @@ from honed.schedule.files.values import (
     a_whole_number,
     yes_or_no,
 )
-from honed.schedule.week import MINUTES_A_DAY, WEEKDAYS, Employee, Shift, Week, amount
+from honed.schedule.week import Employee, Shift, Week
+from honed.schedule.words import amount
 
 Readers = Mapping[str, Callable[[Any], Any]]
 MAX_DAYS = 366

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from dateutil import parser
 
-from honed.schedule.week import DAY_NAMES, MINUTES_A_DAY, Window
+from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, Window
 
 _TIME = r"(\d{1,2})(?:[:.h]?(\d\d))?(?::00)?\s*(?:([ap])\.?m?\.?)?"
 _RANGE = re.compile(rf"(?:from |с )?({_TIME})\s*(?:[-–—]|to|till|until|до)\s*({_TIME})")

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from honed import InputError
+from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.grids import column_named
 from honed.schedule.files.names import find, folded, resolve
 from honed.schedule.files.settings import RULES
 from honed.schedule.files.tables import Row, cell, is_blank, read_sheets
 from honed.schedule.files.times import weekday
-from honed.schedule.week import WEEKDAYS
 
 _WEEK_ROWS = ("start", "days", "timezone")
 _SHIFT_COLUMNS = ("name", "start", "end", "unpaid_break_minutes", "roles", *WEEKDAYS)

@@ -8,7 +8,8 @@ import icalendar
 from honed.core.identity import digest
 from honed.schedule.hours import span
 from honed.schedule.result import Schedule
-from honed.schedule.week import Seat, listed
+from honed.schedule.week import Seat
+from honed.schedule.words import listed
 
 
 def as_calendar(schedule: Schedule, only: str | None = None) -> bytes:

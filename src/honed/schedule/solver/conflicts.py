@@ -6,7 +6,7 @@ from collections.abc import Callable
 from honed.schedule.solver.limits import Limit, Rule, Workday
 from honed.schedule.solver.program import OutOfTimeError, Program
 from honed.schedule.solver.search import Search
-from honed.schedule.week import amount
+from honed.schedule.words import amount
 
 # Asking someone is easier than running short, and that is easier than touching a legal limit.
 RELUCTANCE = {"availability": 100, "min_hours": 100, "pinned": 100, "max_hours": 110}

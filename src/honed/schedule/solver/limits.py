@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from honed.schedule.week import MINUTES_A_DAY, Employee, Seat, Shift, Week, amount, clock
+from honed.schedule.clock import MINUTES_A_DAY, clock, later, overlap
+from honed.schedule.week import Employee, Seat, Shift, Week
+from honed.schedule.words import amount
 
 
 class Workday(NamedTuple):
@@ -95,8 +97,9 @@ def _closed_seats(week: Week, person: Employee, slots: list[Slot]) -> Iterator[L
             if not fits and slot.shift.name not in free.shifts:
                 can = "is off" if str(free) == "off" else f"can only work {free}"
                 reasons["availability"] = f"{name} {can} on {week.day(slot.date)}"
-        for later in range(1 + (end > MINUTES_A_DAY)):
-            if (date := slot.date + dt.timedelta(days=later)) in person.time_off:
+        for n in range(2):
+            date = slot.date + dt.timedelta(days=n)
+            if any(overlap(later(w, n), slot.shift.window) for w in person.leave_on(date)):
                 reasons["time_off"] = f"{name} has time off on {week.day(date)}"
         if person.latest_finish is not None and person.latest_finish < end:
             reasons["latest_finish"] = f"{name} must finish by {clock(person.latest_finish)}"

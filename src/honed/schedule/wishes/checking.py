@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from honed.schedule.fairness import at_weekends, open_seats, wanted_hours
 from honed.schedule.hours import paid_hours
-from honed.schedule.week import Seat, Week, amount, listed
+from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import amount, listed
 
 
 def misses(week: Week, wish: Wish, roster: Collection[Seat]) -> list[str]:

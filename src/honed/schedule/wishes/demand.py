@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from honed.schedule.week import Seat, Shift, Week, Window
+from honed.schedule.clock import Window
+from honed.schedule.week import Seat, Shift, Week
 from honed.schedule.wishes.wish import Wish
 
 EXTRA_SHIFT = "Extra"

@@ -7,8 +7,9 @@ from typing import cast
 
 from honed import Agent, Entry, InputError, Model, Playbook, Usage
 from honed.core.entry import plain
+from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.names import resolve
-from honed.schedule.week import WEEKDAYS, Week
+from honed.schedule.week import Week
 from honed.schedule.wishes.reader import READINGS, WishReader, as_answer, from_answer
 from honed.schedule.wishes.wish import KINDS, Kind, Wish
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from honed import Attempt, Draft, Request
 from honed.core.prompts import Shape, closed_object, render
-from honed.schedule.week import WEEKDAYS, Week
+from honed.schedule.clock import WEEKDAYS
+from honed.schedule.week import Week
 from honed.schedule.wishes.wish import KINDS, Kind, Wish
 
 STRANGER = "someone else"

@@ -4,7 +4,9 @@ import datetime as dt
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from honed.schedule.week import DAY_NAMES, WEEKDAYS, amount, listed
+from honed.schedule.clock import DAY_NAMES, WEEKDAYS, Window
+from honed.schedule.rules.rule import Rule
+from honed.schedule.words import amount, listed
 
 Kind = Literal[
     "apart",
@@ -33,6 +35,11 @@ class Wish:
     shifts: tuple[str, ...] = ()
     count: int = field(default=1, kw_only=True)
     read_by: Literal["model", "person", "playbook"] = field(default="person", kw_only=True)
+    rules: tuple[Rule, ...] = field(default=(), kw_only=True)
+    window: Window | None = field(default=None, kw_only=True)
+    must: bool = field(default=False, kw_only=True)
+    priority: int = field(default=1, kw_only=True)
+    question: str = field(default="", kw_only=True)
 
     def is_on(self, date: dt.date) -> bool:
         return not self.days or WEEKDAYS[date.weekday()] in self.days

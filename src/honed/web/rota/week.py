@@ -13,9 +13,9 @@ from starlette.routing import Route
 
 from honed import HonedError, StaleError
 from honed.schedule import Schedule, Scheduler, Week, save
-from honed.schedule.rules import fitting_shifts
+from honed.schedule.clock import DAY_NAMES, WEEKDAYS
+from honed.schedule.rules.checker import fitting_shifts
 from honed.schedule.sequel import repeated
-from honed.schedule.week import DAY_NAMES, WEEKDAYS
 from honed.schedule.wishes.demand import with_extra_shift
 from honed.web.pages import Visit, get, go, post
 from honed.web.rota.changes import ACTIONS, Changes

@@ -4,10 +4,13 @@ import datetime as dt
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from honed.schedule.clock import clock, later, overlap
 from honed.schedule.hours import HOUR, paid_hours, span
-from honed.schedule.week import Employee, Seat, Week, amount, clock, listed
+from honed.schedule.rules.rule import Remedy
+from honed.schedule.week import Employee, Seat, Week
+from honed.schedule.words import amount, listed
 
 DAY = dt.timedelta(days=1)
 
@@ -21,6 +24,7 @@ class Breach:
     employee: str | None = None
     date: dt.date | None = None
     shift: str | None = None
+    remedy: Remedy | None = field(default=None, compare=False, kw_only=True)
 
 
 def breaches(week: Week, roster: Iterable[Seat]) -> list[Breach]:
@@ -77,8 +81,10 @@ def seat_breaches(week: Week, seat: Seat) -> Iterator[Breach]:
     if free and not holds and seat.shift not in free.shifts:
         can = f"can only work {free}" if free.windows or free.shifts else "is off"
         yield _at(seat, "availability", f"{works} but {can} that day")
-    start, end = (moment.astimezone(week.timezone) for moment in span(week, *seat[1:]))
-    if away := person.time_off & {start.date(), (end - dt.timedelta(minutes=1)).date()}:
+    days = (seat.date + n * DAY for n in range(2))
+    if away := [
+        d for n, d in enumerate(days) for w in person.leave_on(d) if overlap(later(w, n), window)
+    ]:
         yield _at(seat, "time_off", f"{works} but has time off on {week.day(min(away))}")
     if person.latest_finish is not None and window.end > person.latest_finish:
         yield _at(

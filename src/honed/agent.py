@@ -16,11 +16,9 @@ from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling, Score
 from honed.core.task import Case, Task, content
 from honed.core.usage import Budget
-from honed.formats.tasks import Cases, as_cases
 from honed.jobs.casting import CheckLike, as_check, as_generator, as_models
 from honed.jobs.examiner import Examiner
 from honed.jobs.job import Course, Job
-from honed.jobs.runner import Runner
 from honed.jobs.school import School
 from honed.jobs.tending import merge_repeats, retire_stale
 from honed.jobs.vetting import GraderLike, vet_choices, vet_gate, vet_schedule, vetted_grader
@@ -28,10 +26,12 @@ from honed.learning.curator import curate
 from honed.learning.reflector import reflect
 from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
+from honed.loop.runner import Runner
 from honed.loop.tools import Tool
+from honed.memory.index import RecallSetting
 from honed.playbook import Playbook
-from honed.recall.index import RecallSetting
-from honed.store.ledger import Ledger
+from honed.store.jobs import Ledger
+from honed.tasks.files import Cases, as_cases
 
 
 class Agent:
@@ -72,7 +72,7 @@ class Agent:
         self._find_choices = choices == "auto"
         budget, toolbox = budget or Budget(), [Tool(function) for function in tools]
         self._runner = Runner(
-            book=self.playbook._book,
+            memory=self.playbook._memory,
             instructions=instructions,
             choices=None if choices is None or choices == "auto" else tuple(choices),
             checks=[as_check(check) for check in checks],
@@ -92,7 +92,7 @@ class Agent:
         """
         if not task.strip():
             raise InputError("The task is empty. Say what the agent should do.")
-        work, index = Task(task, _as_rules(rules)), self._runner.book.index()
+        work, index = Task(task, _as_rules(rules)), self._runner.memory.index()
         run, _ = await self._runner.run(work, uuid.uuid4().hex, index, teaches=teaches)
         if not run.drafts and run.stop == "error":
             raise ModelError(run.error)
@@ -187,7 +187,7 @@ class Agent:
 
     async def adedupe(self, *, grader: GraderLike = None, on_progress: OnProgress = None) -> Ruling:
         """Merge entries that say the same, if the tasks that taught them then still pass."""
-        with self._runner.book.history() as history:
+        with self._runner.memory.history() as history:
             cases = [case for case in history.runs.sources() if case.reference is not None]
         return await merge_repeats(self._school(grader, cases, (), 1, on_progress))
 
@@ -224,7 +224,7 @@ class Agent:
             runner = replace(runner, choices=choices_in(cases, snapshot.choices))
         instructions, choices = runner.settings(snapshot)
         vet_choices(choices, cases)
-        with runner.book.history(write=True) as history:
+        with runner.memory.history(write=True) as history:
             history.configure(instructions, choices)
         return replace(school, examiner=replace(school.examiner, runner=runner))
 

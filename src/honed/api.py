@@ -23,11 +23,11 @@ from honed.core.run import Draft, Run, ToolCall, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
-from honed.formats.tasks import read_tasks
+from honed.memory.recording import Recording
 from honed.models.naming import model
 from honed.models.scripted import ScriptedModel
 from honed.playbook import ExportedPlaybook, Playbook
-from honed.recording import Recording
+from honed.tasks.files import read_tasks
 
 __all__ = [
     "Add",

@@ -10,7 +10,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
-from honed.book import Book
 from honed.core.concurrency import blocking
 from honed.core.delta import undo
 from honed.core.entry import Entry, Scope, Snapshot, Votes
@@ -23,20 +22,21 @@ from honed.core.lessons import as_lessons, ids_in
 from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress
-from honed.exchange import copy_of, scoped, take
-from honed.formats.playbooks.files import FileFormat, read_copy, write_copy
-from honed.formats.traces import read_trace, read_traces
 from honed.jobs.casting import CheckLike, OwnAgent, as_check, as_models
 from honed.jobs.recorded import recorded_job
 from honed.jobs.vetting import GraderLike
-from honed.learning.review import approved, dismissed
+from honed.memory.formats.files import FileFormat, read_copy, write_copy
+from honed.memory.index import Index
+from honed.memory.recording import Recorder, Recording
+from honed.memory.review import approved, dismissed
+from honed.memory.similarity import Corpus
+from honed.memory.transfer import copy_of, scoped, take
+from honed.memory.versions import Memory
 from honed.models.embedder import embed
-from honed.recall.index import Index
-from honed.recall.similarity import Corpus
-from honed.recording import Recorder, Recording
 from honed.store import journal
 from honed.store.database import Store
 from honed.store.history import History
+from honed.traces.messages import read_trace, read_traces
 
 FilePath = str | os.PathLike[str]
 
@@ -58,8 +58,8 @@ class Playbook:
         if not name.strip():
             raise InputError("A playbook needs a name.")
         self.name = name
-        self._book = Book(name, Store(store))
-        self._recorder = Recorder(self._book, redact)
+        self._memory = Memory(name, Store(store))
+        self._recorder = Recorder(self._memory, redact)
         self._seen: int | None = None
 
     def recall(self, task: str) -> str:
@@ -94,19 +94,19 @@ class Playbook:
         self._recorder.feedback(str(id), passed, note, correction)
 
     def find_run(self, id: object) -> Run:
-        with self._book.history() as history:
+        with self._memory.history() as history:
             return history.runs.run(str(id))
 
     def runs(self, *, limit: int = 50, skip: int = 0) -> list[StoredRun]:
         """The newest first."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             return history.runs.latest(limit, skip)
 
     def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
         """Delete runs, by id or by age, and return how many. Entries that they taught stay."""
         if bool(ids) == (older_than is not None):
             raise InputError("Say which runs to forget: by their ids, or by their age.")
-        with self._book.history(write=True) as history:
+        with self._memory.history(write=True) as history:
             before = None if older_than is None else ago(older_than)
             return history.runs.forget(list(map(str, ids)), before)
 
@@ -130,7 +130,7 @@ class Playbook:
         `grader` judge. Without it, lessons stay provisional.
         """
         job = recorded_job(
-            self._book,
+            self._memory,
             models=as_models(model, models or {}),
             replay=replay and OwnAgent(replay, self._recorder.cleaned),
             checks=list(map(as_check, checks)),
@@ -148,31 +148,31 @@ class Playbook:
     @property
     def version(self) -> int:
         """The newest version. A playbook that nothing was written to is at 0."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             return history.head()
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         """The instructions, choices and entries of a version, retired ones included."""
-        return self._book.snapshot(version)
+        return self._memory.snapshot(version)
 
     def votes(self, ids: Collection[str] | None = None) -> dict[str, Votes]:
         """Opinions, by entry id. They belong to no version."""
-        with self._book.history() as history:
-            return history.merit.votes(ids)
+        with self._memory.history() as history:
+            return history.scores.votes(ids)
 
     def evidence(self, ids: Collection[str] | None = None) -> dict[str, Evidence]:
         """Trials with and without an entry, by its id. They belong to no version."""
-        with self._book.history() as history:
-            return history.merit.evidence(ids)
+        with self._memory.history() as history:
+            return history.scores.evidence(ids)
 
     def log(self, *, limit: int | None = None, before: int | None = None) -> tuple[Version, ...]:
         """The versions, newest first, with what each changed and why."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             return journal.log(history, limit, before)
 
     def diff(self, old: int | None = None, new: int | None = None) -> tuple[Edit, ...]:
         """By default, `new` is the newest version and `old` the one before it."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             new = history.head() if new is None else new
             return journal.diff(history, max(0, new - 1) if old is None else old, new)
 
@@ -184,7 +184,7 @@ class Playbook:
 
     def why(self, id: str) -> Explanation:
         """An entry's source, history, trials and votes."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             return journal.explain(history, id)
 
     def add(
@@ -198,7 +198,7 @@ class Playbook:
         pinned: bool = False,
     ) -> Entry:
         """Add a rule, shown always, or with `answer` an example, shown for similar tasks."""
-        with self._book.history(write=True) as history:
+        with self._memory.history(write=True) as history:
             entry = Entry(
                 id=next(history.new_ids()),
                 text=text,
@@ -256,7 +256,7 @@ class Playbook:
 
     def rollback(self, version: int) -> int:
         """Make a new version that reads as an earlier one did, and return its number."""
-        with self._book.history(write=True) as history:
+        with self._memory.history(write=True) as history:
             if self._seen not in (None, history.head()):
                 raise StaleError("The playbook has changed meanwhile.")
             entries = undo(history.snapshot(), history.snapshot(version))
@@ -267,7 +267,7 @@ class Playbook:
         self, path: FilePath, *, format: FileFormat | None = None, version: int | None = None
     ) -> None:
         """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md."""
-        with self._book.history() as history:
+        with self._memory.history() as history:
             if not history.head() and Path(path).exists():
                 raise InputError(f"{history.emptiness()} {path} is left as it was.")
             content = copy_of(history, version)
@@ -276,13 +276,13 @@ class Playbook:
     def import_file(self, path: FilePath) -> tuple[Edit, ...]:
         """Add another playbook's entries, or bring this one into line with its own export."""
         content, format = read_copy(Path(path))
-        with self._book.history(write=True) as history:
+        with self._memory.history(write=True) as history:
             return take(history, content, format, Path(path).name)
 
     def _change(
         self, id: str, reason: str, change: Callable[[Entry, History], list[Entry]]
     ) -> Entry:
-        with self._book.history(write=True) as history:
+        with self._memory.history(write=True) as history:
             entry = history.entry(id)
             if self._seen is not None and history.changed_since(self._seen, id):
                 raise StaleError(f"{id} has changed meanwhile.")

@@ -26,7 +26,7 @@ def open_playbook(options: Options) -> "Playbook":
 
 def warn_if_empty(book: "Playbook") -> None:
     """A slip in --playbook or --store names a new playbook, and so is no error."""
-    with book._book.history() as history:
+    with book._memory.history() as history:
         if not history.head():
             logging.getLogger("honed").warning("%s", history.emptiness())
 

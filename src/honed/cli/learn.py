@@ -12,7 +12,7 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE
 from honed.cli.output import Exit, command_line, edit_json, emit, ruling_json, score_json
-from honed.cli.team import learn_with_workers
+from honed.cli.workers import learn_with_workers
 
 if TYPE_CHECKING:
     from honed import Learned, Playbook

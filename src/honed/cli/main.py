@@ -18,7 +18,7 @@ from honed.cli.run import run
 from honed.cli.runs import feedback, forget, mcp, record
 from honed.cli.schedule.commands import schedule
 from honed.cli.serve import serve
-from honed.cli.team import worker
+from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
 COMMANDS = [demo, run, learn, evaluate, compare, playbook, schedule, serve]

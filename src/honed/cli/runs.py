@@ -63,7 +63,7 @@ def forget(ids: tuple[str, ...], older_than: float | None, **options: Any) -> No
 def mcp(**options: Any) -> None:
     """Serve recall, record and feedback to an MCP client, over standard input and output."""
     with needs_extra("serve"):
-        from honed.mcp import server
+        from honed.integrations.mcp import server
     server(build.open_playbook(options)).run()
 
 

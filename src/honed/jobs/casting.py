@@ -16,8 +16,8 @@ from honed.core.functions import call, describe, name_of
 from honed.core.model import ROLES, Model, Role
 from honed.core.roles import Attempt, Check, Generator
 from honed.core.run import Draft
-from honed.formats.traces import read_trace
 from honed.models.naming import model as named_model
+from honed.traces.messages import read_trace
 
 CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
 

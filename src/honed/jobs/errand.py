@@ -7,7 +7,7 @@ from honed.core.delta import Delta
 from honed.core.entry import Entry
 from honed.core.score import Step
 from honed.core.task import Case
-from honed.recall.index import Index
+from honed.memory.index import Index
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from honed.checks.graders import Grader, GradingError
 from honed.core.errors import BudgetSpentError, ModelError
 from honed.core.roles import Attempt
 from honed.core.run import Run
 from honed.core.score import Step
 from honed.core.task import Case, Task
 from honed.core.usage import Budget
-from honed.jobs.runner import Runner
-from honed.recall.index import Index
+from honed.graders.graders import Grader, GradingError
+from honed.loop.runner import Runner
+from honed.memory.index import Index
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from honed.book import Book
 from honed.core.concurrency import for_each
 from honed.core.delta import Delta
 from honed.core.identity import digest
@@ -15,8 +14,9 @@ from honed.core.task import Case, content
 from honed.jobs.errand import Errand
 from honed.jobs.school import School
 from honed.learning.teacher import without_clashes
-from honed.recall.index import Index
-from honed.store.ledger import Ledger
+from honed.memory.index import Index
+from honed.memory.versions import Memory
+from honed.store.jobs import Ledger
 
 # Online, every answer counts, so the gate also sits after this many tasks, and at each doubling.
 FIRST_SITTING = 8
@@ -38,7 +38,7 @@ class Job:
     ledger: Ledger
 
     @property
-    def _book(self) -> Book:
+    def _memory(self) -> Memory:
         return self.school.book
 
     async def learn(self, course: Course) -> Learned:
@@ -66,7 +66,7 @@ class Job:
         for wave in _waves(total, steps, course.batch):
             if course.online and wave[0] not in steps and _is_due(wave[0], course.batch):
                 await self._gate(stage, steps, course.dev)
-            study = partial(self._study, stage, course.cases, self._book.index())
+            study = partial(self._study, stage, course.cases, self._memory.index())
             outcomes = without_clashes(await for_each(wave, study, self.school.concurrency))
             for at in (at for at in wave if at in steps and steps[at].untaught):
                 step, delta = outcomes[at]  # A second try, better informed, earns no score.
@@ -101,7 +101,7 @@ class Job:
         self, name: str, cases: Sequence[Case], version: int, own_examples: bool = True
     ) -> Score:
         stage, examiner = f"{name} of {digest(content(cases))} at {version}", self.school.examiner
-        index, steps = self._book.index(version), self.ledger.steps(stage)
+        index, steps = self._memory.index(version), self.ledger.steps(stage)
         self._report(name, steps, len(cases))
         if own_examples:
             _warn_of_seen_tasks(cases, index)
@@ -128,7 +128,7 @@ class Job:
         spent = [*(score.usage for score in epochs), *(ruling.usage for ruling in rulings)]
         scores = [learned.score, *learned.dev, *filter(None, (learned.before, learned.after))]
         failed = [step for score in scores for step in score.steps if step.error]
-        start, end = map(self._book.snapshot, (self.ledger.start_version, learned.version))
+        start, end = map(self._memory.snapshot, (self.ledger.start_version, learned.version))
         return replace(
             learned,
             score=replace(learned.score, usage=sum(spent[1:], spent[0])),

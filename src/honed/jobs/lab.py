@@ -13,10 +13,10 @@ from honed.core.score import Progress, Ruling, Step
 from honed.core.task import Case
 from honed.core.usage import Usage
 from honed.jobs.errand import Doer, Errand
-from honed.jobs.runner import Runner
 from honed.learning.trials import Hearing, Variant
-from honed.recall.index import Index
-from honed.recall.similarity import Similarity
+from honed.loop.runner import Runner
+from honed.memory.index import Index
+from honed.memory.similarity import Similarity
 
 
 @dataclass(kw_only=True)
@@ -111,7 +111,7 @@ class Lab:
         return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
 
     def source(self, entry: Entry) -> Case | None:
-        with self.runner.book.history() as history:
+        with self.runner.memory.history() as history:
             return history.runs.case_of(entry.source_run or "")
 
     def report(self, step: Step | None = None) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NoReturn
 
-from honed.book import Book
 from honed.core.concurrency import for_each
 from honed.core.delta import Add, Delta
 from honed.core.entry import Recalled
@@ -20,14 +19,15 @@ from honed.core.task import Case
 from honed.core.usage import Budget
 from honed.jobs.casting import OwnAgent
 from honed.jobs.examiner import Examiner
-from honed.jobs.runner import Runner
 from honed.jobs.school import School
 from honed.jobs.vetting import GraderLike, vet_gate, vet_schedule, vetted_grader
 from honed.learning.curator import curate
 from honed.learning.reflector import reflect
 from honed.learning.teacher import without_clashes
 from honed.learning.trials import ids, standing
-from honed.recall.index import Index
+from honed.loop.runner import Runner
+from honed.memory.index import Index
+from honed.memory.versions import Memory
 
 RUNS_TO_REPLAY = 500
 CALLS_PER_OLD_RULE = 20
@@ -69,7 +69,7 @@ class RecordedJob:
         with self.school.book.history(write=True) as history:
             waiting = history.runs.waiting()
             for id in filter(history.runs.unlearn, waiting):
-                history.merit.withdraw(id)
+                history.scores.withdraw(id)
                 own = (e for e in history.taught_by(id) if e.is_open and not e.pinned)
                 if gone := [e for e in own if e.kind == "example" or e.status != "active"]:
                     reason = "the run's feedback was corrected"
@@ -121,7 +121,7 @@ class RecordedJob:
         rules = (e for e in book.snapshot(start).entries if e.kind == "rule" and not e.pinned)
         waiting = {e.id for e in rules if e.status == "provisional" and e.source_task in tasks}
         with book.history() as history:
-            untried = waiting - set(history.merit.evidence(waiting))
+            untried = waiting - set(history.scores.evidence(waiting))
         owed = CALLS_PER_OLD_RULE * len(untried) if self.school.gate_calls is None else 0
         return self.school.allowance(steps) + owed
 
@@ -138,7 +138,7 @@ class RecordedJob:
 
 
 def recorded_job(
-    book: Book,
+    book: Memory,
     *,
     models: Mapping[Role, Model],
     replay: OwnAgent | None,
@@ -156,7 +156,7 @@ def recorded_job(
         signals = history.runs.recent_signals(RUNS_TO_REPLAY) if replay else []
     cases = [s.case for s in signals if checks or s.case.reference is not None]
     runner = Runner(
-        book=book,
+        memory=book,
         instructions=None,
         choices=None,
         checks=checks,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from honed.book import Book
 from honed.core.delta import Delta
 from honed.core.entry import Entry
 from honed.core.errors import ModelError
@@ -20,8 +19,9 @@ from honed.learning.practice import practise
 from honed.learning.sitting import Sitting
 from honed.learning.teacher import UsualTeacher, as_learned
 from honed.learning.trials import Hearing, standing
+from honed.memory.index import Index
+from honed.memory.versions import Memory
 from honed.models.caller import Caller
-from honed.recall.index import Index
 
 CALLS_PER_LEARNING_CALL = 2
 
@@ -43,8 +43,8 @@ class School:
     delegate: Doer | None = None
 
     @property
-    def book(self) -> Book:
-        return self.examiner.runner.book
+    def book(self) -> Memory:
+        return self.examiner.runner.memory
 
     async def do(self, errand: Errand, index: Index) -> tuple[Step, Delta]:
         """Answer, score, and only then learn."""

@@ -8,9 +8,9 @@ from honed.core.identity import digest
 from honed.core.score import Ruling
 from honed.core.task import Case
 from honed.jobs.school import School
-from honed.learning import recheck, repeats
+from honed.learning import dedupe, recheck
 from honed.learning.trials import Hearing
-from honed.store.ledger import Ledger
+from honed.store.jobs import Ledger
 
 RECHECK_CALLS_PER_TASK = 10
 FEWEST_CALLS = 100
@@ -39,6 +39,6 @@ async def merge_repeats(school: School) -> Ruling:
     lab = school.lab("dedupe", uuid.uuid4().hex, max(FEWEST_CALLS, 4 * len(index.by_id)))
     # Named by the playbook, so a pair is put to the model once, however often this is run.
     hearing, ask = Hearing(lab), runner.caller(digest("dedupe", school.book.name))
-    await repeats.dedupe(hearing, index, ask)
+    await dedupe.dedupe(hearing, index, ask)
     ruling = lab.ruling(hearing)
     return school.enact(replace(ruling, usage=ruling.usage + ask.usage), "dedupe")

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from honed.checks.graders import Grader, choose_grader
 from honed.checks.sql import SqlCheck
 from honed.core.errors import InputError
 from honed.core.roles import Check
 from honed.core.task import Case
+from honed.graders.graders import Grader, choose_grader
 
 GraderLike = str | Callable[..., Any] | None
 

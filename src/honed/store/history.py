@@ -15,8 +15,8 @@ from honed.core.identity import now
 from honed.core.records import dump, load
 from honed.core.score import Ruling
 from honed.store.database import upsert
-from honed.store.merit import Merit
 from honed.store.runs import Runs
+from honed.store.scores import Scores
 from honed.store.tables import playbooks, revisions, versions
 
 NAMES_LISTED = 20
@@ -30,8 +30,8 @@ class History:
     playbook: str
 
     @property
-    def merit(self) -> Merit:
-        return Merit(self.connection, self.playbook)
+    def scores(self) -> Scores:
+        return Scores(self.connection, self.playbook)
 
     @property
     def runs(self) -> Runs:
@@ -107,7 +107,7 @@ class History:
         if applied.written:
             self.write(applied.written, delta.reason, run_id=run_id)
         if run_id:
-            self.merit.vote(run_id, {e.id: delta.votes[e.id] for e in self.current(delta.votes)})
+            self.scores.vote(run_id, {e.id: delta.votes[e.id] for e in self.current(delta.votes)})
         return applied
 
     def enact(self, ruling: Ruling, role: str) -> Ruling:
@@ -115,7 +115,7 @@ class History:
         changes = tuple(Revise(entry.id, entry) for entry in ruling.changed)
         delta = Delta(changes, reason=f"{role}: {' '.join(ruling.findings)}")
         applied = self.commit(delta, base=ruling.version)
-        self.merit.add_evidence(ruling.evidence)
+        self.scores.add_evidence(ruling.evidence)
         findings = ruling.findings + tuple(f"Not done: {why}." for why in applied.refused)
         return replace(ruling, version=self.head(), changed=applied.written, findings=findings)
 

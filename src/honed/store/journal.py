@@ -36,8 +36,8 @@ def explain(history: History, id: str) -> Explanation:
         entry=entry,
         versions=_versions(history, own, versions.c.number.in_(list(own))),
         run=history.runs.find(entry.source_run or ""),
-        evidence=history.merit.evidence([id]).get(id, Evidence()),
-        votes=history.merit.votes([id]).get(id, Votes()),
+        evidence=history.scores.evidence([id]).get(id, Evidence()),
+        votes=history.scores.votes([id]).get(id, Votes()),
     )
 
 

@@ -43,7 +43,7 @@ def playbook() -> None:
 @shared.common
 def list_playbooks(**options: Any) -> None:
     """Name the playbooks in the store."""
-    with build.open_playbook(options)._book.history() as history:
+    with build.open_playbook(options)._memory.history() as history:
         heads = history.heads()
     if options["as_json"]:
         emit({"playbooks": [{"name": name, "version": head} for name, head in heads.items()]})

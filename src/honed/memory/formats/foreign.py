@@ -13,8 +13,8 @@ import pydantic
 
 from honed.core.entry import Entry, Snapshot, Votes, number_of
 from honed.core.journal import Copy
-from honed.formats.playbooks.damage import DamageError
-from honed.formats.playbooks.native import checked, read_entry
+from honed.memory.formats.damage import DamageError
+from honed.memory.formats.native import checked, read_entry
 
 BULLET = re.compile(r"\[[A-Za-z_&-]*-\d+\](.*)")
 _COUNTS = re.compile(r"helpful=(\d{1,9}) harmful=(\d{1,9}) :: ?(.*)")

@@ -13,9 +13,9 @@ from honed.core.functions import describe
 from honed.core.records import dump, load
 from honed.jobs.errand import Errand
 from honed.jobs.school import School
-from honed.recall.index import Index
+from honed.memory.index import Index
 from honed.store.database import Store
-from honed.team.queue import LOST, Queue
+from honed.workers.queue import LOST, Queue
 
 RECONNECTIONS = 30
 SECONDS_BETWEEN = 2
@@ -28,7 +28,7 @@ class Coordinator(Agent):
 
     def __init__(self, recipe: Recipe, **settings: Any) -> None:
         super().__init__(**settings)
-        self._recipe, self._queue = recipe, Queue(self._runner.book.store)
+        self._recipe, self._queue = recipe, Queue(self._runner.memory.store)
 
     async def lead(self, *, fresh: bool, **settings: Any) -> Learned:
         """`alearn`, resumed whenever the database comes back."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from honed.book import Book
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
 from honed.core.entry import Recalled, Snapshot
@@ -16,8 +15,9 @@ from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.loop.engine import Loop
 from honed.loop.tools import Tool
+from honed.memory.index import Index, RecallSetting
+from honed.memory.versions import Memory
 from honed.models.caller import Caller
-from honed.recall.index import Index, RecallSetting
 from honed.store.log import Log
 
 
@@ -25,7 +25,7 @@ from honed.store.log import Log
 class Runner:
     """Where `instructions` or `choices` is None, the playbook's own is used."""
 
-    book: Book
+    memory: Memory
     instructions: str | None
     choices: tuple[str, ...] | None
     checks: Sequence[Check]
@@ -71,7 +71,7 @@ class Runner:
             shown=tuple(entry.id for entry in recalled.entries),
             usage=caller.usage,
         )
-        with self.book.history(write=True) as history:
+        with self.memory.history(write=True) as history:
             history.runs.save(run, teaches=teaches)
         return run, attempt
 
@@ -80,7 +80,7 @@ class Runner:
         return index.recall(task, self.recall, choices, hide_own=hide_own)
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
-        log = Log(self.book.store, self.book.name)
+        log = Log(self.memory.store, self.memory.name)
         return Caller(self.models, log, run_id, budget or Budget(), self.cache)
 
     def settings(self, snapshot: Snapshot) -> tuple[str, tuple[str, ...]]:
@@ -92,7 +92,7 @@ class Runner:
     def identity(self, snapshot: Snapshot) -> list[object]:
         """All that can change an answer. A job resumes only while this stays the same."""
         return [
-            self.book.name,
+            self.memory.name,
             self.settings(snapshot),
             [(check.name, check.format.schema) for check in self.checks],
             [tool.signature for tool in self.tools],

@@ -13,8 +13,8 @@ from typing import Any
 
 from honed.core.entry import Entry
 from honed.core.journal import Copy
-from honed.formats.playbooks.damage import DamageError
-from honed.formats.playbooks.native import Header, checked, header_of, identity, read_entry
+from honed.memory.formats.damage import DamageError
+from honed.memory.formats.native import Header, checked, header_of, identity, read_entry
 
 END = "<!-- end -->"
 _ITEM = re.compile(r"[-*+][ \xa0]+(?:\[(e[1-9]\d{0,8})\][ \xa0]?)?(.*)", re.DOTALL)

@@ -8,9 +8,9 @@ from operator import xor
 from honed.core.entry import Entry, number_of
 from honed.core.identity import digest, given
 from honed.core.journal import Copy, Edit
-from honed.formats.playbooks.files import FileFormat
-from honed.learning.review import Past, as_exported, take_in
-from honed.recall.index import fit_the_prefix
+from honed.memory.formats.files import FileFormat
+from honed.memory.index import fit_the_prefix
+from honed.memory.review import Past, as_exported, take_in
 from honed.store import journal
 from honed.store.history import History
 
@@ -25,8 +25,8 @@ def copy_of(history: History, version: int | None) -> Copy:
         origin=history.origin(),
         last_entry=history.last_entry() if snapshot.version == history.head() else last,
         stamp=f"{reduce(xor, map(_mark, snapshot.entries), 0):x}",
-        votes=history.merit.votes(),
-        evidence=history.merit.evidence(),
+        votes=history.scores.votes(),
+        evidence=history.scores.evidence(),
     )
 
 
@@ -56,8 +56,8 @@ def take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[E
         if copy.origin and not stored:
             history.adopt(copy.origin, copy.last_entry)
     new = intake.added
-    history.merit.add_votes({new[id]: votes for id, votes in copy.votes.items() if id in new})
-    history.merit.add_evidence({new[id]: e for id, e in copy.evidence.items() if id in new})
+    history.scores.add_votes({new[id]: votes for id, votes in copy.votes.items() if id in new})
+    history.scores.add_evidence({new[id]: e for id, e in copy.evidence.items() if id in new})
     for entry in intake.left_out:
         logging.getLogger("honed").warning(
             "%s has been %s since the export, and stays so. To bring it back, approve it.",

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from honed.core.entry import Entry, Recalled, Snapshot, plain
 from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
-from honed.recall.similarity import Corpus, Similarity
-from honed.recall.slots import Slots
+from honed.memory.similarity import Corpus, Similarity
+from honed.memory.slots import Slots
 
 Places = NDArray[np.intp]
 RecallSetting = Literal["auto", "all"] | int

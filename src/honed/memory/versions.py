@@ -1,18 +1,18 @@
-"""A playbook's place in its store, as jobs and the public face both use it."""
+"""A playbook's versions in its store, each ready to be searched."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from honed.core.entry import Snapshot
+from honed.memory.index import Index
+from honed.memory.similarity import Corpus
 from honed.models.embedder import EMBEDDER, embed
-from honed.recall.index import Index
-from honed.recall.similarity import Corpus
 from honed.store.database import Store
 from honed.store.history import History
 from honed.store.vectors import Vectors
 
 
-class Book:
+class Memory:
     def __init__(self, name: str, store: Store) -> None:
         self.name, self.store = name, store
         self._latest = self._empty = Index(Corpus(embed, Vectors(store, EMBEDDER, embed)))

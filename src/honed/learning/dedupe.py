@@ -53,7 +53,7 @@ async def _relation(one: Entry, other: Entry, ask: Ask) -> str:
         return "different"
     request = Request(
         "curator",
-        render("learning/repeats.md"),
+        render("learning/dedupe.md"),
         _pair(one.text, other.text),
         examples=tuple((_pair(a, b), relation) for a, b, relation in _WORKED),
         choices=RELATIONS,

@@ -9,8 +9,8 @@ from typing import Literal
 from honed.core.errors import InputError
 from honed.core.journal import Copy
 from honed.formats.files import read_text, write_whole
-from honed.formats.playbooks import foreign, markdown, native, skill
-from honed.formats.playbooks.damage import DamageError
+from honed.memory.formats import foreign, markdown, native, skill
+from honed.memory.formats.damage import DamageError
 
 FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill"]
 _WRITERS: dict[FileFormat, Callable[[Copy], str]] = {

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from honed.core.entry import Entry
-from honed.recall.similarity import words
+from honed.memory.similarity import words
 
 _QUOTED = re.compile(r"""'([^'\n]+)'|"([^"\n]+)\"""")
 MAX_WORDS = 4

@@ -35,7 +35,7 @@ def worker(concurrency: int, **options: Any) -> None:
     from honed.store.database import Store
 
     with needs_extra("team"):
-        from honed.team.agents import Recipe, work
+        from honed.workers.agents import Recipe, work
 
     def follow(recipe: Recipe) -> tuple["Agent", Any]:
         own = {**recipe, "store": options["store"], "choices": None}
@@ -52,7 +52,7 @@ def learn_with_workers(options: Options, **settings: Any) -> "Learned":
     import asyncio
 
     with needs_extra("team"):
-        from honed.team.agents import Coordinator
+        from honed.workers.agents import Coordinator
 
     book = build.open_playbook(options)
     agent = Coordinator(_recipe(options), playbook=book, **build.agent_settings(options))

@@ -84,9 +84,9 @@ class Judge(Grader):
     name = "judge"
 
     async def grade(self, task: str, answer: str, reference: str, ask: Ask) -> bool:
-        prompt = render("checks/judge.task.md", task=task, answer=answer, reference=reference)
+        prompt = render("graders/judge.task.md", task=task, answer=answer, reference=reference)
         schema = Comparison.model_json_schema()
-        request = Request("grader", render("checks/judge.md"), prompt, schema=schema)
+        request = Request("grader", render("graders/judge.md"), prompt, schema=schema)
         return (await ask(request, Comparison.read)).same
 
 

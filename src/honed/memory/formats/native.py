@@ -11,7 +11,7 @@ from honed.core.entry import Entry, Snapshot, Votes, number_of
 from honed.core.evidence import Evidence, Trial
 from honed.core.journal import Copy
 from honed.core.records import load
-from honed.formats.playbooks.damage import DamageError
+from honed.memory.formats.damage import DamageError
 
 T = TypeVar("T")
 FORMAT = 1

@@ -17,7 +17,7 @@ _IMPORTED = ""  # No run has this id.
 
 
 @dataclass(frozen=True)
-class Merit:
+class Scores:
     connection: Connection
     playbook: str
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from honed.book import Book
 from honed.core.entry import Entry
 from honed.core.errors import HonedError, InputError
 from honed.core.feedback import Feedback
@@ -15,20 +14,21 @@ from honed.core.masking import rewritten, without_secrets
 from honed.core.run import Draft, Run
 from honed.core.task import Task
 from honed.core.usage import Usage
-from honed.formats.traces import Trace, read_trace
+from honed.memory.versions import Memory
+from honed.traces.messages import Trace, read_trace
 
 _log = logging.getLogger("honed")
 
 
 @dataclass(frozen=True)
 class Recorder:
-    book: Book
+    memory: Memory
     redact: Callable[[str], str] | None
 
     def recall(self, task: str) -> tuple[int, tuple[Entry, ...]]:
         """The version and its entries for a task. An agent must not go down with its memory."""
         try:
-            index = self.book.index()
+            index = self.memory.index()
             return index.snapshot.version, index.recall(task, "auto", ()).entries
         except HonedError as error:
             _log.warning("Going on without lessons. %s", error)
@@ -37,7 +37,7 @@ class Recorder:
     def record(self, traces: Iterable[tuple[str, Trace]], version: int | None = None) -> list[str]:
         """The first answer under an id stands. Returns the ids that another run already has."""
         runs, taken = [self._as_run(id, trace) for id, trace in traces], []
-        with self.book.history(write=True) as history:
+        with self.memory.history(write=True) as history:
             for run in runs:
                 earlier = history.runs.find(run.id)
                 if not (earlier and earlier.drafts):
@@ -59,7 +59,7 @@ class Recorder:
         if passed and correction:
             raise InputError("An answer that passed needs no correction. Fail it, or give a note.")
         right = self._clean(correction) if correction and correction.strip() else None
-        with self.book.history(write=True) as history:
+        with self.memory.history(write=True) as history:
             history.runs.give(id, Feedback(passed, self._clean(note or "").strip(), right))
 
     def cleaned(self, draft: Draft) -> Draft:

@@ -2,6 +2,7 @@
 
 from honed.agent import Agent
 from honed.checks.sql import runs_on
+from honed.core.conversation import Conversation, Message, ToolCall, ToolSchema
 from honed.core.delta import Add, Delta, Merge, Retire, Revise
 from honed.core.entry import Entry, Snapshot, Votes
 from honed.core.errors import HonedError, InputError, ModelError, StaleError, StoreError
@@ -19,7 +20,7 @@ from honed.core.roles import (
     Proposal,
     Reflection,
 )
-from honed.core.run import Draft, Run, ToolCall, Verdict, Violation
+from honed.core.run import Draft, Run, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
@@ -36,6 +37,7 @@ __all__ = [
     "Budget",
     "Case",
     "Check",
+    "Conversation",
     "Delta",
     "Draft",
     "Edit",
@@ -50,6 +52,7 @@ __all__ = [
     "InputError",
     "Learned",
     "Merge",
+    "Message",
     "Model",
     "ModelError",
     "Occasion",
@@ -73,6 +76,7 @@ __all__ = [
     "StoreError",
     "StoredRun",
     "ToolCall",
+    "ToolSchema",
     "Trial",
     "Usage",
     "Verdict",

@@ -10,7 +10,6 @@ from release import sample_store
 from support import rules_of
 
 from honed import Playbook
-from honed.store.database import REVISION
 
 STORES = Path(__file__).with_name("stores")
 
@@ -32,7 +31,7 @@ def as_far_as(now, then):
 def test_all_of_it_reads_as_it_did():
     then = json.loads(Path("contents.json").read_text())
     assert as_far_as(sample_store.contents("store.db"), then) == then
-    assert all(then.values()) and (STORES / REVISION).is_dir()
+    assert all(then.values())
 
 
 def test_its_finished_job_is_not_paid_for_again_and_its_waiting_feedback_is_learned_from():

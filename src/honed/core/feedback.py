@@ -1,6 +1,6 @@
 """What there is to learn from a run that was real work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from honed.core.run import Run
 from honed.core.score import Step
@@ -12,6 +12,7 @@ class Feedback:
     passed: bool
     note: str = ""
     correction: str | None = None
+    score: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from honed.core.run import ToolCall
+from honed.core.conversation import ToolCall
 
 _SECRET_NAME = r"(?:api[-_ ]?key|access[-_ ]?key|secret(?:[-_ ]?key)?|token|passw(?:or)?d)"
 _MASKS = [

@@ -1,8 +1,9 @@
 """The record of one pass through the inner loop."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from honed.core.conversation import Conversation, ToolCall, one_turn
 from honed.core.task import Task
 from honed.core.usage import Usage
 
@@ -34,14 +35,6 @@ class Verdict:
         if self.unchecked:
             return "unchecked"
         return "failed" if self.violations else "passed"
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    tool: str
-    arguments: dict[str, Any] = field(hash=False)
-    result: str
-    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +77,10 @@ def best_of(drafts: tuple[Draft, ...] | list[Draft]) -> Draft:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """`rounds` counts repairs, `shown` the entries of playbook `version` that were recalled."""
+    """`rounds` counts repairs, `shown` the entries of playbook `version` that were recalled.
+
+    `time` says when it took place, in ISO 8601, if that is known.
+    """
 
     id: str
     task: Task
@@ -95,6 +91,13 @@ class Run:
     version: int
     shown: tuple[str, ...]
     usage: Usage
+    conversation: Conversation = field(default_factory=Conversation)
+    time: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.conversation.messages:  # As in a run that format 0001 stored.
+            told = one_turn(self.task.text, self.answer, self.best.tool_calls)
+            object.__setattr__(self, "conversation", told)
 
     @property
     def best(self) -> Draft:

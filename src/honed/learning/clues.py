@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from honed.core.conversation import ToolCall
 from honed.core.roles import Experience
-from honed.core.run import ToolCall
 from honed.learning.origins import Origin, categories, data, numbers, origins, records_in
 
 MAX_TOOLS = 5

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from honed.core.run import ToolCall
+from honed.core.conversation import ToolCall
 
 MAX_RECORDS = 200
 MAX_NUMBERS = 6

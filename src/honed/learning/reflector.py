@@ -2,10 +2,10 @@
 
 import json
 
+from honed.core.conversation import ToolCall
 from honed.core.model import Request
 from honed.core.prompts import Shape, render
 from honed.core.roles import Experience, Reflection
-from honed.core.run import ToolCall
 from honed.learning.clues import clues
 from honed.learning.terms import missed_terms
 

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import pydantic
 
+from honed.core.conversation import ToolCall
 from honed.core.prompts import Shape
 from honed.core.roles import Attempt
-from honed.core.run import Draft, ToolCall
+from honed.core.run import Draft
 from honed.loop.prompting import question, read_answer
 from honed.loop.tools import Tool, move_schema
 

@@ -9,11 +9,11 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from honed.core.conversation import ToolCall
 from honed.core.entry import Entry
 from honed.core.model import Request, Role
 from honed.core.prompts import render, unfence
 from honed.core.roles import Attempt, Format
-from honed.core.run import ToolCall
 from honed.loop.tools import Tool
 
 MAX_REMINDERS = 3

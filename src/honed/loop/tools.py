@@ -10,10 +10,10 @@ from typing import Any
 import pydantic
 import pydantic_core
 
+from honed.core.conversation import ToolCall
 from honed.core.errors import InputError
 from honed.core.functions import call, describe, name_of
 from honed.core.prompts import closed_object
-from honed.core.run import ToolCall
 
 
 class Tool:

@@ -18,7 +18,7 @@ from honed.store.backends import backend_for
 from honed.store.tables import metadata
 
 DEFAULT_PATH = ".honed/store.db"
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Store:

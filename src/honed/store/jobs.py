@@ -10,6 +10,7 @@ from honed.core.delta import Delta
 from honed.core.identity import now
 from honed.core.records import dump, load
 from honed.core.score import Ruling, Step
+from honed.store.conversations import unpacked
 from honed.store.database import Store, upsert
 from honed.store.history import History
 from honed.store.tables import jobs, rulings, runs, steps, versions
@@ -52,10 +53,12 @@ class Ledger:
 
     def steps(self, stage: str) -> dict[int, Step]:
         own_run = (runs.c.id == steps.c.run_id) & (runs.c.playbook == self.playbook)
-        query = select(steps.c.position, steps.c.record, runs.c.record).join(runs, own_run)
+        query = select(steps.c.position, steps.c.record.label("step"), runs).join(runs, own_run)
+        query = query.where(steps.c.job == self.id, steps.c.stage == stage)
         with self.store.transaction() as connection:
-            rows = connection.execute(query.where(steps.c.job == self.id, steps.c.stage == stage))
-            return {position: load(Step, {**step, "run": run}) for position, step, run in rows}
+            rows = connection.execute(query.order_by(steps.c.position)).all()
+            own = zip(rows, unpacked(connection, self.playbook, rows), strict=True)
+            return {row.position: load(Step, {**row.step, "run": run}) for row, run in own}
 
     def version_after(self, stage: str) -> int:
         query = select(func.max(steps.c.version)).filter_by(job=self.id, stage=stage)

@@ -12,6 +12,7 @@ from honed.core.identity import digest, given, now
 from honed.core.records import dump, load
 from honed.core.run import Run
 from honed.core.task import Case
+from honed.store.conversations import drop_unused_preambles, packed, unpacked
 from honed.store.database import upsert
 from honed.store.tables import calls, jobs, revisions, rulings, runs, steps
 
@@ -25,20 +26,19 @@ class Runs:
 
     def save(self, run: Run, *, teaches: bool = False) -> None:
         """A run that `teaches` was real work, so a stumble in it is a signal."""
-        row = {"playbook": self.playbook, "id": run.id, "record": dump(run), "created": now()}
-        upsert(self.connection, runs, **row)
+        row = {"playbook": self.playbook, "id": run.id, "created": now()}
+        upsert(self.connection, runs, **row, **packed(self.connection, self.playbook, run))
         if teaches and run.stumbled:
             self._update(run.id, runs.c.signal.is_(None), signal=_STUMBLED)
 
     def find(self, id: str) -> Run | None:
-        record = self.connection.scalar(self._own(runs.c.record).where(runs.c.id == id))
-        return load(Run, record) if record else None
+        return next((run for _, run in self._read(self._own(runs).where(runs.c.id == id))), None)
 
     def latest(self, limit: int, skip: int) -> list[StoredRun]:
         query = self._own(runs).order_by(runs.c.created.desc(), runs.c.id).limit(limit).offset(skip)
         return [
-            load(StoredRun, {"run": row.record, "created": row.created, "feedback": row.feedback})
-            for row in self.connection.execute(query)
+            StoredRun(run=run, created=row.created, feedback=_feedback(row))
+            for row, run in self._read(query)
         ]
 
     def run(self, id: str) -> Run:
@@ -60,13 +60,10 @@ class Runs:
         return list(self.connection.scalars(query))
 
     def signal(self, id: str) -> Signal | None:
-        row = self.connection.execute(self._own(runs).where(runs.c.id == id)).first()
-        return _as_signal(row) if row and row.signal else None
+        return next(iter(self._signals(self._own(runs).where(runs.c.id == id))), None)
 
     def recent_signals(self, limit: int) -> list[Signal]:
-        query = self._own(runs).where(runs.c.signal.is_not(None))
-        rows = self.connection.execute(query.order_by(runs.c.created.desc(), "id").limit(limit))
-        return list(map(_as_signal, rows))
+        return self._signals(self._own(runs).order_by(runs.c.created.desc(), "id").limit(limit))
 
     def unlearn(self, id: str) -> bool:
         """True if feedback that has since been corrected was learned from."""
@@ -95,7 +92,9 @@ class Runs:
         made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
         self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
         gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
-        return self.connection.execute(gone).rowcount
+        count = self.connection.execute(gone).rowcount
+        drop_unused_preambles(self.connection, self.playbook)
+        return count
 
     def sources(self) -> list[Case]:
         """The tasks that the playbook's rules were learned from."""
@@ -110,6 +109,14 @@ class Runs:
         signal = self.signal(id)
         return signal.case if signal and signal.case.reference is not None else None
 
+    def _signals(self, query: Select[Any]) -> list[Signal]:
+        found = self._read(query.where(runs.c.signal.is_not(None)))
+        return [Signal(row.signal, run, _feedback(row)) for row, run in found]
+
+    def _read(self, query: Select[Any]) -> list[tuple[Any, Run]]:
+        rows = self.connection.execute(query).all()
+        return list(zip(rows, unpacked(self.connection, self.playbook, rows), strict=True))
+
     def _own(self, what: Any) -> Select[Any]:
         return select(what).where(runs.c.playbook == self.playbook)
 
@@ -118,5 +125,5 @@ class Runs:
         return bool(self.connection.execute(own.values(**values)).rowcount)
 
 
-def _as_signal(row: Any) -> Signal:
-    return Signal(row.signal, load(Run, row.record), row.feedback and load(Feedback, row.feedback))
+def _feedback(row: Any) -> Feedback | None:
+    return load(Feedback, row.feedback) if row.feedback else None

@@ -82,6 +82,7 @@ revisions = Table(
     Column("source_run", Text),
     Column("source_task", Text),
     Column("created", Text, nullable=False),
+    Column("guard", JSON),
     Index("revisions_by_version", "playbook", "since"),
     Index("revisions_by_end", "playbook", "until", "entry"),
 )
@@ -118,7 +119,41 @@ runs = Table(
     Column("signal", Text),
     Column("learned", Text),
     Column("created", Text, nullable=False),
+    Column("preamble", Text),
     Index("runs_by_age", "playbook", "created"),
+    Index("runs_by_preamble", "playbook", "preamble"),
+)
+
+# The opening instructions and the tools' schemas, which many runs share.
+preambles = Table(
+    "preambles",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("record", JSON, nullable=False),
+)
+
+# A job's call of a tool that has side effects. It is written before the call, without a `record`.
+effects = Table(
+    "effects",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("task", Text, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("record", JSON),
+    Index("effects_by_task", "task"),
+)
+
+# Each time that a guard fired in real work.
+firings = Table(
+    "firings",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("entry", Integer, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("record", JSON, nullable=False),
+    Index("firings_by_run", "run_id"),
 )
 
 # Written as each reply arrives, before its run is: hence no foreign key.

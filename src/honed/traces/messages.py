@@ -10,9 +10,10 @@ from typing import Any
 
 import pydantic_core
 
+from honed.core.conversation import ToolCall
 from honed.core.errors import InputError
 from honed.core.lessons import ids_in, without_lessons
-from honed.core.run import Draft, ToolCall
+from honed.core.run import Draft
 from honed.formats.files import read_text
 
 _ROLES = {

@@ -1,0 +1,68 @@
+"""All that was said and done in a run. A plain task is a conversation of one turn."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    tool: str
+    arguments: dict[str, Any] = field(hash=False)
+    result: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class ToolSchema:
+    """`parameters` is the JSON Schema of the tool's arguments."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Message:
+    """A turn's text or, with the role `tool`, one call together with its result."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    call: ToolCall | None = None
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: tuple[Message, ...] = ()
+    tools: tuple[ToolSchema, ...] = ()
+
+    @property
+    def instructions(self) -> str:
+        return "\n\n".join(message.text for message in self.messages if message.role == "system")
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(message.call for message in self.messages if message.call)
+
+    @property
+    def follow_ups(self) -> tuple[int, ...]:
+        """The places of the user's turns that come after the agent has said or done something."""
+        roles = [message.role for message in self.messages]
+        first = next((at for at, role in enumerate(roles) if role in ("assistant", "tool")), None)
+        later = () if first is None else range(first, len(roles))
+        return tuple(at for at in later if roles[at] == "user")
+
+
+def one_turn(
+    task: str,
+    answer: str,
+    calls: tuple[ToolCall, ...] = (),
+    instructions: str = "",
+    tools: tuple[ToolSchema, ...] = (),
+) -> Conversation:
+    messages = (
+        Message("system", instructions),
+        Message("user", task),
+        *(Message("tool", call=call) for call in calls),
+        Message("assistant", answer),
+    )
+    return Conversation(tuple(m for m in messages if m.text or m.call), tools)

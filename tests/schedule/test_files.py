@@ -33,8 +33,8 @@ def available(cli, sheet, *flags):
         "ANA (Team Leader);All day;AL;1pm–10pm\nben;7-3;yes;✓",
         "Date\tAna\tBen\n04.01.2027\tда\tс 7 до 15\n05.01.2027\t-\tда\n06.01.2027\t1300-2200\tда",
         "Sent,Your name,Can do [Monday],Can do [Tuesday],Can do [Wednesday]\n"
-        '1,Ana,,,\n2,Ben,Early,"Early, Late",'
-        '"Early, Late"\n3,Ana,"Early, Late",,Late',
+        '1 Jan,Ana,,,\n2 Jan,Ben,Early,"Early, Late",'
+        '"Early, Late"\n3 Jan,Ana,"Early, Late",,Late',
         "Day,Ana,Ben\n2027-01-04,07:00-22:00,07:00-3:30\n2027-01-05,off,Early (7-3) + Late (2-10)\n"
         "2027-01-06,2-10,07:00-22:00",
         "Name,Day,From,To\nAna,Mon,700,2200\nAna,Wed,2pm,10pm\nBen,Mon,7,3\nBen,Tue,7:00,22:00\n"

@@ -1,133 +1,171 @@
-"""Reads an availability sheet: people down or across, or a row for each window of time."""
+"""Applies a sheet of availability or leave to a week, and asks where it could mean two things."""
 
 import datetime as dt
-import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from honed import InputError
-from honed.schedule.clock import clock
-from honed.schedule.files.cells import OFF, read_cell
-from honed.schedule.files.grids import NAME_HEADINGS, GridCell, column_named, grid_cells
-from honed.schedule.files.names import folded, resolve
-from honed.schedule.files.tables import Row, at, cell, is_blank
-from honed.schedule.files.times import dates_meant, minutes
-from honed.schedule.week import Availability, Week
-from honed.schedule.words import listed
+from honed.schedule.files.cells import OFF, is_open_ended, read_cell
+from honed.schedule.files.entries import Sheet, warn
+from honed.schedule.files.grids import read_grid
+from honed.schedule.files.lists import read_list
+from honed.schedule.files.marks import BLANK, UnclearMarkError, folded_marks
+from honed.schedule.files.statements import Statement, statements
+from honed.schedule.files.tables import Row, at, is_blank
+from honed.schedule.files.windows import either, holds, joined, less_hours, less_shift, moved
+from honed.schedule.week import MINUTES_A_DAY, Availability, Employee, Leave, Week, listed
 
-BLANK = "blank"
-_log = logging.getLogger("honed")
+__all__ = ["UnclearMarkError", "with_availability", "with_own_sheet"]
 
-
-class UnclearMarkError(InputError):
-    """A sheet could mean either that someone can work, or that they can't."""
-
-    def __init__(self, message: str, mark: str) -> None:
-        super().__init__(message)
-        self.mark = mark
-
-
-class _Columns(NamedTuple):
-    name: int
-    day: int
-    start: int
-    end: int
+DAY = dt.timedelta(days=1)
+Days = dict[dt.date, Availability | None]
 
 
 def with_availability(
     week: Week, rows: Sequence[Row], source: str, meanings: Mapping[str, str]
 ) -> Week:
-    """The sheet replaces everyone's availability. `meanings` explains marks, such as x=off."""
-    marks = {folded(mark): meaning for mark, meaning in meanings.items()}
-    windows = list(_window_rows(week, rows, source))
-    cells = windows or list(grid_cells(week, rows, source, notes=True))
-    given: dict[tuple[str, dt.date], Availability | None] = {}
-    latest = {(c.name, c.date): c for c in cells}  # Of a form sent twice, the later one counts.
-    for found in cells if windows else latest.values():
-        if not is_blank(found.value):
-            with at(found.place):
-                free = _read(found, week, marks)
-            earlier = given.get((found.name, found.date), OFF)
-            given[found.name, found.date] = _either(earlier, free)
+    """Times that people can work replace the store's; times that they can't are added to them.
 
-    unsaid = [
-        (name, date) for name in week.employees for date in week.dates if (name, date) not in given
-    ]
-    blank = _blank_meaning(week, list(given.values()), marks, source) if unsaid else None
-    if blank == OFF and (missing := [n for n in week.employees if all(c.name != n for c in cells)]):
-        _log.warning("%s has no row for %s, who will get no shifts.", source, listed(missing))
-    if not windows and (left := sorted(set(week.dates) - {found.date for found in cells})):
-        when, taken = listed(list(map(week.day, left))), "off" if blank == OFF else "free"
-        _log.warning("%s says nothing of %s, so everyone is taken as %s.", source, when, taken)
-    people = {}
-    for name, person in week.employees.items():
-        days = {date: given.get((name, date), blank) for date in week.dates}
-        people[name] = replace(person, availability={d: free for d, free in days.items() if free})
+    `meanings` explains marks, such as x=off.
+    """
+    marks = folded_marks(meanings)
+    sheet = read_list(week, rows, source, marks) or read_grid(week, rows, source)
+    said = statements(week, sheet, marks)
+    later = [s for s in said if s.entry.date not in week.dates and s.sense == "leave"]
+    said = [s for s in said if s.entry.date in week.dates]
+    blank = _blank_meaning(week, sheet, said, marks)
+    if blank is None:  # Beside a ticked morning, an afternoon that is free says so too.
+        ticked = {(s.entry.name, s.entry.date) for s in said if s.sense == "can"}
+        parts = [e for e in sheet.entries if e.part and (e.name, e.date) in ticked]
+        free = [e._replace(value="available") for e in parts if is_blank(e.value)]
+        said += statements(week, replace(sheet, entries=free), marks)
+    for remark in sheet.remarks:
+        warn("%s", remark)
+    _warn_of_gaps(week, sheet, blank)
+    own = defaultdict(list)
+    for statement in (*said, *later):
+        own[statement.entry.name].append(statement)
+    people = {n: _person(week, person, own[n], blank) for n, person in week.employees.items()}
     return replace(week, employees=people)
 
 
-def _read(found: GridCell, week: Week, marks: Mapping[str, str]) -> Availability | None:
-    try:
-        return read_cell(marks.get(folded(found.value), found.value), week.shifts)
-    except ValueError as error:
-        mark = folded(found.value)
-        if len(mark) > 4 or " " in mark:
-            raise
-        cure = f"or say which it is with --means {mark}=off or {mark}=any."
-        raise UnclearMarkError(f"{found.place}: {error}, {cure}", mark) from None
-
-
-def _either(one: Availability | None, other: Availability | None) -> Availability | None:
-    if one is None or other is None:
-        return None
-    return Availability(one.windows + other.windows, one.shifts + other.shifts)
+def with_own_sheet(
+    week: Week, rows: Sequence[Row], source: str, meanings: Mapping[str, str], alone: bool
+) -> Week:
+    """A workbook's sheet. Beside another, it takes only the meanings that it asks for."""
+    marks = folded_marks(meanings)
+    needed = marks if alone else {}
+    while True:
+        try:
+            return with_availability(week, rows, source, needed)
+        except UnclearMarkError as error:
+            if error.mark in needed or error.mark not in marks:
+                raise
+            needed[error.mark] = marks[error.mark]
 
 
 def _blank_meaning(
-    week: Week, given: list[Availability | None], marks: Mapping[str, str], source: str
+    week: Week, sheet: Sheet, said: Sequence[Statement], marks: Mapping[str, str]
 ) -> Availability | None:
-    """A sheet lists either when people can work or when they can't. A blank is the other."""
+    """A sheet lists when people can work, or when they can't. None leaves the store's as it is."""
     if BLANK in marks:
-        with at(f"--means {BLANK}"):
+        with at(f"The meaning of {BLANK}"):
             return read_cell(marks[BLANK], week.shifts)
-    if given and all(free == OFF for free in given):
+    can = [s for s in said if s.sense == "can"]
+    senses = sheet.senses | {entry.sense for entry in sheet.entries if entry.sense}
+    if not can and (said or senses - {"can"}):
         return None
-    if None in given or (given and OFF not in given):
+    if not sheet.is_grid and not said:
+        raise InputError(
+            f"{sheet.source}: no row is in the week from {week.start}. "
+            "Check the file and the start."
+        )
+    blanks = [entry for entry in sheet.entries if is_blank(entry.value)]
+    named = {(s.entry.name, s.entry.date) for s in said}
+    if not blanks and (sheet.is_grid or len(named) == len(week.employees) * week.days):
         return OFF
+    # `Until 4pm` among blanks is an exception, and not the only time that someone offers.
+    if len(can) == len(said) and not all(is_open_ended(s.entry.value) for s in can):
+        return OFF
+    doubt = f"{blanks[0].place}: does a blank cell" if blanks else f"{sheet.source}: does no row"
     raise UnclearMarkError(
-        f"{source}: does a blank cell mean that someone can work, or that they can't? "
-        f"Fill them in, or say which with --means {BLANK}=any or {BLANK}=off.",
-        BLANK,
+        f"{doubt} mean that someone can work, or that they can't? Fill them in", BLANK
     )
 
 
-def _window_rows(week: Week, rows: Sequence[Row], source: str) -> Iterator[GridCell]:
-    headings = (
-        NAME_HEADINGS,
-        ("day", "date", "день", "дата"),
-        ("from", "start", "с"),
-        ("to", "end", "until", "до"),
-    )
-    columns = None
-    for row in rows:
-        found = [column for names in headings if (column := column_named(row, names)) is not None]
-        if len(found) == len(headings):
-            columns = _Columns(*found)
-        elif columns:
-            place = f"{source}, row {row.number}"
-            name = resolve(cell(row, columns.name) or "", week.employees, "person", place)
-            with at(place):
-                dates = dates_meant(cell(row, columns.day), week.dates)
-                if not dates:
-                    raise ValueError(
-                        f"{cell(row, columns.day)!r} is not a day. Write Monday, or a date"
-                    )
-                ends = [cell(row, columns.start), cell(row, columns.end)]
-                hours = ends[0] if is_blank(ends[1]) else "-".join(map(_as_text, ends))
-            yield from (GridCell(name, date, hours, place) for date in dates if date in week.dates)
+def _warn_of_gaps(week: Week, sheet: Sheet, blank: Availability | None) -> None:
+    missing = [name for name in week.employees if name not in sheet.rows.values()]
+    if blank == OFF and missing:
+        warn("%s has no row for %s, who will get no shifts.", sheet.source, listed(missing))
+    left = sorted(set(week.dates) - {entry.date for entry in sheet.entries})
+    if sheet.is_grid and left:
+        taken = "everyone is taken as off" if blank == OFF else "nothing changes then"
+        warn("%s says nothing of %s, so %s.", sheet.source, listed([*map(week.day, left)]), taken)
+    elif len(left) == week.days:
+        warn("%s has nothing in the week from %s.", sheet.source, week.start)
 
 
-def _as_text(time: object) -> str:
-    """What was typed stays as typed, so that 9 to 5 is read as `9-5` is."""
-    return str(time).strip() if isinstance(time, str | int) else clock(minutes(time))
+def _person(
+    week: Week, person: Employee, said: Sequence[Statement], blank: Availability | None
+) -> Employee:
+    offered: Days = {}
+    for entry, sense, when in said:
+        if sense == "can":
+            offered[entry.date] = either(offered.get(entry.date, OFF), when)
+    on_leave = {s.entry.date for s in said if s.sense == "leave" and not s.when}
+    days: Days = {
+        date: person.availability.get(date) if date in on_leave or not blank else blank
+        for date in week.dates
+    } | _joined_over_midnight(offered)
+    leave = list(person.leave)
+    for entry, sense, when in said:
+        if sense == "leave":
+            leave += _as_leave(week, entry.date, when)
+        elif sense == "cannot":
+            _rule_out(week, days, entry.date, when)
+    free = {date: hours for date, hours in days.items() if hours}
+    return replace(person, availability=free, leave=_spells(leave))
+
+
+def _as_leave(week: Week, date: dt.date, when: Availability | None) -> list[Leave]:
+    """Hours that take in every shift are a whole day."""
+    if when is None:
+        return [Leave(date, date)]
+    windows = joined([*when.windows, *(week.shifts[name].window for name in when.shifts)])
+    if all(any(holds(w, shift.window) for w in windows) for shift in week.shifts.values()):
+        return [Leave(date, date)]
+    return [Leave(date, date, window) for window in windows]
+
+
+def _spells(leave: Sequence[Leave]) -> tuple[Leave, ...]:
+    """Days of leave that follow one another are one spell."""
+    spells: list[Leave] = []
+    for one in sorted(leave, key=lambda one: (one.window or (), one.first)):
+        if spells and spells[-1].window == one.window and one.first <= spells[-1].last + DAY:
+            spells[-1] = replace(spells[-1], last=max(spells[-1].last, one.last))
+        else:
+            spells.append(one)
+    return tuple(sorted(spells, key=lambda one: one.first))
+
+
+def _joined_over_midnight(days: Days) -> Days:
+    def longer(today: Availability | None, tomorrow: Availability | None) -> Availability | None:
+        if not (today and tomorrow and any(w.end == MINUTES_A_DAY for w in today.windows)):
+            return today
+        morning = (moved(window, 1) for window in tomorrow.windows if not window.start)
+        return replace(today, windows=joined([*today.windows, *morning]))
+
+    return {date: longer(free, days.get(date + DAY)) for date, free in days.items()}
+
+
+def _rule_out(week: Week, days: Days, date: dt.date, when: Availability | None) -> None:
+    if when is None:
+        days[date] = OFF
+        return
+    for name in when.shifts:
+        days[date] = less_shift(days[date], name, week.shifts)
+    for window in when.windows:
+        for back in (1, 0, -1):  # Last night's shift runs into this morning.
+            if (day := date - back * DAY) in days:
+                days[day] = less_hours(days[day], moved(window, back), week.shifts)

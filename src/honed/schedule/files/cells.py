@@ -4,70 +4,109 @@ import datetime as dt
 import re
 from collections.abc import Mapping
 
-from honed.schedule.clock import MINUTES_A_DAY, Window
 from honed.schedule.files.names import find, folded
-from honed.schedule.files.times import HALF_A_DAY, readings
-from honed.schedule.week import Availability, Shift
+from honed.schedule.files.times import HALF_A_DAY, certain_time, readings
+from honed.schedule.files.windows import day_end, either, holds, overlap
+from honed.schedule.week import MINUTES_A_DAY, Availability, Shift, Window
 
 OFF = Availability()
 _ANY_WORDS = (
-    "any, anytime, any time, all, all day, yes, y, ok, available, free, ✓, ✔, "
-    "да, любое, любая, весь день"
+    "any, anytime, any time, all, all day, full day, whole day, yes, y, true, ok, available, "
+    "free, ✓, ✔, да, любое, любая, весь день"
 )
 _OFF_WORDS = (
-    "off, no, n, none, na, n/a, unavailable, not available, al, a/l, leave, holiday, sick, "
-    "-, –, —, /, нет, выходной, вых, отпуск"
+    "off, day off, no, n, false, none, na, n/a, unavailable, not available, -, –, —, /, "
+    "нет, выходной, вых"
+)
+LEAVE_WORDS = (
+    *("al", "a/l", "leave", "annual leave", "on leave", "holiday", "hol", "vacation", "pto"),
+    *("time off", "sick", "отпуск"),
 )
 WORDS: dict[str, Availability | None] = {
     **dict.fromkeys(_ANY_WORDS.split(", ")),
-    **dict.fromkeys(_OFF_WORDS.split(", "), OFF),
+    **dict.fromkeys([*_OFF_WORDS.split(", "), *LEAVE_WORDS], OFF),
 }
+_FROM = re.compile(r"(?:from|after|not before|not until|с|после) (.+)|(.+?) ?(?:onwards?|on)")
+_UNTIL = re.compile(r"(?:until|till|before|not after|до) (.+)")
 
 
-def read_cell(value: object, shifts: Mapping[str, Shift]) -> Availability | None:
-    """None is any time. Raises `ValueError`, with the cure, where the meaning is in doubt."""
+class UnknownWordsError(ValueError):
+    """A cell, or the part of it in `words`, that only its writer can explain."""
+
+    def __init__(self, message: str, words: str) -> None:
+        super().__init__(message)
+        self.words = words
+
+
+def read_cell(
+    value: object,
+    shifts: Mapping[str, Shift],
+    marks: Mapping[str, str] | None = None,
+    busy: bool = False,
+) -> Availability | None:
+    """None is any time. Raises `ValueError`, with the cure, where the meaning is in doubt.
+
+    With `busy`, the hours are ones that someone can't work.
+    """
     if isinstance(value, dt.date):
         raise ValueError(
             "the cell holds a date, as a spreadsheet makes of a range such as 9-5. "
             "Write it as 09:00-17:00"
         )
-    text = folded({True: "any", False: "off"}[value] if isinstance(value, bool) else value)
+    text, marks = folded(value), marks or {}
+    if text in marks:
+        return read_cell(marks[text], shifts, busy=busy)
     if name := _shift_named(text, shifts):
         return Availability(shifts=(name,))
     if text in WORDS:
         return WORDS[text]
-    windows, names = [], []
-    for part in filter(None, map(str.strip, re.split(r"[,;&+/]| and | or | и ", text))):
-        if name := _shift_named(part, shifts):
-            names.append(name)
-        elif options := readings(part):
-            windows.append(_likeliest(part, options, shifts))
-        else:
-            raise ValueError(
-                f"what does {str(value).strip()!r} mean? Write any, off, hours such as "
-                f"09:00-17:00, or shifts ({', '.join(shifts)})"
-            )
-    return Availability(tuple(windows), tuple(names))
-
-
-def _likeliest(text: str, options: list[Window], shifts: Mapping[str, Shift]) -> Window:
-    """Nobody offers hours that hold no shift, so `9-5` is the reading that holds one."""
-    useful = [
-        option
-        for option in options
-        if any(
-            option.start <= s.window.start and s.window.end <= option.end for s in shifts.values()
+    if hours := _hours(text, shifts, busy):
+        return Availability((hours,))
+    parts = [part for p in re.split(r"[,;&+/]| and | or | и ", text) if (part := p.strip())]
+    if parts in ([], [text]) or any(p in WORDS and not find(p, shifts) for p in parts):
+        raise UnknownWordsError(
+            f"what does {str(value).strip()!r} mean? Write any, off, hours such as "
+            f"09:00-17:00, or shifts ({', '.join(shifts)})",
+            text,
         )
-    ]
+    free: Availability | None = OFF
+    for part in parts:
+        free = either(free, read_cell(part, shifts, marks, busy))
+    return free
+
+
+def is_open_ended(value: object) -> bool:
+    text = folded(value)
+    return not readings(text) and bool(_FROM.fullmatch(text) or _UNTIL.fullmatch(text))
+
+
+def _hours(text: str, shifts: Mapping[str, Shift], busy: bool) -> Window | None:
+    if options := readings(text):
+        return _likeliest(text, options, shifts, busy)
+    if (match := _FROM.fullmatch(text)) and (time := certain_time(match[1] or match[2])):
+        return Window(time, MINUTES_A_DAY if busy else day_end(shifts))
+    if (match := _UNTIL.fullmatch(text)) and (time := certain_time(match[1])):
+        return Window(0, time)
+    return None
+
+
+def _likeliest(text: str, options: list[Window], shifts: Mapping[str, Shift], busy: bool) -> Window:
+    """Nobody offers hours that hold no shift, or rules out hours that touch none."""
+    matters = overlap if busy else holds
+    useful = [o for o in options if any(matters(o, shift.window) for shift in shifts.values())]
     # A night or a very long day is too much to assume from two bare hours.
-    bold = any(w.end > MINUTES_A_DAY or w.end - w.start > HALF_A_DAY for w in useful)
-    if len(options) > 1 and (len(useful) > 1 or bold):
+    modest = [w for w in useful if w.end <= MINUTES_A_DAY and w.end - w.start <= HALF_A_DAY]
+    if busy and len(modest) == 1 and day_end(shifts) == MINUTES_A_DAY:
+        return modest[0]
+    if len(options) > 1 and (len(useful) > 1 or useful != modest):
         one, other, *_ = dict.fromkeys([*useful, *options])
-        raise ValueError(f"{text!r} could be {one} or {other}. Write it that way")
+        raise UnknownWordsError(f"{text!r} could be {one} or {other}. Write it that way", text)
     return (useful or options)[0]
 
 
 def _shift_named(text: str, shifts: Mapping[str, Shift]) -> str | None:
-    """`Late (2-10)` is a form's label, but `Late (until 8pm)` is a limit that must not be lost."""
+    """`Late (2-10)` is a form's label, but `Late (2-6)` is a limit that must not be lost."""
     name, remark = find(text, shifts), re.search(r"\((.*)\)", text)
-    return name if name and (not remark or folded(name) == text or readings(remark[1])) else None
+    if not name or not remark or folded(name) == text:
+        return name
+    return name if shifts[name].window in readings(remark[1]) else None

@@ -20,6 +20,10 @@ def find(typed: object, known: Collection[str]) -> str | None:
     return spellings.get(text) or spellings.get(re.sub(r"\s*\([^()]*\)$", "", text))
 
 
+def resembles(typed: object, known: Collection[str]) -> bool:
+    return bool(difflib.get_close_matches(folded(typed), [*map(folded, known)], n=1, cutoff=0.7))
+
+
 def resolve(typed: object, known: Collection[str], noun: str, place: str) -> str:
     if name := find(typed, known):
         return name

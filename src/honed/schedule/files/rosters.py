@@ -7,16 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from honed import InputError
 from honed.schedule.files.cells import OFF, WORDS
-from honed.schedule.files.grids import NAME_HEADINGS, column_named, grid_cells
+from honed.schedule.files.entries import hours_between
+from honed.schedule.files.grids import read_grid
+from honed.schedule.files.headings import column_kind
 from honed.schedule.files.names import find, folded, resolve
 from honed.schedule.files.tables import Row, at, cell, is_blank, read_table
-from honed.schedule.files.times import one_date
+from honed.schedule.files.times import one_date, readings
 from honed.schedule.week import Employee, Seat, Week
 from honed.schedule.wishes.demand import with_extra_shift
 
 ROSTER_SHEET = "Roster"
-_HEADINGS = (NAME_HEADINGS, ("date", "day", "дата"), ("shift", "смена"))
 
 
 def read_roster(path: str | os.PathLike[str], week: Week) -> list[Seat]:
@@ -28,35 +30,70 @@ def read_seats(path: Path, week: Week, last_week: bool = False) -> list[Seat]:
     """In last week's roster, someone who has since left is passed over."""
     rows, week = read_table(path, ROSTER_SHEET), with_extra_shift(week)
     for index, row in enumerate(rows):
-        columns = [column_named(row, names) for names in _HEADINGS]
-        if None not in columns:
+        if columns := _list_columns(row):
             body = [later for later in rows[index + 1 :] if later.cells != row.cells]
-            week = _with_leavers(week, body, columns[0], path) if last_week else week
-            return [_seat(week, seat, columns, f"{path}, row {seat.number}") for seat in body]
+            week = _with_leavers(week, body, columns["name"], path) if last_week else week
+            return [s for r in body for s in _listed(week, r, columns, f"{path}, row {r.number}")]
     if last_week:
-        body = [row for row in rows if any(find(value, week.shifts) for value in row.cells)]
+        body = [row for row in rows if any(_names_a_shift(week, value) for value in row.cells)]
         week = _with_leavers(week, body, 0, path)
-    return list(_from_grid(week, rows, path))
+    return [
+        Seat(entry.name, entry.date, shift)
+        for entry in read_grid(week, rows, str(path)).entries
+        for shift in _shifts(week, entry.value, entry.place)
+    ]
 
 
-def _seat(week: Week, row: Row, columns: Sequence[int | None], place: str) -> Seat:
-    name, date, shift = ("" if is_blank(value := cell(row, c)) else value for c in columns)
-    with at(place):
-        day = one_date(date, week.dates)
-    return Seat(
-        resolve(name, week.employees, "person", place),
-        day,
-        resolve(shift, week.shifts, "shift", place),
+def _list_columns(header: Row) -> dict[str, int]:
+    """A seat's shift is given by name, or by its start and end."""
+    columns: dict[str, int] = {}
+    for column, heading in enumerate(header.cells):
+        word = folded(heading)
+        kind = "shift" if word in ("shift", "shift name", "смена") else column_kind(heading)
+        if kind and (kind not in columns or word in ("date", "дата")):
+            columns[kind] = column
+    has_shift = {"shift", "hours"} & columns.keys() or {"start", "end"} <= columns.keys()
+    return columns if {"name", "day"} <= columns.keys() and has_shift else {}
+
+
+def _listed(week: Week, row: Row, columns: dict[str, int], place: str) -> Iterator[Seat]:
+    name, date, shift, start, end, hours = (
+        "" if is_blank(value := cell(row, columns.get(kind))) else value
+        for kind in ("name", "day", "shift", "start", "end", "hours")
     )
+    with at(place):
+        day, worked = one_date(date, week.dates), shift or hours_between(start, end) or hours
+    person = resolve(name, week.employees, "person", place)
+    if is_blank(worked):
+        resolve("", week.shifts, "shift", place)
+    return (Seat(person, day, shift) for shift in _shifts(week, worked, place))
 
 
-def _from_grid(week: Week, rows: Sequence[Row], path: Path) -> Iterator[Seat]:
-    for name, date, value, place in grid_cells(week, rows, str(path)):
-        if shift := find(value, week.shifts):
-            yield Seat(name, date, shift)
-        elif not is_blank(value) and WORDS.get(folded(value)) != OFF:
-            for part in re.split("[,;+/\n]", str(value)):
-                yield Seat(name, date, resolve(part, week.shifts, "shift", place))
+def _shifts(week: Week, value: object, place: str) -> list[str]:
+    if shift := find(value, week.shifts):
+        return [shift]
+    if is_blank(value) or WORDS.get(folded(value)) == OFF:
+        return []
+    return [_shift(week, part, place) for part in re.split("[,;+/\n]", str(value))]
+
+
+def _shift(week: Week, text: str, place: str) -> str:
+    """By its name or by its hours."""
+    if find(text, week.shifts) or not (hours := readings(folded(text))):
+        return resolve(text, week.shifts, "shift", place)
+    names = [name for name, shift in week.shifts.items() if shift.window in hours]
+    if len(names) != 1:
+        known = ", ".join(f"{name} {week.shifts[name].window}" for name in names or week.shifts)
+        fault = "more than one shift" if names else "no shift"
+        raise InputError(f"{place}: {fault} runs {text.strip()}. Write one of: {known}.")
+    return names[0]
+
+
+def _names_a_shift(week: Week, value: object) -> bool:
+    try:
+        return bool(find(value, week.shifts) or readings(folded(value)))
+    except ValueError:
+        return False
 
 
 def _with_leavers(week: Week, rows: Sequence[Row], column: int | None, path: Path) -> Week:

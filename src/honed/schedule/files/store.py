@@ -10,7 +10,7 @@ from pathlib import Path
 
 from honed import InputError
 from honed.formats.files import read_text
-from honed.schedule.files.availability import with_availability
+from honed.schedule.files.availability import with_availability, with_own_sheet
 from honed.schedule.files.rosters import read_seats
 from honed.schedule.files.settings import build_week
 from honed.schedule.files.tables import is_workbook, read_table
@@ -41,10 +41,11 @@ def read_week(
                 f"{path}: {error}. A store is a TOML file or an .xlsx workbook."
             ) from None
     week, source = build_week(settings, str(path)), f"{path}, Availability"
+    if rows:
+        week = with_own_sheet(week, rows, source, meanings or {}, alone=not availability)
     if availability:
-        rows, source = read_table(Path(availability), "Availability"), str(availability)
-    if rows or availability:
-        week = with_availability(week, rows or [], source, meanings or {})
+        rows = read_table(Path(availability), "Availability")
+        week = with_availability(week, rows, str(availability), meanings or {})
     return _after(week, Path(previous)) if previous else week
 
 

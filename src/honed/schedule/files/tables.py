@@ -1,6 +1,6 @@
 """A manager's CSV file or sheet as rows, and errors that say where in it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from honed import InputError
 from honed.formats.files import SEPARATORS, Row, read_sheets, read_text, split_rows
 from honed.schedule.files.names import find
 
-__all__ = ["Row", "at", "cell", "is_blank", "is_workbook", "read_sheets", "read_table"]
+__all__ = ["Row", "at", "cell", "is_blank", "is_workbook", "read_sheets", "read_table", "titles"]
 
 
 def is_workbook(path: Path) -> bool:
@@ -40,6 +40,18 @@ def cell(row: Row, column: int | None) -> Any:
 
 def is_blank(value: object) -> bool:
     return value is None or not str(value).strip()
+
+
+def titles(rows: Sequence[Row], people: Collection[str]) -> list[str]:
+    """The lines above a table: each has one cell, or two over a table that is much wider."""
+    widest = max((sum(not is_blank(value) for value in row.cells) for row in rows), default=0)
+    found = []
+    for row in rows:
+        filled = [str(value) for value in row.cells if not is_blank(value)]
+        if len(filled) > (2 if widest > 4 else 1) or any(find(text, people) for text in filled):
+            break
+        found.append(" ".join(filled))
+    return found
 
 
 @contextmanager

@@ -43,6 +43,14 @@ def minutes(value: object) -> int:
     raise ValueError(f"{str(value)!r} is not a time. Write hours and minutes, as in 14:30")
 
 
+def certain_time(text: str) -> int | None:
+    """None unless it is a time that can't be twelve hours off, as `2` can."""
+    match = re.fullmatch(_TIME, "12pm" if text in ("noon", "midday") else text)
+    if match and (match[3] or int(match[1]) >= 12 or (match[2] and len(match[1]) == 2)):
+        return minutes(match[0])
+    return None
+
+
 def window(start: int, end: int) -> Window:
     """An end at or before the start is on the next day."""
     start %= MINUTES_A_DAY
@@ -101,18 +109,18 @@ def dates_meant(value: object, among: Sequence[dt.date]) -> list[dt.date]:
         raise ValueError(
             f"{str(value)!r}: that date is not a {DAY_NAMES[named]}. Correct one of them"
         )
-    return list(fitting) or found[:1]
+    return list(fitting) or sorted(found, key=lambda date: abs(date - among[0]))[:1]
 
 
 def _calendar_dates(text: str, among: Sequence[dt.date]) -> list[dt.date]:
-    """Each way to read it: day or month first, and in either year of `among`."""
+    """Each way to read it: day or month first, and in the years around `among`."""
     if _RANGE.fullmatch(text.casefold()) or not re.search(r"\d.*[-/. ].*\w|\w.*[-/. ].*\d", text):
         return []
     if len(re.findall(r"\d+", re.sub(r"(?i)\d\d?(:\d\d|\s*[ap]m).*", "", text))) > 3:
         return []  # dateutil would take the end of a range of dates for a time of day.
     year_first, found = bool(re.match(r"\s*\d{4}", text)), []
     text = re.sub(r"^\s*(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text)
-    for year in dict.fromkeys((among[0].year, among[-1].year)):
+    for year in dict.fromkeys((among[0].year, among[-1].year, among[0].year - 1, among[-1].year + 1)):
         for day_first in (False,) if year_first else (True, False):
             with suppress(ValueError, OverflowError):
                 default = dt.datetime(year, 1, 1)

@@ -16,19 +16,23 @@ from honed.schedule.files.tables import Row, cell, is_blank, read_sheets
 from honed.schedule.files.times import weekday
 
 _WEEK_ROWS = ("start", "days", "timezone")
-_SHIFT_COLUMNS = ("name", "start", "end", "unpaid_break_minutes", "roles", *WEEKDAYS)
+_SHIFT_COLUMNS = ("name", "start", "end", "unpaid_break_minutes", "roles", "seats", *WEEKDAYS)
 _PEOPLE_COLUMNS = (
     "name",
     "roles",
     "min_hours",
     "max_hours",
+    "wage",
     "time_off",
+    "first_day",
+    "last_day",
     "latest_finish",
     "max_daily_hours",
     "min_rest_hours",
     "last_shift_end",
     "days_worked_before",
 )
+_OPTIONAL_TABLES = {"rule": "More rules", "premium": "Premiums"}
 _HELP = {
     "Week": "The first day, how many days, and the rules for everyone.",
     "Shifts": "Under each day, how many people the shift needs. Roles: keyholder, or 2 keyholder.",
@@ -43,19 +47,21 @@ def read_workbook(path: Path) -> tuple[dict[str, Any], list[Row]]:
 
     def sheet(name: str) -> list[Row]:
         found = find(name, sheets)
-        if found is None and name != "Availability":
-            raise InputError(
-                f"{path} has no sheet named {name}. Start from `honed schedule template`."
-            )
+        if found is None and name in ("Week", "Shifts", "People"):
+            raise InputError(f"{path} has no sheet named {name}. Start from the template.")
         return sheets[found] if found else []
 
     pairs = {cell(row, 0): cell(row, 1) for row in sheet("Week") if not is_blank(cell(row, 1))}
     for key in pairs:
-        resolve(key, list(map(_label, (*_WEEK_ROWS, *RULES))), "setting", f"{path}, Week")
+        resolve(key, list(map(_label, (*_WEEK_ROWS, "budget", *RULES))), "setting", f"{path}, Week")
     settings = {key: value for key, value in pairs.items() if not find(key, RULES)}
     settings["rules"] = {key: value for key, value in pairs.items() if find(key, RULES)}
     settings["shift"] = [_shift(row) for row in _records(sheet("Shifts"), f"{path}, Shifts")]
     settings["employee"] = _records(sheet("People"), f"{path}, People")
+    for key, name in _OPTIONAL_TABLES.items():
+        rows = [row for row in sheet(name) if sum(not is_blank(v) for v in row.cells) > 1]
+        if rows:
+            settings[key] = _below(rows[0], sheet(name))
     return settings, sheet("Availability")
 
 
@@ -63,6 +69,10 @@ def _records(rows: Sequence[Row], source: str) -> list[dict[str, Any]]:
     header = next((row for row in rows if column_named(row, ["name"]) is not None), None)
     if header is None:
         raise InputError(f"{source}: no column is headed Name. Put the header row back.")
+    return _below(header, rows)
+
+
+def _below(header: Row, rows: Sequence[Row]) -> list[dict[str, Any]]:
     return [
         {
             folded(key): value
@@ -76,13 +86,18 @@ def _records(rows: Sequence[Row], source: str) -> list[dict[str, Any]]:
 
 def _shift(record: dict[str, Any]) -> dict[str, Any]:
     days = {key: record.pop(key) for key in list(record) if weekday(key) is not None}
+    counted = {key: _counts(record.pop(key)) for key in ("roles", "seats") if key in record}
+    return {"need": days, **counted, **record}
+
+
+def _counts(text: object) -> dict[str, int]:
     roles = {}
-    for part in filter(str.strip, re.split("[,;]", str(record.pop("roles", "")))):
+    for part in filter(str.strip, re.split("[,;]", str(text))):
         number = re.search(r"^\s*(\d+)\s*x?\s|\s*[=:]\s*(\d+)\s*$", part)
         roles[part.replace(number[0], "") if number else part] = (
             int(number[1] or number[2]) if number else 1
         )
-    return {"need": days, "roles": roles, **record}
+    return roles
 
 
 def template(settings: Mapping[str, Any]) -> bytes:

@@ -1,0 +1,26 @@
+"""What a manager has said that a sheet's marks mean, and the question when they haven't."""
+
+import shlex
+from collections.abc import Mapping
+
+from honed import InputError
+from honed.schedule.files.names import folded
+
+BLANK = "blank"
+LIST = "list"
+
+
+class UnclearMarkError(InputError):
+    """A sheet could mean either that someone can work, or that they can't.
+
+    `mark` is a cell's text, or `blank`, or `list` for the sheet as a whole.
+    """
+
+    def __init__(self, doubt: str, mark: str, can: str = "any") -> None:
+        answers = (shlex.quote(f"{mark}={answer}") for answer in (can, "off"))
+        super().__init__(f"{doubt}, or say which with --means {' or --means '.join(answers)}.")
+        self.doubt, self.mark = doubt, mark
+
+
+def folded_marks(meanings: Mapping[str, str]) -> dict[str, str]:
+    return {folded(mark): folded(meaning) for mark, meaning in meanings.items()}

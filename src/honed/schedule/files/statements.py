@@ -1,0 +1,160 @@
+"""What each entry of a sheet says: that someone can work, can't, or is on leave, and when."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import NamedTuple
+
+from honed import InputError
+from honed.schedule.files.cells import LEAVE_WORDS, OFF, WORDS, UnknownWordsError, read_cell
+from honed.schedule.files.entries import Entry, Sheet, warn
+from honed.schedule.files.headings import Sense, one_sense, senses
+from honed.schedule.files.marks import LIST, UnclearMarkError
+from honed.schedule.files.names import find, folded
+from honed.schedule.files.tables import is_blank
+from honed.schedule.files.times import HALF_A_DAY
+from honed.schedule.files.windows import day_end, holds
+from honed.schedule.week import MINUTES_A_DAY, Availability, Week, Window
+
+# These mean the same under any title, as `yes` and `all day` don't.
+_PLAINLY_FREE = ("available", "free")
+_PLAINLY_OFF = ("off", "day off", "unavailable", "not available", "выходной", "вых")
+_THE_WHOLE_DAY = ("all day", "full day", "whole day", "весь день")
+_ANY = ("any", "anytime", "any time", *_PLAINLY_FREE)
+_YES = ("y", "yes")
+
+
+class Statement(NamedTuple):
+    """`when` is None for the whole day."""
+
+    entry: Entry
+    sense: Sense
+    when: Availability | None
+
+
+def statements(week: Week, sheet: Sheet, marks: Mapping[str, str]) -> list[Statement]:
+    reader = _Reader(week, sheet, marks)
+    return [reader.read(entry) for entry in sheet.entries if not is_blank(entry.value)]
+
+
+@dataclass
+class _Reader:
+    week: Week
+    sheet: Sheet
+    marks: Mapping[str, str]
+
+    def read(self, entry: Entry) -> Statement:
+        try:
+            sense, when = self._meaning(entry)
+            if when is None and entry.part:
+                when = self._part(entry.part, sense)
+        except UnknownWordsError as error:
+            raise UnclearMarkError(f"{entry.place}: {error}", error.words) from None
+        except ValueError as error:
+            raise InputError(f"{entry.place}: {error}.") from None
+        return Statement(entry, sense, when)
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {folded(entry.value) for entry in self.sheet.entries if not is_blank(entry.value)}
+
+    def _meaning(self, entry: Entry) -> tuple[Sense, Availability | None]:
+        typed = folded(entry.value)
+        word = self.marks.get(typed, typed)
+        if word in WORDS and not self._is_shift(word, answered=typed in self.marks):
+            if word in LEAVE_WORDS:
+                return "leave", None
+            if word in _THE_WHOLE_DAY:
+                return entry.sense or self.sense, None
+            plain = typed in self.marks or word in _PLAINLY_FREE + _PLAINLY_OFF
+            if not plain and (entry.sense or self.sense) != "can":
+                raise UnknownWordsError(
+                    f"in a list of times off, what does {str(entry.value)!r} mean? "
+                    "Write off or available",
+                    word,
+                )
+            return "can" if WORDS[word] is None else self._kind_of_absence(entry), None
+        sense = entry.sense or self.sense
+        when = read_cell(entry.value, self.week.shifts, self.marks, busy=sense != "can")
+        return ("cannot", None) if when == OFF else (sense, when)
+
+    def _kind_of_absence(self, entry: Entry) -> Sense:
+        is_leave = entry.sense == "leave" or self.sheet.senses == {"leave"}
+        return "leave" if is_leave else "cannot"
+
+    def _is_shift(self, word: str, answered: bool) -> bool:
+        """`N` may be a night or a no, and the rest of the sheet tells which."""
+        shift = find(word, self.week.shifts)
+        if not shift or WORDS[word] is None or answered:
+            return bool(shift)
+        says_yes = bool(self.words.intersection(_YES))
+        others = self.words - {word}
+        names_shifts = any(find(other, self.week.shifts) for other in others)
+        if says_yes != (names_shifts or "off" in others):
+            return not says_yes
+        raise UnclearMarkError(
+            f"{self.sheet.source}: is {shift!r} a no, or the shift? Write off for no",
+            word,
+            can=shift,
+        )
+
+    def _part(self, part: str, sense: Sense) -> Availability | None:
+        shifts, busy = self.week.shifts, sense != "can"
+        if part not in ("am", "pm") or part in self.marks or find(part, shifts):
+            return read_cell(part, shifts, self.marks, busy)
+        halves = {
+            "am": Window(0, HALF_A_DAY),
+            "pm": Window(HALF_A_DAY, MINUTES_A_DAY if busy else day_end(shifts)),
+        }
+        remark = f"{self.sheet.source}: no shift fits in {part.upper()} alone, which noon divides."
+        if not busy and remark not in self.sheet.remarks:
+            fits = any(holds(halves[part], shift.window) for shift in shifts.values())
+            self.sheet.remarks += [] if fits else [remark]
+        return Availability((halves[part],))
+
+    @cached_property
+    def sense(self) -> Sense:
+        """What the sheet's hours are. It is asked only if an entry depends on it."""
+        sheet, said = self.sheet, self.sheet.senses
+        if LIST in self.marks:
+            if self.marks[LIST] not in WORDS:
+                raise InputError(f"The meaning of {LIST} is any, off or leave.")
+            away: Sense = "leave" if self.marks[LIST] in LEAVE_WORDS else "cannot"
+            return "can" if WORDS[self.marks[LIST]] is None else away
+        says_any = sheet.is_grid and self.words.intersection(_ANY)
+        # Under `Days off`, hours beside `off` may be the hours of the other days.
+        is_mixed = sheet.is_grid and self.words.intersection(_PLAINLY_OFF)
+        if "can" in said and (says_any or len(said) == 1):
+            return "can"
+        if (sense := one_sense(said)) and not (says_any or is_mixed):
+            return sense
+        if (not said or says_any) and self._is_usual():
+            return "can"
+        raise UnclearMarkError(
+            f"{sheet.source}: are these the times that people can work, or times that they "
+            "can't? Give it a title that says so",
+            LIST,
+        )
+
+    def _is_usual(self) -> bool:
+        """With no word either way, a grid or a bare list of hours is availability."""
+        sheet = self.sheet
+        if sheet.is_grid and self.words.intersection(_ANY):
+            return not sheet.senses or self.words <= {*WORDS, *self.marks}
+        if senses(PurePath(sheet.source).stem.replace("-", " ")) - {"can"}:
+            return False
+        if sheet.is_grid:
+            return True
+        if all(entry.value == "all day" and not entry.part for entry in sheet.entries):
+            return False
+        listed = len({e[:2] for e in sheet.entries if e.date in self.week.dates})
+        if 2 * listed < len(self.week.employees) * self.week.days:
+            if not sheet.is_plain:
+                return False
+            warn(
+                "%s is read as the only times that people can work. If it lists times that they "
+                "can't, give it the title Unavailable.",
+                sheet.source,
+            )
+        return True

@@ -48,13 +48,14 @@ def moment(number, hour=0):
     "sheet",
     [
         "Day;Date;Ana;Ben\nMon;4.1.2027;any;Early\nTue;5.1.2027;off;any\nWed;6.1.2027;Late;any",
+        "Ben,Ana,Notes,Day\nEarly,any,,Mon\nany,off,Stocktake,Tue\nany,Late,,Wed",
         "Who,Mon,Tue,Wed\n,4 Jan,5 Jan,6 Jan\nAna,any,off,after 2pm\nBen,until 15:00,any,any",
         "Staff,Start Mon,End Mon,Start Tue,End Tue,Start Wed,End Wed\n"
         "Ana,7am,10pm,,,2pm,10pm\nBen,7,3,700,2200,700,2200",
         ",Mon,,Tue,,Wed,\nName,From,To,From,To,From,To\n"
         "Ana,07:00,22:00,OFF,OFF,14:00,22:00\nBen,07:00,15:00,07:00,22:00,07:00,22:00",
         ",Mon,Mon,Tue,Tue,Wed,Wed\n,Early,Late,Early,Late,Early,Late\nAna,✓,✓,,,,✓\nBen,✓,,✓,✓,✓,✓",
-        "Name,Early,Late\nAna,Mon,\"Mon, Wed\"\nBen,Mon-Wed,Tue/Wed",
+        'Name,Early,Late\nAna,Mon,"Mon, Wed"\nBen,Mon-Wed,Tue/Wed',
         "Timestamp,Name,I can do (Early),I can do (Late)\n12/28/2026 9:00,Ana,Mon,Mon;Wed\n"
         "12/28/2026 9:05,Ben,Mon;Tue;Wed,Tue;Wed\n12/9/2026 9:00,Ana,Tue,",
         "Name,Date,Early,Late\nAna,2027-01-04,y,y\nAna,2027-01-05,n,n\nAna,2027-01-06,n,y\n"
@@ -77,7 +78,7 @@ def test_layouts_of_the_times_that_people_can_work(sheet):
     [
         "Staff;Day;Start;End;Kind\nAna;Tue;06:00;23:00;Not available\nAna;Wed;08:00;09:00;Busy",
         "Holidays\nName,Date,From,To\nAna,05/01/2027,,\nAna,06/01/2027,9am,11am",
-        "When I can't work\n" + HEADER + "Ana,,all day,9-11\nBen,,,",
+        "When I can't work\n" + HEADER + "Ana,,all day,9am-11am\nBen,,,",
         "Name,Can't do [Mon],Can't do [Tue],Can't do [Wed]\nAna,,\"Early, Late\",Early",
         "Name,Days off [Early],Days off [Late]\nAna,Tue;Wed,Tue",
         "Who,Start,End,Reason\nAna,2027-01-05 00:00,2027-01-06 12:00,Exams",
@@ -279,9 +280,7 @@ WEEK_B = but(Ana={1: "-"}, Ben=dict.fromkeys((4, 5, 6), "-"), Cara={0: "-"})
 REFERENCE = {
     **dict.fromkeys(("people-across", "start-end", "am-pm", "form-ticks"), WEEK_A),
     **dict.fromkeys(("leave-ranges", "leave-dates", "month"), WEEK_B),
-    **dict.fromkeys(
-        ("unavailable", "leave-hours"), but(Ana={1: "-"}, Ben={3: "L"}, Cara={5: "E"})
-    ),
+    **dict.fromkeys(("unavailable", "leave-hours"), but(Ana={1: "-"}, Ben={3: "L"}, Cara={5: "E"})),
     "cannot-work": but(Ana={1: "L"}, Ben={3: "E"}),
     "touching-cell": but(Ana={5: "M"}),
     "touching-rows": " | ".join(f"- - - - - {fit} -" for fit in ("M", "ML", "-", "-", "-")),

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from honed import InputError
+from honed.schedule.clock import MINUTES_A_DAY
 from honed.schedule.files.cells import OFF, is_open_ended, read_cell
 from honed.schedule.files.entries import Sheet, warn
 from honed.schedule.files.grids import read_grid
@@ -14,7 +15,8 @@ from honed.schedule.files.marks import BLANK, UnclearMarkError, folded_marks
 from honed.schedule.files.statements import Statement, statements
 from honed.schedule.files.tables import Row, at, is_blank
 from honed.schedule.files.windows import either, holds, joined, less_hours, less_shift, moved
-from honed.schedule.week import MINUTES_A_DAY, Availability, Employee, Leave, Week, listed
+from honed.schedule.week import Availability, Employee, Leave, Week
+from honed.schedule.words import listed
 
 __all__ = ["UnclearMarkError", "with_availability", "with_own_sheet"]
 
@@ -122,7 +124,7 @@ def _person(
     for entry, sense, when in said:
         if sense == "leave":
             leave += _as_leave(week, entry.date, when)
-        elif sense == "cannot":
+        elif sense == "cannot" and not (entry.part and (blank or entry.date in offered)):
             _rule_out(week, days, entry.date, when)
     free = {date: hours for date, hours in days.items() if hours}
     return replace(person, availability=free, leave=_spells(leave))

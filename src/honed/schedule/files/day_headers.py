@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from dateutil import parser
 
+from honed.schedule.clock import DAY_NAMES
 from honed.schedule.files.headings import column_kind, part_named, split_part
 from honed.schedule.files.names import find, folded
 from honed.schedule.files.tables import Row, cell, is_blank
 from honed.schedule.files.times import dates_meant
-from honed.schedule.week import DAY_NAMES, Week
+from honed.schedule.week import Week
 
 _FEWEST_DAY_NUMBERS = 5
 _MONTHS = parser.parserinfo()
@@ -55,7 +56,7 @@ def header_at(week: Week, rows: Sequence[Row], title: str) -> Header | None:
             break
         height += 1
     if numbers:
-        days = _both(week, days, _numbered_days(week, numbers, days, f"{title} {top.cells[0]}"))
+        days = _both(week, days, _numbered_days(week, numbers, days, f"{top.cells[0]} {title}"))
     return Header(top, days, parts, height)
 
 
@@ -120,10 +121,9 @@ def _numbered_days(
 
 def _month_in(title: str, week: Week) -> dt.date | None:
     year = re.search(r"\b20\d\d\b", title)
+    months = [month for word in re.findall(r"\w+", title) if (month := _MONTHS.month(word))]
     if numeric := re.search(r"\b20\d\d[-/.](\d\d?)\b|\b(\d\d?)[-/.]20\d\d\b", title):
-        months = [int(numeric[1] or numeric[2])]
-    else:
-        months = [month for word in re.findall(r"\w+", title) if (month := _MONTHS.month(word))]
+        months.append(int(numeric[1] or numeric[2]))
     if not months or not 1 <= months[0] <= 12:
         return None
     years = [int(year[0])] if year else range(week.start.year - 1, week.start.year + 2)

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 from dateutil import parser
 
 from honed import InputError
+from honed.schedule.clock import clock
 from honed.schedule.files.headings import Sense
 from honed.schedule.files.names import folded
 from honed.schedule.files.tables import is_blank
-from honed.schedule.files.times import minutes
-from honed.schedule.week import Employee, clock, listed
+from honed.schedule.files.times import from_serial, minutes
+from honed.schedule.week import Employee
+from honed.schedule.words import listed
 
 warn = logging.getLogger("honed").warning
 
@@ -108,6 +110,8 @@ def _sent_last(sent: Mapping[int, Any], rows: Sequence[int], day_first: bool) ->
 
 def _moment(value: object, day_first: bool) -> dt.datetime:
     text = str(value).strip()
+    if serial := from_serial(text):
+        return serial
     if not re.search(r"\d[-/. ]\w|\w[ ]\d", text):
         raise ValueError(text)
     numbers = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)

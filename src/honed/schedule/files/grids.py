@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 
 from honed import InputError
+from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.day_headers import Header, header_at
 from honed.schedule.files.entries import Entry, Sheet, hours_between, keep_latest
 from honed.schedule.files.headings import column_kind, senses
 from honed.schedule.files.names import find, folded, resembles, resolve
 from honed.schedule.files.tables import Row, at, cell, is_blank, titles
-from honed.schedule.week import WEEKDAYS, Week
+from honed.schedule.week import Week
 
 TOTAL_ROWS = ("total", "totals", "итого")
+NOTE_ROWS = ("note", "notes", "remarks", "comments", "примечание")
 Block = tuple[Header, list[Row]]
 Columns = dict[tuple[dt.date, str], int]
 
@@ -29,7 +31,7 @@ def read_grid(week: Week, rows: Sequence[Row], source: str) -> Sheet:
     columns = itertools.zip_longest(*(row.cells for row in rows[len(above) :]))
     turned = [Row(number, list(cells)) for number, cells in enumerate(columns, start=1)]
     for lines, unit in ((rows, "row"), (turned, "column")):
-        if blocks := list(_blocks(week, lines, " ".join(above), f"{source}, {unit}")):
+        if blocks := list(_blocks(week, lines, " ".join(reversed(above)), f"{source}, {unit}")):
             sheet = Sheet(source, is_grid=True, senses=set().union(*map(senses, above)))
             _fill(sheet, week, blocks, unit)
             return sheet
@@ -41,16 +43,19 @@ def read_grid(week: Week, rows: Sequence[Row], source: str) -> Sheet:
 
 def _blocks(week: Week, rows: Sequence[Row], title: str, source: str) -> Iterator[Block]:
     block, index = None, 0
+    early: list[Row] = []  # Where people go across, the days may stand to their right.
     while index < len(rows):
         row = rows[index]
         with at(f"{source} {row.number}"):
             header = header_at(week, rows[index : index + 3], title)
         if header:
             yield from [block] if block else []
-            block = header, list[Row]()
+            block, early = (header, early), []
         elif block:
             block[1].append(row)
             title = " ".join(titles([row], week.employees)) or title
+        elif any(find(value, week.employees) for value in row.cells):
+            early.append(row)
         index += header.height if header else 1
     yield from [block] if block else []
 
@@ -67,6 +72,8 @@ def _fill(sheet: Sheet, week: Week, blocks: Sequence[Block], unit: str) -> None:
             f"{source} {blocks[0][0].row.number}: these days are not in the week from "
             f"{week.start}. Check the file and the start."
         )
+    if not sheet.rows:
+        raise InputError(f"{sheet.source} names nobody. Add a row for each person.")
     rows_of: dict[tuple[str, dt.date], dict[int, None]] = defaultdict(dict)
     for entry in sheet.entries:
         rows_of[entry.name, entry.date][entry.row] = None
@@ -111,7 +118,8 @@ def _read_block(
             if folded(typed) in TOTAL_ROWS:
                 continue
             # A caption or a key to the marks is about nobody.
-            if all(map(is_blank, values)) and not resembles(typed, week.employees):
+            is_caption = all(map(is_blank, values)) and not resembles(typed, week.employees)
+            if is_caption or folded(typed) in NOTE_ROWS:
                 sheet.remark(place, " ".join(str(v) for v in row.cells if not is_blank(v)))
                 continue
         name = resolve("" if typed is None else typed, week.employees, "person", place)

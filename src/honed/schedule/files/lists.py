@@ -11,7 +11,15 @@ from honed import InputError
 from honed.schedule.files.cells import OFF, WORDS
 from honed.schedule.files.day_headers import header_at
 from honed.schedule.files.entries import Entry, Sheet, hours_between, keep_latest
-from honed.schedule.files.headings import Column, Sense, column_kind, one_sense, part_named, senses, split_part
+from honed.schedule.files.headings import (
+    Column,
+    Sense,
+    column_kind,
+    one_sense,
+    part_named,
+    senses,
+    split_part,
+)
 from honed.schedule.files.marks import UnclearMarkError
 from honed.schedule.files.names import find, folded, resolve
 from honed.schedule.files.spans import day_orders, days_between, days_in, is_day, time_of
@@ -32,7 +40,7 @@ def read_list(
     above = titles(rows, week.employees)
     for index, header in enumerate(rows):
         with at(f"{source}, row {header.number}"):
-            if header_at(week, rows[index : index + 3], " ".join(above)):
+            if header_at(week, rows[index : index + 3], " ".join(reversed(above))):
                 return None
         if any(find(heading, week.employees) for heading in header.cells):
             return None
@@ -137,13 +145,13 @@ class _List:
         with at(place):
             spans = list(self._days(row))
         typed = cell(row, self.names)
-        dates = {date for dates, _, _ in spans for date in dates}
-        is_later = bool(dates and find(typed, self.week.employees))
-        if spans and dates.isdisjoint(self.week.dates) and not is_later:
+        covered = {date for dates, _, _ in spans for date in dates}
+        is_later = bool(covered and find(typed, self.week.employees))
+        if spans and covered.isdisjoint(self.week.dates) and not is_later:
             return
         name = resolve(typed or "", self.week.employees, "person", place)
         sheet.add_row(row.number, self.week.employees[name], typed, place)
-        sheet.sent |= {row.number: cell(row, column) for column in self.headed("sent")[:1]}
+        sheet.sent[row.number] = cell(row, next(iter(self.headed("sent")), None))
         status = [folded(v) for c in self.headed("status") if not is_blank(v := cell(row, c))]
         if any(re.fullmatch(_REFUSED, word) or self._is_waived(word) for word in status):
             sheet.remarks.append(f"{place} is passed over: it is {', '.join(status)}.")

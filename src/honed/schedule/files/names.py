@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection
 
 from honed import InputError
@@ -10,7 +11,7 @@ NAMES_LISTED = 20
 
 
 def folded(text: object) -> str:
-    return " ".join(str(text).casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().replace("_", " ").split())
 
 
 def find(typed: object, known: Collection[str]) -> str | None:

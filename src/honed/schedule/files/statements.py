@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from honed import InputError
+from honed.schedule.clock import MINUTES_A_DAY, Window
 from honed.schedule.files.cells import LEAVE_WORDS, OFF, WORDS, UnknownWordsError, read_cell
 from honed.schedule.files.entries import Entry, Sheet, warn
 from honed.schedule.files.headings import Sense, one_sense, senses
@@ -15,7 +16,7 @@ from honed.schedule.files.names import find, folded
 from honed.schedule.files.tables import is_blank
 from honed.schedule.files.times import HALF_A_DAY
 from honed.schedule.files.windows import day_end, holds
-from honed.schedule.week import MINUTES_A_DAY, Availability, Week, Window
+from honed.schedule.week import Availability, Week
 
 # These mean the same under any title, as `yes` and `all day` don't.
 _PLAINLY_FREE = ("available", "free")

@@ -1,5 +1,6 @@
 """A manager's CSV file or sheet as rows, and errors that say where in it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ def read_table(path: Path, sheet: str) -> list[Row]:
     if is_workbook(path):
         sheets = read_sheets(path)
         return sheets[find(sheet, sheets) or next(iter(sheets))]
-    text, tables = read_text(path), []
+    text, tables = re.sub(r"\Asep=.\n", "\n", read_text(path)), []  # Excel's hint is no title.
     for separator in SEPARATORS:
         with suppress(InputError):
             tables.append(list(split_rows(path, text, separator)))

@@ -25,7 +25,7 @@ _DAY_WORDS = {
     for number, (english, russian) in enumerate(zip(DAY_NAMES, _RUSSIAN_DAYS, strict=True))
     for word in (*(english.lower()[:size] for size in range(2, 10)), *russian.split())
 } | {"weds": 2}
-_SPREADSHEET_EPOCH = dt.date(1899, 12, 30)  # A date that has lost its format counts from here.
+_SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 HALF_A_DAY = MINUTES_A_DAY // 2
 LONGEST_GUESS = 17 * 60
 
@@ -79,6 +79,12 @@ def readings(text: str) -> list[Window]:
     return [w for w in found if w.end - w.start <= LONGEST_GUESS] or found
 
 
+def from_serial(text: str) -> dt.datetime | None:
+    """A spreadsheet's date that has lost its format is a count of days."""
+    is_serial = re.fullmatch(r"[45]\d{4}(\.\d+)?", text)
+    return _SPREADSHEET_EPOCH + dt.timedelta(float(text)) if is_serial else None
+
+
 def weekday(text: str) -> int | None:
     return _DAY_WORDS.get(text.strip(" .,").casefold())
 
@@ -91,8 +97,8 @@ def dates_meant(value: object, among: Sequence[dt.date]) -> list[dt.date]:
     if isinstance(value, dt.date):
         return [value.date() if isinstance(value, dt.datetime) else value]
     text = re.sub(r"^.*\[(.*)\]$", r"\1", str(value).strip())  # A form's "Availability [Monday]".
-    if serial := [date for date in among if text == str((date - _SPREADSHEET_EPOCH).days)]:
-        return serial
+    if serial := from_serial(text):
+        return [serial.date()]
     first, _, rest = text.replace("\n", " ").partition(" ")
     named, text = (weekday(first), rest) if weekday(first) is not None else (None, text)
     if not text.strip():
@@ -120,7 +126,9 @@ def _calendar_dates(text: str, among: Sequence[dt.date]) -> list[dt.date]:
         return []  # dateutil would take the end of a range of dates for a time of day.
     year_first, found = bool(re.match(r"\s*\d{4}", text)), []
     text = re.sub(r"^\s*(\d\d?)\.(\d\d?)\.?$", r"\1/\2", text)
-    for year in dict.fromkeys((among[0].year, among[-1].year, among[0].year - 1, among[-1].year + 1)):
+    for year in dict.fromkeys(
+        (among[0].year, among[-1].year, among[0].year - 1, among[-1].year + 1)
+    ):
         for day_first in (False,) if year_first else (True, False):
             with suppress(ValueError, OverflowError):
                 default = dt.datetime(year, 1, 1)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from honed.schedule.week import MINUTES_A_DAY, Availability, Shift, Window
+from honed.schedule.clock import MINUTES_A_DAY, Window
+from honed.schedule.week import Availability, Shift
 
 
 def day_end(shifts: Mapping[str, Shift]) -> int:
@@ -64,6 +65,8 @@ def less_shift(
     fitting = [
         shift.name
         for shift in shifts.values()
-        if not free or shift.name in free.shifts or any(holds(w, shift.window) for w in free.windows)
+        if not free
+        or shift.name in free.shifts
+        or any(holds(w, shift.window) for w in free.windows)
     ]
     return Availability(shifts=tuple(n for n in fitting if n != name)) if name in fitting else free

@@ -86,8 +86,9 @@ def _below(header: Row, rows: Sequence[Row]) -> list[dict[str, Any]]:
 
 def _shift(record: dict[str, Any]) -> dict[str, Any]:
     days = {key: record.pop(key) for key in list(record) if weekday(key) is not None}
-    counted = {key: _counts(record.pop(key)) for key in ("roles", "seats") if key in record}
-    return {"need": days, **counted, **record}
+    for key in record.keys() & {"roles", "seats"}:
+        record[key] = _counts(record[key])
+    return {"need": days, **record}
 
 
 def _counts(text: object) -> dict[str, int]:

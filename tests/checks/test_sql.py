@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from support import cast
 
@@ -17,31 +20,42 @@ def test_the_model_is_shown_the_tables(shop):
 
 
 @pytest.mark.parametrize(
-    ("query", "cure", "hard"),
+    ("query", "cure"),
     [
-        ("SELECT * FROM orders WHERE town = 'York'", "replace 'York' with 'york'", True),
-        ("SELECT 1 FROM orders o WHERE o.town IN ('leeds', 'YORK')", "with 'york'", True),
-        ('SELECT * FROM orders WHERE town = "York"', "with 'york'", True),
-        ("SELECT region FROM orders", "region is a column of towns", True),
-        ("SELECT * FROM orders WHERE name = 'acme'", "replace name with client", True),
-        ("SELECT * FROM orders WHERE cents = 75", "replace orders with old_orders", False),
-        ('SELECT SUM("cent") AS "sum" FROM orders ORDER BY "sum"', "no such column: cent;", True),
-        ("SELECT o.price FROM orders o", "orders has only client, town, cents", True),
-        ("SELECT * FROM ordres", "the tables are orders, old_orders, towns", True),
-        ("SELECT * FROM towns WHERE region = 'North'", "replace it with 'NOR'", False),
-        ("SELECT * FROM towns WHERE region = 'West'", "holds only 'NOR', 'SOU'", False),
-        ("SELECT * FROM towns WHERE town = 'acme'", "table orders with client = 'acme'", False),
+        ("SELECT * FROM orders WHERE town = 'York'", "replace 'York' with 'york'"),
+        ("SELECT 1 FROM orders o WHERE o.town IN ('leeds', 'YORK')", "with 'york'"),
+        ('SELECT * FROM orders WHERE town = "York"', "with 'york'"),
+        ("SELECT region FROM orders", "region is a column of towns"),
+        ('SELECT SUM("cent") AS "sum" FROM orders ORDER BY "sum"', "no such column: cent;"),
+        ("SELECT o.price FROM orders o", "orders has only client, town, cents"),
+        ("SELECT * FROM ordres", "the tables are orders, old_orders, towns"),
     ],
 )
-def test_evidence_names_the_cure(shop, query, cure, hard):
+def test_evidence_names_the_cure(shop, query, cure):
     run = checked(query, shop)
     [violation] = run.violations
     assert cure in violation.evidence
-    assert run.passed is not hard
+    assert not run.passed
 
 
-def test_a_real_value_with_no_rows_is_no_violation(shop):
-    assert checked("SELECT * FROM orders WHERE town = 'bath'", shop).violations == ()
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM orders WHERE town = 'bath'",
+        "SELECT * FROM orders WHERE cents = 75",
+        "SELECT * FROM towns WHERE region = 'West'",
+        "SELECT * FROM towns WHERE town = 'acme'",
+    ],
+)
+def test_an_empty_result_is_no_fault_whatever_another_table_holds(shop, query):
+    assert checked(query, shop).violations == ()
+
+
+def test_the_model_is_shown_the_few_words_that_a_column_repeats(shop):
+    with closing(sqlite3.connect(shop)) as connection, connection:
+        connection.execute("INSERT INTO towns VALUES ('hull', 'NOR')")
+    brief = honed.runs_on(shop).format.brief
+    assert "region has 'NOR', 'SOU'" in brief and "town has" not in brief
 
 
 @pytest.mark.parametrize(

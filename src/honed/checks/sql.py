@@ -4,7 +4,7 @@ import asyncio
 import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,9 @@ from honed.core.roles import Attempt, Check, Format
 from honed.core.run import Verdict, Violation
 
 RULE = "sql"
+SAMPLED_ROWS = 1000
+FEW_VALUES = 8
+LONGEST_VALUE = 30
 _BARE_QUERY = r"(SELECT|WITH)(\n?[^\n`;])*;?"  # No preamble, and no remarks after it.
 _MISSING = re.compile(r'no such (column|table): "?(?:([^".]+)\.)?([^"]+)')
 
@@ -31,10 +34,7 @@ class SqlCheck(Check):
 
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
         found = await asyncio.to_thread(self._violations, attempt.draft.answer)
-        return [
-            Verdict(RULE, tuple(v for v in found if v.hard)),
-            Verdict("sql values", tuple(v for v in found if not v.hard), hard=False),
-        ]
+        return [Verdict(RULE, tuple(found))]
 
     def _describe(self, table: str) -> str:
         names = (table, *self.database.tables[table])
@@ -43,11 +43,23 @@ class SqlCheck(Check):
         with suppress(QueryError):  # A slow view is listed without a sample.
             for row in self.database.rows(f"SELECT * FROM {quote(table)} LIMIT 1"):
                 line += f" e.g. ({', '.join(clip(literal(value), 15) for value in row)})"
+            for column, values in self._few_values(table):
+                line += f"; {column} has {', '.join(map(literal, values))}"
         return " ".join(line.split())
+
+    def _few_values(self, table: str) -> Iterator[tuple[str, list[str]]]:
+        """The columns that repeat a few short words, such as codes, which no model can guess."""
+        limit = min(SAMPLED_ROWS, self.database.max_rows)
+        rows = self.database.rows(f"SELECT * FROM {quote(table)} LIMIT {limit}")
+        for name, cells in zip(self.database.tables[table], zip(*rows, strict=True), strict=False):
+            values = set(cells) - {None}
+            are_words = all(isinstance(v, str) and len(v) <= LONGEST_VALUE for v in values)
+            if are_words and 0 < len(values) <= min(FEW_VALUES, len(rows) // 2):
+                yield name, sorted(values)
 
     def _violations(self, query: str) -> list[Violation]:
         # The SQL parser is slow to import.
-        from honed.checks.sql_values import misquoted_column, value_violations
+        from honed.checks.sql_spelling import misquoted_column, misspelt_values
 
         found = []
         try:
@@ -56,11 +68,9 @@ class SqlCheck(Check):
                 raise QueryError(f"no such column: {name}")
         except QueryError as error:
             found.append(self._with_cure(str(error), query))
-        return found + value_violations(self.database, query)
+        return found + misspelt_values(self.database, query)
 
     def _with_cure(self, error: str, query: str) -> Violation:
-        from honed.checks.sql_values import columns_holding
-
         missing = _MISSING.match(error)
         if not missing:
             return Violation(RULE, error, "the query")
@@ -71,10 +81,6 @@ class SqlCheck(Check):
             return Violation(RULE, f"{error}; the tables are {', '.join(nearest)}", name)
         owners = [t for t, columns in tables.items() if name.lower() in map(str.lower, columns)]
         used = [t for t in tables if re.search(rf"\b{re.escape(t)}\b", query, re.IGNORECASE)]
-        if wanted := re.search(rf"\b{re.escape(name)}\s*=\s*'([^']*)'", query):
-            holders = columns_holding(self.database, wanted[1])
-            if column := next((c for t, c in holders if t in used and t not in owners), None):
-                return Violation(RULE, f"{error}; replace {name} with {column}", name)
         cures = [f"{name} is a column of {', '.join(owners)}"] if owners else []
         cures += [f"{t} has only {', '.join(tables[t])}" for t in used if t not in owners]
         return Violation(RULE, "; ".join([error, *cures]), name)

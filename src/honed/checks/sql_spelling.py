@@ -1,6 +1,5 @@
-"""Finds the values that a query looks for in a column that never holds them."""
+"""Finds the misspellings that SQLite lets through: a value's letter case, a quoted name."""
 
-import difflib
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,19 +13,18 @@ from honed.checks.database import Database, QueryError, literal, quote
 from honed.core.run import Violation
 
 Column = tuple[str, str]
-FEW_VALUES = 6
 MAX_VALUES = 5000
 
 # It warns on standard error about statements that SQLite has already refused.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-def value_violations(database: Database, query: str) -> list[Violation]:
+def misspelt_values(database: Database, query: str) -> list[Violation]:
     found = []
     # Whether the query runs is SQLite's to say. This only adds evidence where it can.
     with suppress(sqlglot.errors.SqlglotError, QueryError, RecursionError):
         for column, value in dict.fromkeys(_comparisons(database, query)):
-            if violation := _examine(database, column, value):
+            if violation := _misspelt(database, column, value):
                 found.append(violation)
     return found
 
@@ -48,11 +46,7 @@ def misquoted_column(database: Database, query: str) -> str | None:
     return None
 
 
-def columns_holding(database: Database, value: str) -> list[Column]:
-    return [c for c in _columns(database) if value.casefold() in _values(database, c)]
-
-
-def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str | int]]:
+def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str]]:
     for scope in traverse_scope(sqlglot.parse_one(query, dialect="sqlite")):
         for test in scope.find_all(exp.EQ, exp.NEQ, exp.In):
             sides = [test.this, test.expression, *test.expressions]
@@ -62,9 +56,9 @@ def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str |
                 yield from ((column, value) for value in values if value is not None)
 
 
-def _value(database: Database, side: object) -> str | int | None:
+def _value(database: Database, side: object) -> str | None:
     if isinstance(side, exp.Literal):
-        return side.name if side.is_string else int(side.name) if side.is_int else None
+        return side.name if side.is_string else None
     # SQLite reads a double-quoted name that is no column as a string.
     if isinstance(side, exp.Column) and side.this.args.get("quoted") and not side.table:
         known = {column.lower() for _, column in _columns(database)}
@@ -84,62 +78,17 @@ def _resolve(database: Database, scope: Scope, wanted: exp.Column) -> Column | N
     return None
 
 
-def _examine(database: Database, column: Column, value: str | int) -> Violation | None:
-    if _holds(database, column, value):
+def _misspelt(database: Database, column: Column, value: str) -> Violation | None:
+    """A value that no row has may well be right. One that a row spells otherwise is not."""
+    spelling = _values(database, column).get(value.casefold().strip())
+    if spelling is None or _holds(database, column, value):
         return None
-    where, folded = ".".join(column), str(value).casefold().strip()
-    if spelling := _values(database, column).get(folded):
-        return Violation("sql", f"replace {literal(value)} with {literal(spelling)}", where)
-    # From here on the value may be right and simply have no rows, so the finding is soft.
-    cure = _twin_table(database, column, value) or _cure(database, column, folded)
-    if not cure:
-        return None
-    return Violation("sql values", f"no row has {literal(value)}; {cure}", where, hard=False)
+    return Violation("sql", f"replace {literal(value)} with {literal(spelling)}", ".".join(column))
 
 
-def _holds(database: Database, column: Column, value: str | int) -> bool:
+def _holds(database: Database, column: Column, value: str) -> bool:
     table, name = map(quote, column)
     return bool(database.rows(f"SELECT 1 FROM {table} WHERE {name} = {literal(value)} LIMIT 1"))
-
-
-def _twin_table(database: Database, column: Column, value: str | int) -> str:
-    """Tables with the same columns usually split one set of rows between them."""
-    table, name = column
-    for other, columns in database.tables.items():
-        if columns == database.tables[table] and _holds(database, (other, name), value):
-            rows = f"rows with {name} = {literal(value)}"
-            return f"{rows} are in {other}, so replace {table} with {other}"
-    return ""
-
-
-def _cure(database: Database, column: Column, value: str) -> str:
-    stored = _values(database, column)
-    if not stored or not any(character.isalpha() for character in value):
-        return ""
-    holders = columns_holding(database, value)
-    if any(len(stored.keys() & _values(database, h).keys()) > len(stored) / 2 for h in holders):
-        return ""  # A value of the column's own kind, such as a state that has no rivers.
-    if holders and all(len(_values(database, holder)) == 1 for holder in holders):
-        return "all the data is about it, so remove this condition"
-    if holders:
-        table, name = holders[0]
-        spelling = literal(_values(database, holders[0])[value])
-        others = ", ".join(".".join(holder) for holder in holders[1:3])
-        return f"use the table {table} with {name} = {spelling}" + (
-            others and f" (also in {others})"
-        )
-    if near := _nearest(value, list(stored)):
-        return f"replace it with {literal(stored[near])}, the nearest stored value"
-    if len(stored) <= FEW_VALUES:
-        return f"{column[1]} holds only {', '.join(map(literal, stored.values()))}"
-    return ""
-
-
-def _nearest(value: str, stored: list[str]) -> str | None:
-    """A code or a short form of the value, or else a near spelling."""
-    short = [s for s in stored if len(s) > 2 and (value.startswith(s) or s in value.split())]
-    close = difflib.get_close_matches(value, short or stored, n=1, cutoff=0 if short else 0.8)
-    return next(iter(close), None)
 
 
 def _columns(database: Database) -> list[Column]:

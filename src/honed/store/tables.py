@@ -219,6 +219,28 @@ rotas = Table(
     Column("revision", Integer, nullable=False),
     Column("record", JSON, nullable=False),
     Column("saved", Text, nullable=False),
+    Column("shop", Text),
+)
+
+# A shop's changes, in order. A `lasting` one bears on other weeks than the one it was made in.
+rota_edits = Table(
+    "rota_edits",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("shop", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("rota", Text, nullable=False),
+    Column("lasting", Boolean, nullable=False),
+    Column("record", JSON, nullable=False),
+)
+
+rota_links = Table(
+    "rota_links",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("playbook", Text, nullable=False),
+    Column("shop", Text, nullable=False),
+    Column("person", Text, nullable=False),
 )
 
 # What a worker has finished, until the job that handed it out collects it.

@@ -8,6 +8,23 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.add_column("rotas", sa.Column("shop", sa.Text))
+    op.create_table(
+        "rota_edits",
+        sa.Column("playbook", sa.Text, primary_key=True),
+        sa.Column("shop", sa.Text, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("rota", sa.Text, nullable=False),
+        sa.Column("lasting", sa.Boolean, nullable=False),
+        sa.Column("record", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "rota_links",
+        sa.Column("token", sa.Text, primary_key=True),
+        sa.Column("playbook", sa.Text, nullable=False),
+        sa.Column("shop", sa.Text, nullable=False),
+        sa.Column("person", sa.Text, nullable=False),
+    )
     op.add_column("revisions", sa.Column("guard", sa.JSON))
     op.add_column("runs", sa.Column("preamble", sa.Text))
     op.create_index("runs_by_preamble", "runs", ["playbook", "preamble"])

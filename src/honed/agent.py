@@ -16,21 +16,26 @@ from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling, Score
 from honed.core.task import Case, Task, content
 from honed.core.usage import Budget
-from honed.jobs.casting import CheckLike, as_check, as_generator, as_models
-from honed.jobs.examiner import Examiner
-from honed.jobs.job import Course, Job
-from honed.jobs.school import School
-from honed.jobs.tending import merge_repeats, retire_stale
-from honed.jobs.vetting import GraderLike, vet_choices, vet_gate, vet_schedule, vetted_grader
 from honed.learning.curator import curate
+from honed.learning.dedupe import dedupe
+from honed.learning.evaluation import evaluate
+from honed.learning.executor import OUTCOME, LocalExecutor, Order, RemoteExecutor, Send
+from honed.learning.from_tasks import learn_from_tasks
+from honed.learning.recheck import retire_stale
 from honed.learning.reflector import reflect
+from honed.learning.scorer import Scorer
+from honed.learning.settings import Settings
+from honed.learning.teacher import Roles
+from honed.learning.trainer import Trainer
+from honed.learning.validation import GraderLike, check_choices, checked_grader
+from honed.loop.adapters import CheckLike, as_check, as_generator, as_models
 from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
 from honed.loop.runner import Runner
 from honed.loop.tools import Tool
 from honed.memory.index import RecallSetting
 from honed.playbook import Playbook
-from honed.store.jobs import Ledger
+from honed.store.jobs import Job
 from honed.tasks.files import Cases, as_cases
 
 
@@ -68,7 +73,7 @@ class Agent:
         if isinstance(choices, str) and choices != "auto":
             raise InputError("choices must be a list of strings, or 'auto'.")
         self.playbook = Playbook(playbook) if isinstance(playbook, str) else playbook
-        self._reflector, self._curator, self._teacher = reflector, curator, teacher
+        self._roles = Roles(reflector, curator, teacher)
         self._find_choices = choices == "auto"
         budget, toolbox = budget or Budget(), [Tool(function) for function in tools]
         self._runner = Runner(
@@ -115,11 +120,12 @@ class Agent:
         Without `own_examples`, a task that was learned from is not shown its own answer.
         """
         cases, snapshot = as_cases(tasks), self.playbook.snapshot(version)
-        school = self._school(grader, cases, rules, concurrency, on_progress)
-        ledger = self._ledger(school, [content(cases), snapshot.version, own_examples], fresh)
-        score = await Job(school, ledger).evaluate("eval", cases, snapshot.version, own_examples)
+        local = self._executor(grader, cases, rules)
+        trainer = Trainer(self._runner, local, Settings(concurrency=concurrency), on_progress)
+        job = self._job(local, [content(cases), snapshot.version, own_examples], fresh)
+        score = await evaluate(trainer, job, "eval", cases, snapshot.version, not own_examples)
         if not score.errors:
-            ledger.finish()
+            job.finish()
         return score
 
     async def alearn(
@@ -138,6 +144,7 @@ class Agent:
         gate: bool = True,
         gate_calls: int | None = None,
         review: bool = False,
+        executor: Send | None = None,
         fresh: bool = False,
         on_progress: OnProgress = None,
     ) -> Learned:
@@ -146,27 +153,41 @@ class Agent:
         The `gate` tries new rules, within `gate_calls` an epoch, and undoes lessons that break a
         case of `protect`. With `review`, lessons stay proposed. An epoch that lowers the score on
         `dev` is undone. `test` is scored before and after. `batch` tasks read one version of the
-        playbook; `concurrency` sets only the speed.
+        playbook; `concurrency` sets only the speed. An `executor` is sent each piece of work as
+        text, and returns what `execute` makes of it in some other process.
         """
-        vet_schedule(mode, epochs, batch, concurrency, dev is not None)
-        vet_gate(gate, gate_calls, protect is not None)
         cases, dev, test, protect = (
             [] if c is None else as_cases(c) for c in (tasks, dev, test, protect)
         )
-        school = replace(
-            self._school(grader, [*cases, *dev, *test, *protect], rules, concurrency, on_progress),
+        settings = Settings(
+            mode=mode,
+            epochs=epochs,
+            batch=batch,
+            concurrency=concurrency,
             gate=gate,
             gate_calls=gate_calls,
-            protected=protect,
             review=review,
+            dev=dev,
+            protected=protect,
         )
-        school = self._configured(school, cases)
-        roles = list(map(name_of, (self._reflector, self._curator, self._teacher)))
+        settings.warn_of_idle_concurrency()
+        local = self._executor(grader, [*cases, *dev, *test, *protect], rules, review)
+        runner = self._configured(cases)
+        local = replace(local, scorer=replace(local.scorer, runner=runner))
+        roles = list(map(name_of, vars(self._roles).values()))
         name = [*map(content, (cases, dev, protect)), mode, batch, roles, gate, gate_calls, review]
-        course = Course(
-            cases=cases, dev=dev, test=test, epochs=epochs, batch=batch, online=mode == "online"
-        )
-        return await Job(school, self._ledger(school, name, fresh)).learn(course)
+        chosen = RemoteExecutor(executor, local) if executor else local
+        trainer = Trainer(runner, chosen, settings, on_progress)
+        return await learn_from_tasks(trainer, self._job(local, name, fresh), cases, test)
+
+    async def aexecute(self, work: str, *, grader: GraderLike = None) -> str:
+        """Do what `learn` sent to its `executor`. This agent must be made like the one that learns.
+
+        Give the `grader` too, if it is a function.
+        """
+        order = Order.model_validate_json(work)
+        local = self._executor(grader or order.grader, (), order.rules, order.review)
+        return OUTCOME.dump_json(await local(order.work)).decode()
 
     async def arecheck(
         self,
@@ -181,57 +202,47 @@ class Agent:
     ) -> Ruling:
         """Try the entries against today's tasks, within `calls`, and retire those that do harm."""
         cases = as_cases(tasks)
-        school = self._school(grader, cases, rules, concurrency, on_progress)
-        ledger = self._ledger(school, ["recheck", content(cases)], fresh)
-        return await retire_stale(replace(school, gate_calls=calls), ledger, cases)
+        local = self._executor(grader, cases, rules)
+        settings = Settings(concurrency=concurrency, gate_calls=calls)
+        job = self._job(local, ["recheck", content(cases)], fresh)
+        return await retire_stale(Trainer(self._runner, local, settings, on_progress), job, cases)
 
     async def adedupe(self, *, grader: GraderLike = None, on_progress: OnProgress = None) -> Ruling:
         """Merge entries that say the same, if the tasks that taught them then still pass."""
         with self._runner.memory.history() as history:
             cases = [case for case in history.runs.sources() if case.reference is not None]
-        return await merge_repeats(self._school(grader, cases, (), 1, on_progress))
+        local = self._executor(grader, cases, ())
+        return await dedupe(Trainer(self._runner, local, Settings(), on_progress))
 
     run = blocking(arun)
     evaluate = blocking(aevaluate)
     learn = blocking(alearn)
+    execute = blocking(aexecute)
     recheck = blocking(arecheck)
     dedupe = blocking(adedupe)
 
-    def _school(
-        self,
-        grader: GraderLike,
-        cases: Sequence[Case],
-        rules: Iterable[str],
-        concurrency: int,
-        on_progress: OnProgress,
-    ) -> School:
-        if concurrency < 1:
-            raise InputError(f"concurrency must be at least 1, not {concurrency}.")
-        chosen = vetted_grader(grader, cases, self._runner.checks)
-        return School(
-            examiner=Examiner(self._runner, chosen, _as_rules(rules)),
-            reflector=self._reflector,
-            curator=self._curator,
-            teacher=self._teacher,
-            concurrency=concurrency,
-            on_progress=on_progress or (lambda _: None),
-        )
+    def _executor(
+        self, grader: GraderLike, cases: Sequence[Case], rules: Iterable[str], review: bool = False
+    ) -> LocalExecutor:
+        chosen = checked_grader(grader, cases, self._runner.checks)
+        return LocalExecutor(Scorer(self._runner, chosen, _as_rules(rules)), self._roles, review)
 
-    def _configured(self, school: School, cases: Sequence[Case]) -> School:
+    def _configured(self, cases: Sequence[Case]) -> Runner:
         """Settle the instructions and choices, and save them with the playbook."""
         runner, snapshot = self._runner, self.playbook.snapshot()
         if self._find_choices:
             runner = replace(runner, choices=choices_in(cases, snapshot.choices))
         instructions, choices = runner.settings(snapshot)
-        vet_choices(choices, cases)
+        check_choices(choices, cases)
         with runner.memory.history(write=True) as history:
             history.configure(instructions, choices)
-        return replace(school, examiner=replace(school.examiner, runner=runner))
+        return runner
 
-    def _ledger(self, school: School, name: Sequence[object], fresh: bool) -> Ledger:
-        examiner, book = school.examiner, school.book
-        settings = examiner.runner.identity(book.snapshot()), examiner.grader.name, examiner.rules
-        return Ledger.open(book.store, book.name, digest(name, settings), fresh=fresh)
+    def _job(self, local: LocalExecutor, name: Sequence[object], fresh: bool) -> Job:
+        """A released job must still resume, so only a setting off its default may join the id."""
+        scorer, memory = local.scorer, self._runner.memory
+        settings = scorer.runner.identity(memory.snapshot()), scorer.grader.name, scorer.rules
+        return Job.open(memory.store, memory.name, digest(name, settings), fresh=fresh)
 
 
 def _as_rules(rules: Iterable[str]) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ from honed.core.run import Draft, Run, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
+from honed.learning.reflector import reflect
 from honed.memory.recording import Recording
 from honed.models.naming import model
 from honed.models.scripted import ScriptedModel
@@ -85,5 +86,6 @@ __all__ = [
     "Votes",
     "model",
     "read_tasks",
+    "reflect",
     "runs_on",
 ]

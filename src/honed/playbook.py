@@ -22,9 +22,17 @@ from honed.core.lessons import as_lessons, ids_in
 from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress
-from honed.jobs.casting import CheckLike, OwnAgent, as_check, as_models
-from honed.jobs.recorded import recorded_job
-from honed.jobs.vetting import GraderLike
+from honed.core.usage import Budget
+from honed.learning.executor import LocalExecutor
+from honed.learning.from_runs import learn_from_runs, replayable
+from honed.learning.scorer import Scorer
+from honed.learning.settings import Settings
+from honed.learning.teacher import Roles
+from honed.learning.trainer import Trainer
+from honed.learning.validation import GraderLike, checked_grader
+from honed.loop.adapters import CheckLike, OwnAgent, as_check, as_models
+from honed.loop.generator import ModelGenerator
+from honed.loop.runner import Runner
 from honed.memory.formats.files import FileFormat, read_copy, write_copy
 from honed.memory.index import Index
 from honed.memory.recording import Recorder, Recording
@@ -129,19 +137,25 @@ class Playbook:
         Your agent is rerun only through `replay(task, lessons)`, whose answers `checks` and
         `grader` judge. Without it, lessons stay provisional.
         """
-        job = recorded_job(
-            self._memory,
-            models=as_models(model, models or {}),
-            replay=replay and OwnAgent(replay, self._recorder.cleaned),
-            checks=list(map(as_check, checks)),
-            grader=grader,
-            gate_calls=gate_calls,
-            review=review,
+        settings = Settings(
             batch=batch,
             concurrency=concurrency,
-            on_progress=on_progress,
+            gate=replay is not None,
+            gate_calls=gate_calls,
+            review=review,
         )
-        return await job.learn()
+        settings.warn_of_idle_concurrency()
+        runner = Runner(
+            memory=self._memory,
+            checks=list(map(as_check, checks)),
+            generator=OwnAgent(replay, self._recorder.cleaned) if replay else ModelGenerator(),
+            models=as_models(model, models or {}),
+            budget=Budget(rounds=0),
+        )
+        cases = replayable(self._memory, bool(runner.checks)) if replay else []
+        scorer = Scorer(runner, checked_grader(grader, cases, runner.checks), ())
+        executor = LocalExecutor(scorer, Roles(), review)
+        return await learn_from_runs(Trainer(runner, executor, settings, on_progress), cases)
 
     learn = blocking(alearn)
 

@@ -68,7 +68,8 @@ def test_a_wrong_id_version_or_file_is_bad_input_and_changes_nothing(cli):
     assert cli("playbook", "log", "--json").data["version"] == 1
 
 
-def test_contradicting_entries_are_never_silently_shown_together(cli):
+def test_contradicting_entries_are_never_silently_shown_together(cli, provider):
+    provider.script = lambda body: "opposite"
     cli("playbook", "add", "Always round the total.")
     assert "e2 contradicts e1" in cli("playbook", "add", "Never round the total.").stderr
     assert "contradict each other" in cli("playbook", "dedupe").stdout

@@ -17,8 +17,14 @@ def follower(request):
     return "banana" if FALSE in shown else "2.5" if TRUE in shown else "250"
 
 
+def curator(request):
+    return decision("retire", ["e1"]) if OLD in request.prompt else decision("add")
+
+
 def learner(*lessons, generator=follower, **settings):
-    model = cast(generator=generator, reflector=[*map(finding, lessons), finding()])
+    model = cast(
+        generator=generator, reflector=[*map(finding, lessons), finding()], curator=curator
+    )
     return Agent(model=model, **settings), model
 
 

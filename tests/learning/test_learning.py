@@ -123,18 +123,16 @@ def test_the_reflector_can_vote_only_on_what_was_shown():
 
 
 @pytest.mark.parametrize(
-    ("lesson", "reason"),
+    "lesson",
     [
-        ("Divide by the column tax_rate.", "nothing in the run mentions tax_rate"),
-        ("For how much is fine A, say 2.5.", "restates this one task"),
-        ("Think hard. " * 60, "characters long"),
+        "Convert meeting times to the asker's time zone (JST is UTC+9).",
+        "Call get_rates before quoting, and pass 'EUR' if no currency is named.",
     ],
 )
-def test_code_screens_out_invented_and_one_off_lessons(lesson, reason):
+def test_a_lesson_in_other_words_than_the_runs_is_kept(lesson):
     agent = Agent(model=student(reflector=finding(lesson)))
-    [step] = agent.learn(CASES[:1]).score.steps
-    assert reason in step.learned.refused[0]
-    assert rules_of(agent.playbook) == []
+    agent.learn(CASES[:1], gate=False)
+    assert rules_of(agent.playbook) == [lesson]
 
 
 NEAR = "Amounts are in cents, so divide them by 100 and round."
@@ -144,13 +142,12 @@ NEAR = "Amounts are in cents, so divide them by 100 and round."
     ("decided", "rules"),
     [
         (decision("add"), [CENTS, NEAR]),
-        (decision("repeat", ["e2"]), [CENTS, NEAR]),
+        (decision("repeat", ["e2"]), [CENTS]),
         (decision("revise", ["e2"], "Divide cents."), [CENTS]),
         (decision("retire", ["e2"]), [CENTS]),
         (decision("retire", ["[e2]"]), [CENTS]),
         (decision("revise", ["e77"], "Divide cents."), [CENTS, NEAR]),
         (decision("retire", ["e1"]), [CENTS, NEAR]),
-        (decision("revise", ["e2"], "Use made_up."), [CENTS, NEAR]),
     ],
 )
 def test_the_curator_proposes_and_code_decides(decided, rules):
@@ -161,12 +158,10 @@ def test_the_curator_proposes_and_code_decides(decided, rules):
     assert agent.playbook.snapshot(1).entries[1].text == CENTS
 
 
-def test_a_lesson_about_one_case_does_not_replace_the_rule_about_another():
+def test_a_lesson_with_another_number_is_no_repeat_whatever_the_curator_says():
     lessons = [f"Fines of {year} are in cents, so divide them by 100." for year in (2024, 2025)]
-    reflector = list(map(finding, lessons))
-    agent = Agent(
-        model=cast(generator="250", reflector=reflector, curator=decision("retire", ["e2"]))
-    )
+    reflector, curator = list(map(finding, lessons)), decision("repeat", ["e2"])
+    agent = Agent(model=cast(generator="250", reflector=reflector, curator=curator))
     agent.learn([("The fines of 2024?", "2.5"), ("And 2025?", "2.5")], gate=False)
     assert rules_of(agent.playbook) == lessons
 
@@ -277,3 +272,14 @@ def test_a_task_whose_lesson_failed_keeps_its_first_score():
     Agent(model=student(reflector="nonsense")).learn(CASES, mode="online")
     learned = Agent(model=student()).learn(CASES, mode="online")
     assert (learned.score.passed, learned.score.errors) == (0, 0)
+
+
+def test_an_executor_elsewhere_learns_the_same_playbook():
+    here = Agent(playbook="here", model=student())
+    here.learn(CASES)
+    idle, worker = student(), Agent(playbook="there", model=student())
+    Agent(playbook="there", model=idle).learn(CASES, executor=worker.aexecute)
+    ours, theirs = (
+        [(e.text, e.status) for e in a.playbook.snapshot().entries] for a in (here, worker)
+    )
+    assert ours == theirs and len(ours) == 3 and idle.requests == []

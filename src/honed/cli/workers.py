@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from honed import Agent, Learned
 
 _SENT = (
-    *("playbook", "instructions", "recall", "cache", "rules", "review"),
+    *("playbook", "instructions", "recall", "cache"),
     *("rounds", "budget_tokens", "budget_cost"),
     *("model_for", "base_url", "thinking", "max_tokens", "timeout", "retries"),
 )
@@ -35,7 +35,8 @@ def worker(concurrency: int, **options: Any) -> None:
     from honed.store.database import Store
 
     with needs_extra("team"):
-        from honed.workers.agents import Recipe, work
+        from honed.workers.executor import Recipe, work
+        from honed.workers.queue import Queue
 
     def follow(recipe: Recipe) -> tuple["Agent", Any]:
         own = {**recipe, "store": options["store"], "choices": None}
@@ -45,20 +46,22 @@ def worker(concurrency: int, **options: Any) -> None:
 
     store = Store(options["store"])
     click.echo(f"Working for {store.backend.name}. Ctrl-C stops.", err=True)
-    asyncio.run(work(store, follow, concurrency))
+    asyncio.run(work(Queue(store), follow, concurrency))
 
 
 def learn_with_workers(options: Options, **settings: Any) -> "Learned":
     import asyncio
 
-    with needs_extra("team"):
-        from honed.workers.agents import Coordinator
+    from honed.store.database import Store
 
-    book = build.open_playbook(options)
-    agent = Coordinator(_recipe(options), playbook=book, **build.agent_settings(options))
+    with needs_extra("team"):
+        from honed.workers.executor import lead
+        from honed.workers.queue import Queue
+
+    recipe, agent, queue = _recipe(options), build.agent(options), Queue(Store(options["store"]))
     click.echo("Handing tasks to workers. If none runs, start one: honed worker", err=True)
     settings["concurrency"] = max(settings["concurrency"], settings["batch"])
-    return asyncio.run(agent.lead(**settings))
+    return asyncio.run(lead(agent, queue, recipe, **settings))
 
 
 def _recipe(options: Options) -> dict[str, Any]:

@@ -36,13 +36,25 @@ Change = Add | Revise | Merge | Retire
 
 
 @dataclass(frozen=True)
+class Dropped:
+    """A lesson that was not kept."""
+
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Delta:
-    """Changes, and votes by entry id (True for helpful). `refused` says what was left out."""
+    """Changes, and votes by entry id (True for helpful).
+
+    `dropped` holds the lessons that were left out, and `refused` says what else was.
+    """
 
     changes: tuple[Change, ...] = ()
     votes: Mapping[str, bool] = field(default_factory=dict)
     refused: tuple[str, ...] = ()
     reason: str = field(default="", kw_only=True)
+    dropped: tuple[Dropped, ...] = field(default=(), kw_only=True)
 
     def __add__(self, other: "Delta") -> "Delta":
         return Delta(
@@ -50,6 +62,7 @@ class Delta:
             {**self.votes, **other.votes},
             self.refused + other.refused,
             reason=other.reason or self.reason,
+            dropped=self.dropped + other.dropped,
         )
 
 
@@ -59,6 +72,7 @@ class Applied:
 
     written: tuple[Entry, ...] = ()
     refused: tuple[str, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
 
 
 def targets(change: Change) -> tuple[str, ...]:
@@ -71,16 +85,13 @@ def apply(delta: Delta, editable: Mapping[str, Entry], new_ids: Iterator[str]) -
     """`editable` holds the entries that are still as the delta's author saw them."""
     untouched = dict(editable)
     written: list[Entry] = []
-    refused = list(delta.refused)
+    refused, dropped = list(delta.refused), list(delta.dropped)
     for change in delta.changes:
-        if missing := [id for id in targets(change) if id not in untouched]:
-            refused.append(f"{missing[0]} is not in the playbook, or has changed since it was read")
-            continue
-        if pinned := [id for id in targets(change) if untouched[id].pinned]:
-            refused.append(f"{pinned[0]} is pinned")
-            continue
-        if not isinstance(change, Retire) and not change.entry.text.strip():
-            refused.append("an entry needs text")
+        if fault := next(_faults(change, untouched), ""):
+            if isinstance(change, Retire):
+                refused.append(fault)
+            else:
+                dropped.append(Dropped(change.entry.text, fault))
             continue
         old = [untouched.pop(id) for id in dict.fromkeys(targets(change))]
         if isinstance(change, Revise):
@@ -89,7 +100,18 @@ def apply(delta: Delta, editable: Mapping[str, Entry], new_ids: Iterator[str]) -
         written += [replace(entry, status="retired") for entry in old]
         if not isinstance(change, Retire):
             written.append(replace(change.entry, id=next(new_ids)))
-    return Applied(tuple(written), tuple(refused))
+    refused += (f"{lesson.text} ({lesson.reason})" for lesson in dropped)
+    return Applied(tuple(written), tuple(refused), tuple(dropped))
+
+
+def _faults(change: Change, editable: Mapping[str, Entry]) -> Iterator[str]:
+    for id in targets(change):
+        if id not in editable:
+            yield f"{id} is not in the playbook, or has changed since it was read"
+        elif editable[id].pinned:
+            yield f"{id} is pinned"
+    if not isinstance(change, Retire) and not change.entry.text.strip():
+        yield "an entry needs text"
 
 
 def undo(now: Snapshot, then: Snapshot) -> list[Entry]:

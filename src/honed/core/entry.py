@@ -1,13 +1,16 @@
 """What a playbook holds."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from typing import Literal
 
 from honed.core.conversation import ToolCall
 
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
+ALIKE = 0.6
 _ID = re.compile(r"e[1-9][0-9]{0,8}")
 
 
@@ -52,6 +55,18 @@ class Entry:
     @property
     def rivals(self) -> tuple[str, ...]:
         return self.contradicts + self.merges
+
+
+# Entries as they would stand in place of today's. Of two with one id, the later counts.
+Variant = tuple[Entry, ...]
+
+
+def with_status(status: Status, entries: Iterable[Entry]) -> Variant:
+    return tuple(replace(entry, status=status) for entry in entries)
+
+
+def ids(entries: Iterable[Entry]) -> str:
+    return ", ".join(entry.id for entry in entries)
 
 
 @dataclass(frozen=True)
@@ -100,3 +115,9 @@ def number_of(id: str) -> int:
 def plain(text: str) -> str:
     """Two texts that agree in this form say the same thing."""
     return " ".join(text.casefold().split()).rstrip(".?!")
+
+
+def worded_alike(one: str, other: str) -> bool:
+    """Whether most words are the same and in the same order. It says nothing of the meaning."""
+    ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (one, other))
+    return SequenceMatcher(None, ours, theirs).ratio() >= ALIKE

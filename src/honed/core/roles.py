@@ -86,7 +86,11 @@ class Experience:
 
 @dataclass(frozen=True, kw_only=True)
 class Reflection:
-    """The wrong assumption, what shows it, and the rule to follow instead (empty for none)."""
+    """The wrong assumption, what shows it, and the rule to follow instead (empty for none).
+
+    If the run's tool calls were right, `working` leads from their results to the right answer.
+    The calls are then kept with the example.
+    """
 
     assumption: str = ""
     evidence: str = ""
@@ -94,6 +98,7 @@ class Reflection:
     section: str = "general"
     helpful: tuple[str, ...] = ()
     harmful: tuple[str, ...] = ()
+    working: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -137,9 +137,9 @@ def choose_grader(
 ) -> Grader:
     if callable(wanted):
         return FunctionGrader(wanted)
+    if database and wanted in (None, Rows.name):
+        return Rows(database)
     if wanted is None:
-        if database:
-            return Rows(database)
         return Exact() if any(map(Number().objection, references)) else Number()
     named = {grader.name: grader for grader in (Exact(), Number(), Json(), Judge())}
     if wanted not in named:

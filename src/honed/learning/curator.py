@@ -1,12 +1,22 @@
 """The curator: a model that proposes how a lesson joins the rules that resemble it."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from honed.core.delta import Add, Delta, Merge, Retire, Revise
+from honed.core.delta import Add, Delta, Dropped, Merge, Retire, Revise, targets
+from honed.core.entry import Entry
+from honed.core.functions import call
+from honed.core.masking import mask
 from honed.core.model import Request
 from honed.core.prompts import Shape, render
-from honed.core.roles import Proposal
+from honed.core.roles import Curator, Experience, Proposal
+from honed.memory.index import Index
+
+LONGEST_LESSON = 600
+# How alike two rules must be for the curator to be asked.
+RESEMBLING = 0.75
 
 
 class Decision(Shape):
@@ -34,3 +44,67 @@ async def curate(proposal: Proposal) -> Delta:
     if decision.action == "retire":
         return Delta((*map(Retire, ids), Add(proposal.entry)))
     return Delta((Revise(ids[0], reworded) if len(ids) == 1 else Merge(ids, reworded),))
+
+
+async def curated(rule: Entry, index: Index, curator: Curator, experience: Experience) -> Delta:
+    """The curator proposes, and code decides. What would replace a rule is only proposed."""
+    if len(rule.text) > LONGEST_LESSON:
+        return _dropped(rule, f"it is over {LONGEST_LESSON} characters long")
+    known = index.find("rule", rule.text)
+    if known and known.is_open:
+        return _repeats(rule, [known.id])
+    if known and (known.pinned or known.status == "rejected"):
+        if known.pinned or known.source_task == rule.source_task:
+            return _dropped(rule, f"it was {known.status} before, as {known.id}")
+        # Another task is new evidence. The lesson stays out of use until the gate has tried it.
+        return Delta((Revise(known.id, replace(rule, status="rejected")),))
+
+    neighbours = index.rules_like(rule.text, RESEMBLING)
+    delta = await call(curator, Proposal(entry=rule, neighbours=neighbours, ask=experience.ask))
+    entries = [
+        replace(c.entry, text=mask(c.entry.text))
+        for c in delta.changes
+        if not isinstance(c, Retire)
+    ]
+    if fault := next(_faults(delta, rule, neighbours, entries), ""):
+        return Delta((Add(rule),), refused=(f"the curator's change ({fault})",))
+    if not delta.changes:
+        return (
+            _repeats(rule, list(delta.votes))
+            if delta.votes
+            else _dropped(rule, "the curator left it out")
+        )
+    if not (rivals := tuple(id for change in delta.changes for id in targets(change))):
+        return replace(delta, changes=tuple(map(Add, entries)))
+    rule = replace(entries[0] if entries else rule, status="proposed")
+    if any(isinstance(change, Merge) for change in delta.changes):
+        return Delta((Add(replace(rule, merges=rivals)),))
+    return Delta((Add(replace(rule, contradicts=rivals)),))
+
+
+def numbers(text: str) -> set[str]:
+    """Whatever a model says, two rules with different numbers are not one."""
+    return set(re.findall(r"\d+(?:[.,:]\d+)*", text))
+
+
+def _faults(
+    delta: Delta, rule: Entry, neighbours: Sequence[Entry], entries: Sequence[Entry]
+) -> Iterator[str]:
+    """Why the curator's delta can't stand. The lesson is then added as it is."""
+    shown = {entry.id: entry.text for entry in neighbours}
+    named = [*delta.votes, *(id for change in delta.changes for id in targets(change))]
+    yield from (f"{id} is not a rule that it was shown" for id in named if id not in shown)
+    merged = [shown[id] for c in delta.changes if isinstance(c, Merge) for id in c.ids]
+    if merged or (delta.votes and not delta.changes):
+        kept = [entry.text for entry in entries] or [shown[id] for id in delta.votes]
+        if lost := numbers(" ".join([rule.text, *merged])) - numbers(" ".join(kept)):
+            yield f"it loses the number {min(lost)}"
+
+
+def _repeats(rule: Entry, known: list[str]) -> Delta:
+    reason = f"it repeats {', '.join(known)}, and counts as a vote"
+    return Delta(votes=dict.fromkeys(known, True)) + _dropped(rule, reason)
+
+
+def _dropped(rule: Entry, reason: str) -> Delta:
+    return Delta(dropped=(Dropped(rule.text, reason),))

@@ -1,15 +1,21 @@
-"""Merges entries that say the same. Similarity nominates; words, a model and trials can veto."""
+"""Merges entries that say the same. Similarity nominates; numbers, a model and trials can veto."""
 
+import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 
-from honed.core.entry import Entry, number_of, plain
+from honed.core.entry import Entry, number_of, plain, with_status, worded_alike
+from honed.core.identity import digest
 from honed.core.model import Ask, Request
 from honed.core.prompts import as_data, render
-from honed.learning.disputes import sources
-from honed.learning.teacher import RESEMBLING, Shelf
-from honed.learning.trials import Hearing, standing
-from honed.learning.wording import contradict, difference
+from honed.core.score import Ruling
+from honed.gate.trials import Trials
+from honed.learning.curator import numbers
+from honed.learning.trainer import Trainer
+from honed.memory.index import Index
 
+RESEMBLING = 0.5
+FEWEST_CALLS = 100
 RELATIONS = ("same", "different", "opposite")
 _WORKED = (
     ("Give prices in euros.", "State every price in euros.", "same"),
@@ -20,23 +26,30 @@ _WORKED = (
 )
 
 
-async def dedupe(hearing: Hearing, shelf: Shelf, ask: Ask) -> None:
+async def dedupe(trainer: Trainer) -> Ruling:
     """Of two repeats, the later or less trusted is retired. No text is rewritten."""
-    for kept, repeat in _nominees(hearing, shelf):
-        if not (hearing.entries[kept.id].in_use and hearing.entries[repeat.id].in_use):
+    memory = trainer.runner.memory
+    index = memory.index()
+    trials = trainer.trials("dedupe", uuid.uuid4().hex, max(FEWEST_CALLS, 4 * len(index.by_id)))
+    # Named by the playbook, so a pair is put to the model once, however often this is run.
+    ask = trainer.runner.caller(digest("dedupe", memory.name))
+    for kept, repeat in _nominees(trials, index):
+        if not (trials.entries[kept.id].in_use and trials.entries[repeat.id].in_use):
             continue
         relation = await _relation(kept, repeat, ask)
         if relation == "opposite":
-            hearing.decide((), f"{kept.id} and {repeat.id} contradict each other; retire one.")
+            trials.decide((), f"{kept.id} and {repeat.id} contradict each other; retire one.")
         elif relation == "same" and not repeat.pinned:
-            await _merge(hearing, kept, repeat)
+            await _merge(trials, kept, repeat)
+    ruling = trials.ruling()
+    return memory.enact(replace(ruling, usage=ruling.usage + ask.usage), "dedupe")
 
 
-def _nominees(hearing: Hearing, shelf: Shelf) -> Iterator[tuple[Entry, Entry]]:
+def _nominees(trials: Trials, index: Index) -> Iterator[tuple[Entry, Entry]]:
     firsts: dict[tuple[str, str], Entry] = {}
-    for entry in sorted((e for e in hearing.entries.values() if e.in_use), key=_rank):
+    for entry in sorted((e for e in trials.entries.values() if e.in_use), key=_rank):
         first = firsts.setdefault((entry.kind, plain(entry.text)), entry)
-        near = shelf.rules_like(entry.text, RESEMBLING) if entry.kind == "rule" else ()
+        near = index.rules_like(entry.text, RESEMBLING) if entry.kind == "rule" else ()
         yield from ((other, entry) for other in (first, *near) if _rank(other) < _rank(entry))
 
 
@@ -47,10 +60,6 @@ def _rank(entry: Entry) -> tuple[bool, bool, bool, int]:
 async def _relation(one: Entry, other: Entry, ask: Ask) -> str:
     if plain(one.text) == plain(other.text):
         return "same" if one.answer == other.answer else "opposite"
-    if contradict(one.text, other.text):
-        return "opposite"
-    if difference(one.text, other.text):
-        return "different"
     request = Request(
         "curator",
         render("learning/dedupe.md"),
@@ -58,17 +67,20 @@ async def _relation(one: Entry, other: Entry, ask: Ask) -> str:
         examples=tuple((_pair(a, b), relation) for a, b, relation in _WORKED),
         choices=RELATIONS,
     )
-    return await ask(request, _read)
+    relation = await ask(request, _read)
+    # Where nearly all words stay, the few that change may be the point. Keeping both loses nothing.
+    doubt = worded_alike(one.text, other.text) or numbers(one.text) != numbers(other.text)
+    return "different" if relation == "same" and doubt else relation
 
 
-async def _merge(hearing: Hearing, kept: Entry, repeat: Entry) -> None:
-    tasks = sources(hearing, [kept, repeat]) if kept.kind == "rule" else []
-    merged = standing("retired", [repeat])
-    for task, step in zip(tasks, await hearing.answer(tasks, merged), strict=True):
+async def _merge(trials: Trials, kept: Entry, repeat: Entry) -> None:
+    tasks = trials.sources([kept, repeat]) if kept.kind == "rule" else []
+    merged = with_status("retired", [repeat])
+    for task, step in zip(tasks, await trials.answer(tasks, merged), strict=True):
         if not (step and step.passed):
             finding = f"Kept {kept.id} and {repeat.id} apart: merged, they don't pass {task.place}."
-            return hearing.decide((), finding)
-    return hearing.decide(merged, f"Merged {repeat.id} into {kept.id}.")
+            return trials.decide((), finding)
+    return trials.decide(merged, f"Merged {repeat.id} into {kept.id}.")
 
 
 def _pair(one: str, other: str) -> str:

@@ -29,7 +29,7 @@ async def practise(delta: Delta, retry: Retry) -> Delta:
             break
         # A rule that disputes one of this task's own has no id to name it by.
         new = (rule for rule in _rules(latest) if not any(i.startswith("new") for i in rule.rivals))
-        latest = Delta(tuple(map(Add, new)), refused=latest.refused)
+        latest = Delta(tuple(map(Add, new)), refused=latest.refused, dropped=latest.dropped)
         delta += latest
     return delta
 

@@ -1,74 +1,27 @@
-"""Finds the entries that now do harm, whatever their votes say."""
+"""Tries a playbook as it stands against today's tasks, and retires what has gone stale."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from honed.core.entry import Entry
-from honed.core.score import Step
+from honed.core.score import Ruling
 from honed.core.task import Case
-from honed.learning.trials import Hearing, ids, standing
+from honed.gate.undo import recheck
+from honed.learning.trainer import Trainer
+from honed.store.jobs import Job
 
-FAILURES_IN_A_ROW = 3
-
-
-async def recheck(
-    hearing: Hearing, cases: Sequence[Case], suspects: Collection[str], least_harm: int = 1
-) -> None:
-    """Retire the suspects without which at least `least_harm` more of the cases pass."""
-    cleared: set[str] = set()
-    for case in cases:
-        if hearing.lab.is_spent:
-            return
-        [step] = await hearing.answer([case])
-        if step is None or step.passed:
-            continue
-        free = {id for id in suspects if not hearing.entries[id].pinned} - cleared
-        if not (culprits := await blame(hearing, step, free)):
-            continue
-        evidence = await hearing.compare(cases, (), standing("retired", culprits))
-        for entry in culprits:
-            hearing.credit(entry, evidence)
-        if evidence.net <= -least_harm and evidence.is_decisive:
-            hearing.decide(standing("retired", culprits), f"Retired {ids(culprits)}: {evidence}.")
-        else:
-            cleared |= {entry.id for entry in culprits}
+CALLS_PER_TASK = 10
+FEWEST_CALLS = 100
 
 
-async def blame(
-    hearing: Hearing, failed: Step, suspects: Collection[str], *, in_full: bool = False
-) -> list[Entry]:
-    """The suspects without which a task passes: one if that is enough, else each that fails it."""
-    entries = hearing.entries
-
-    async def without(gone: Sequence[Entry]) -> Step | None:
-        return (await hearing.answer([failed.case], standing("retired", gone), in_full=in_full))[0]
-
-    def shown(step: Step) -> list[Entry]:
-        return [entries[id] for id in reversed(step.run.shown) if id in suspects]
-
-    for entry in shown(failed):
-        if (step := await without([entry])) and step.passed:
-            return [entry]
-        if hearing.lab.is_spent and not in_full:
-            return []
-    everyone = [entries[id] for id in suspects if entries[id].in_use]
-    if not ((step := await without(everyone)) and step.passed):
-        return []
-    # Stale entries cover for one another, and the next nearest moves up when one goes.
-    culprits: list[Entry] = []
-    step = failed
-    while step and not step.passed:
-        tried = {e: await without([o for o in everyone if o != e]) for e in shown(step)}
-        if not (more := [entry for entry, alone in tried.items() if alone and not alone.passed]):
-            return []
-        culprits += more
-        step = await without(culprits)
-    return culprits if step else []
-
-
-def failing(steps: Sequence[Step]) -> set[str]:
-    """The entries that were blamed, or whose last runs all failed."""
-    streaks: dict[str, int] = {}
-    for step in steps:
-        streaks |= {id: 0 if step.passed else streaks.get(id, 0) + 1 for id in step.run.shown}
-    blamed = {id for step in steps for id in step.blamed}
-    return blamed | {id for id, streak in streaks.items() if streak >= FAILURES_IN_A_ROW}
+async def retire_stale(trainer: Trainer, job: Job, cases: Sequence[Case]) -> Ruling:
+    calls = trainer.settings.gate_calls or max(FEWEST_CALLS, CALLS_PER_TASK * len(cases))
+    trials = trainer.trials("recheck", job.id, calls)
+    before = await trials.answer(cases)
+    await recheck(trials, cases, [entry.id for entry in trials.snapshot.entries if entry.in_use])
+    after = await trials.answer(cases)
+    old, new = (sum(step.passed for step in steps if step) for steps in (before, after))
+    now = f", and {new} without what was retired" if trials.decided else "; no entry is to blame"
+    trials.decide((), f"{old} of {len(cases)} tasks passed{now if old < len(cases) else ''}.")
+    ruling = trainer.runner.memory.enact(trials.ruling(), "recheck")
+    if not ruling.failures:
+        job.finish()
+    return ruling

@@ -6,8 +6,6 @@ from honed.core.conversation import ToolCall
 from honed.core.model import Request
 from honed.core.prompts import Shape, render
 from honed.core.roles import Experience, Reflection
-from honed.learning.clues import clues
-from honed.learning.terms import missed_terms
 
 MAX_VIOLATIONS = 5
 MAX_TOOL_CALLS = 8
@@ -96,11 +94,9 @@ async def reflect(experience: Experience) -> Reflection:
         tool_calls=calls,
         left_out=len(wrong.tool_calls) - len(calls),
         note=experience.note,
-        clues=clues(experience),
         wrong=wrong.answer,
         violations=wrong.violations[:MAX_VIOLATIONS],
         right=experience.right,
-        missed=[] if experience.format.choices else missed_terms(experience),
     )
     worked = _WORKED_WITH_TOOLS if calls or experience.tools else _WORKED
     request = Request(

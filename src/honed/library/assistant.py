@@ -1,9 +1,12 @@
 """An agent that writes the library's weekly report, and the reports that it should write."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
-from honed import Agent, Case, Playbook
+from honed import Agent, Case, Experience, Playbook, Reflection, reflect
+from honed.library.clues import clues
+from honed.library.origins import working
 from honed.library.services import Branch, Services
 
 INSTRUCTIONS = (
@@ -18,7 +21,15 @@ def assistant(book: Playbook, services: Services, **settings: Any) -> Agent:
     if not book.version:
         book.add(LOCAL_TIME, pinned=True)
     # Worked calls are long, and two show all that there is to copy.
-    return Agent(INSTRUCTIONS, tools=services.tools, playbook=book, recall=2, **settings)
+    settings = {"recall": 2, "reflector": reflect_with_clues, **settings}
+    return Agent(INSTRUCTIONS, tools=services.tools, playbook=book, **settings)
+
+
+async def reflect_with_clues(experience: Experience) -> Reflection:
+    """A report's numbers are counts and sums of the services' records, which code can find."""
+    reflection = await reflect(replace(experience, note=" ".join(clues(experience))))
+    calls = [call for call in experience.wrong.tool_calls if not call.failed]
+    return replace(reflection, working=working(calls, experience.right or ""))
 
 
 def report(branch: Branch, year: int, week: int, wish: str = "") -> Case:

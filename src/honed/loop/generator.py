@@ -35,8 +35,8 @@ class _Move(Shape):
 
 @dataclass(frozen=True)
 class ModelGenerator:
-    tools: Sequence[Tool]
-    max_tool_calls: int
+    tools: Sequence[Tool] = ()
+    max_tool_calls: int = 0
 
     async def __call__(self, attempt: Attempt) -> Draft:
         read = partial(read_answer, attempt.format)

@@ -14,6 +14,7 @@ from honed.core.run import Run
 from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.loop.engine import Loop
+from honed.loop.repairer import repair
 from honed.loop.tools import Tool
 from honed.memory.index import Index, RecallSetting
 from honed.memory.versions import Memory
@@ -26,15 +27,15 @@ class Runner:
     """Where `instructions` or `choices` is None, the playbook's own is used."""
 
     memory: Memory
-    instructions: str | None
-    choices: tuple[str, ...] | None
+    instructions: str | None = None
+    choices: tuple[str, ...] | None = None
     checks: Sequence[Check]
-    tools: Sequence[Tool]
+    tools: Sequence[Tool] = ()
     generator: Generator
-    repairer: Repairer
+    repairer: Repairer = repair
     models: Mapping[Role, Model]
     budget: Budget
-    recall: RecallSetting
+    recall: RecallSetting = "auto"
     cache: str | None = None
 
     async def run(

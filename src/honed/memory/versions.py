@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
-from honed.core.entry import Snapshot
+from honed.core.entry import Snapshot, Variant
+from honed.core.score import Ruling
 from honed.memory.index import Index
 from honed.memory.similarity import Corpus
 from honed.models.embedder import EMBEDDER, embed
@@ -11,11 +13,14 @@ from honed.store.database import Store
 from honed.store.history import History
 from honed.store.vectors import Vectors
 
+INDEXES_KEPT = 16
+
 
 class Memory:
     def __init__(self, name: str, store: Store) -> None:
         self.name, self.store = name, store
         self._latest = self._empty = Index(Corpus(embed, Vectors(store, EMBEDDER, embed)))
+        self._kept = lru_cache(INDEXES_KEPT)(self._make)
 
     @contextmanager
     def history(self, write: bool = False) -> Iterator[History]:
@@ -28,9 +33,21 @@ class Memory:
         with self.history() as history:
             return history.snapshot(version)
 
-    def index(self, version: int | None = None) -> Index:
+    def enact(self, ruling: Ruling, by: str) -> Ruling:
+        with self.history(write=True) as history:
+            return history.enact(ruling, by)
+
+    def index(self, version: int | None = None, variant: Variant = ()) -> Index:
+        """A version, by default the newest, as `variant` would change it."""
+        return self._read(None) if version is None else self._kept(version, variant)
+
+    def _make(self, version: int, variant: Variant) -> Index:
+        return self._kept(version, ()).changed(variant) if variant else self._read(version)
+
+    def _read(self, version: int | None) -> Index:
         """Only what has changed since the last one is read."""
-        latest = self._latest
+        if (latest := self._latest).snapshot.version == version:
+            return latest
         with self.history() as history:
             version = history.head() if version is None else version
             if version == latest.snapshot.version:

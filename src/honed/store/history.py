@@ -2,13 +2,13 @@
 
 import itertools
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
-from honed.core.delta import Applied, Delta, Revise, apply, targets, undo
+from honed.core.delta import Applied, Delta, Revise, apply, targets
 from honed.core.entry import Entry, Snapshot, id_of, number_of
 from honed.core.errors import InputError
 from honed.core.identity import now
@@ -122,12 +122,6 @@ class History:
     def configure(self, instructions: str, choices: tuple[str, ...]) -> None:
         if (instructions, choices) != self.settings(self.head()):
             self.write((), "set the instructions and choices", settings=(instructions, choices))
-
-    def restore(self, version: int, ids: Collection[str], reason: str) -> int:
-        """Make a new version in which these entries, unless pinned, read as in `version`."""
-        free = {entry.id for entry in self.current(ids) if not entry.pinned}
-        entries = undo(self.snapshot(), self.snapshot(version))
-        return self.write([entry for entry in entries if entry.id in free], reason)
 
     def new_ids(self, after: int = 0) -> Iterator[str]:
         return map(id_of, itertools.count(max(after, self.last_entry()) + 1))

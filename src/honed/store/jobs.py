@@ -13,11 +13,11 @@ from honed.core.score import Ruling, Step
 from honed.store.conversations import unpacked
 from honed.store.database import Store, upsert
 from honed.store.history import History
-from honed.store.tables import jobs, rulings, runs, steps, versions
+from honed.store.tables import jobs, rulings, runs, steps
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Job:
     """A job's name covers its tasks and settings. Starting it afresh makes a new generation."""
 
     store: Store
@@ -72,13 +72,13 @@ class Ledger:
         with self.store.transaction() as connection:
             return [(load(Ruling, row.record), row.positions) for row in connection.execute(query)]
 
-    def enact(self, stage: str, number: int, ruling: Ruling, positions: list[int]) -> None:
+    def enact(self, stage: str, number: int, ruling: Ruling, positions: list[int], by: str) -> None:
         """A ruling with failed trials settles nothing, so the next one takes its number."""
         key = {"job": self.id, "stage": stage, "number": number}
         with self.store.transaction(write=True) as connection:
             if connection.scalar(select(rulings.c.positions).filter_by(**key)):
                 return  # Another process is running the same job, and came first.
-            record = dump(History(connection, self.playbook).enact(ruling, "gate"))
+            record = dump(History(connection, self.playbook).enact(ruling, by))
             settled = [] if ruling.failures else positions
             upsert(connection, rulings, **key, positions=settled, record=record)
 
@@ -99,15 +99,3 @@ class Ledger:
                 record = dump(committed[position], "run")
                 upsert(connection, steps, **key, **row, record=record)
         return committed
-
-    def undo(self, stage: str, why: str) -> int:
-        """Take back what a stage wrote and nothing else, once. Returns the version that did."""
-        done = self.steps(stage).values()
-        written = {entry.id for step in done for entry in step.learned.written}
-        written |= {entry.id for ruling, _ in self.rulings(stage) for entry in ruling.changed}
-        reason = f"undid {stage} of job {self.id} at version {self.version_after(stage)}: {why}"
-        earlier = select(versions.c.number).filter_by(playbook=self.playbook, reason=reason)
-        with self.store.transaction(write=True) as connection:
-            history = History(connection, self.playbook)
-            start = min(step.run.version for step in done)
-            return connection.scalar(earlier) or history.restore(start, written, reason)

@@ -59,8 +59,10 @@ class Runs:
         query = self._own(runs.c.id).where(new).order_by(runs.c.created, runs.c.id)
         return list(self.connection.scalars(query))
 
-    def signal(self, id: str) -> Signal | None:
-        return next(iter(self._signals(self._own(runs).where(runs.c.id == id))), None)
+    def signal(self, id: str) -> Signal:
+        """Its name is empty if the run has none."""
+        found = self._signals(self._own(runs).where(runs.c.id == id))
+        return found[0] if found else Signal("", self.run(id), None)
 
     def recent_signals(self, limit: int) -> list[Signal]:
         return self._signals(self._own(runs).order_by(runs.c.created.desc(), "id").limit(limit))
@@ -106,8 +108,8 @@ class Runs:
         """The task that a run was learned from, if its answer can be graded."""
         if record := self.connection.scalar(select(steps.c.record).filter_by(run_id=id)):
             return load(Case, record["case"])
-        signal = self.signal(id)
-        return signal.case if signal and signal.case.reference is not None else None
+        cases = (signal.case for signal in self._signals(self._own(runs).where(runs.c.id == id)))
+        return next((case for case in cases if case.reference is not None), None)
 
     def _signals(self, query: Select[Any]) -> list[Signal]:
         found = self._read(query.where(runs.c.signal.is_not(None)))

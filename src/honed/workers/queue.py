@@ -19,7 +19,7 @@ from honed.store.backends import Postgres
 from honed.store.database import Store, upsert
 from honed.store.tables import results
 
-TASK = "honed.errand"
+TASK = "honed.work"
 HEARTBEAT_SECONDS = 2
 STALLED_SECONDS = 10
 LOST = (StoreError, ConnectorException, psycopg.Error)

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from honed import Edit, Entry, Explanation, Ruling, Snapshot, Version
 from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
-from honed.learning.wording import contradict
+from honed.core.entry import worded_alike
 
 EDITS_LISTED = 10
 Row = tuple[str, str, str]
@@ -120,10 +120,14 @@ def show_ruling(ruling: Ruling) -> None:
 
 
 def warn_of_contradictions(entry: Entry, snapshot: Snapshot) -> None:
-    for other in snapshot.entries if entry.kind == "rule" else ():
-        if other.in_use and other.kind == "rule" and contradict(entry.text, other.text):
+    """A guess from the wording, so it only warns."""
+    rules = (e for e in snapshot.entries if e.in_use and e.kind == "rule" and e.id != entry.id)
+    for other in rules if entry.kind == "rule" else ():
+        if worded_alike(entry.text, other.text):
             logging.getLogger("honed").warning(
-                "%s contradicts %s, and both are shown. Retire one.", entry.id, other.id
+                "These are worded alike, and both are shown. If %s contradicts %s, retire one.",
+                entry.id,
+                other.id,
             )
 
 

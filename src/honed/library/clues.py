@@ -1,11 +1,11 @@
-"""What code can tell the reflector about a run that used tools."""
+"""Guesses at what the assistant missed. They hold for the library's services, not for any tool."""
 
 import re
 from collections.abc import Sequence
 
 from honed.core.conversation import ToolCall
 from honed.core.roles import Experience
-from honed.learning.origins import Origin, categories, data, numbers, origins, records_in
+from honed.library.origins import Origin, categories, data, numbers, origins, records_in
 
 MAX_TOOLS = 5
 _SIGNATURE = re.compile(r"\(.*?\):")
@@ -25,12 +25,6 @@ def clues(experience: Experience) -> list[str]:
         missed.discard("")  # Where all records are of one kind, "all" may mean that kind.
     told = [_as_rule(label, o) for (label, _), o in found.items() if o.category in missed]
     return [" ".join(told)] if told else []
-
-
-def looked_up(calls: Sequence[ToolCall]) -> bool:
-    """Whether the calls were for data, and not, say, for arithmetic."""
-    results = [data(call) for call in calls if not call.failed]
-    return bool(calls) and (not results or any(isinstance(r, list | dict) for r in results))
 
 
 def _as_rule(label: str, origin: Origin) -> str:

@@ -6,31 +6,33 @@ from honed.core.errors import BudgetSpentError, ModelError
 from honed.core.roles import Attempt
 from honed.core.run import Run
 from honed.core.score import Step
-from honed.core.task import Case, Task
+from honed.core.task import Task
 from honed.core.usage import Budget
+from honed.core.work import Work
 from honed.graders.graders import Grader, GradingError
 from honed.loop.runner import Runner
 from honed.memory.index import Index
 
 
 @dataclass(frozen=True)
-class Examiner:
+class Scorer:
     runner: Runner
     grader: Grader
     rules: tuple[str, ...]
 
-    async def examine(
-        self, case: Case, run_id: str, index: Index, *, hide_own: bool
-    ) -> tuple[Step, Attempt]:
+    async def score(self, work: Work, index: Index) -> tuple[Step, Attempt]:
+        case, run_id, runner = work.case, work.run_id, self.runner
+        if work.calls is not None:
+            runner = replace(runner, budget=replace(runner.budget, rounds=0, calls=work.calls))
         task = Task(case.task, self.rules)
-        run, attempt = await self.runner.run(task, run_id, index, hide_own=hide_own)
+        run, attempt = await runner.run(task, run_id, index, hide_own=work.hide_own)
         step = Step(case=case, run=run, passed=False, error=_undecided(run), usage=run.usage)
         if step.error or case.reference is None or not run.passed:
             return replace(step, passed=run.passed and not step.error), attempt
         # Of the run's budget, only a limit on calls covers its grading.
-        calls = self.runner.budget.calls
+        calls = runner.budget.calls
         left = Budget(calls=None if calls is None else max(0, calls - run.usage.calls))
-        ask = self.runner.caller(run_id, left)
+        ask = runner.caller(run_id, left)
         try:
             passed = await self.grader.grade(case.task, run.answer, case.reference, ask)
             step = replace(step, passed=passed)

@@ -1,4 +1,4 @@
-"""Turns what a user hands over into checks, models and a generator."""
+"""Adapts what a user hands over to the roles: checks, models and a generator."""
 
 import inspect
 import re

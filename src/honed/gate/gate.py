@@ -1,0 +1,94 @@
+"""The gate: decides by trials what becomes of the lessons that some steps have just taught."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from honed.core.entry import Entry, Snapshot, with_status
+from honed.core.masking import mask
+from honed.core.score import Step
+from honed.core.task import Case
+from honed.gate.disputes import settle
+from honed.gate.race import Race
+from honed.gate.trials import Trials
+from honed.gate.undo import protect, recheck, taken_back
+
+# Of the budget, what disputes may take while other rules await trial, and what is kept for trusted
+# entries that start failing.
+DISPUTES_SHARE = 0.3
+RECHECK_SHARE = 0.3
+FAILURES_IN_A_ROW = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """`steps` were learned from since `start`. `cases` are all the tasks so far."""
+
+    trials: Trials
+    start: Snapshot
+    steps: Sequence[Step]
+    cases: Sequence[Case]
+    dev: Sequence[Case]
+    protected: Sequence[Case]
+    review: bool
+
+    async def judge(self) -> None:
+        trials, suspects = self.trials, self._suspects()
+        drafts = [d for step in self.steps for d in step.run.drafts[:1] if d.by == "model"]
+        trials.calls_a_trial = 1 + max((len(draft.tool_calls) for draft in drafts), default=0)
+        if self.review:
+            waiting = (e for e in self._lessons() if e.status == "proposed" and not e.rivals)
+            trials.decide(with_status("provisional", waiting))
+        trials.share = DISPUTES_SHARE if self._untried() else 1
+        for lesson in self._lessons():
+            if lesson.rivals and not lesson.in_use:
+                # New examples would cover for an old rule, and make every dispute a draw.
+                examples = [e for e in self._lessons() if e.kind == "example" and e.in_use]
+                aside = with_status("rejected", [*self._untried(), *examples])
+                await settle(trials, lesson, self.cases, aside)
+        if self._lessons() or self._untried():
+            start = taken_back(trials, self.start, self._ours())
+            race = Race(trials, self._untried(), self.cases, self.dev or self.cases, start)
+            await race.judge(1 - RECHECK_SHARE if suspects else 1)
+        trials.share = 1
+        if suspects:
+            cases = [step.case for step in sorted(self.steps, key=lambda step: step.passed)]
+            await recheck(trials, cases, suspects, lead=2)
+        await protect(trials, self.protected, self.start, self._ours())
+        if self.review:
+            self._leave_to_a_person()
+
+    def _lessons(self) -> list[Entry]:
+        written = {entry.id for step in self.steps for entry in step.learned.written}
+        return [e for e in self.trials.entries.values() if e.id in written and not e.pinned]
+
+    def _ours(self) -> set[str]:
+        return {entry.id for entry in self._lessons()} | set(self.trials.decided)
+
+    def _untried(self) -> list[Entry]:
+        """Provisional rules that these tasks taught, and rejected ones that came up again."""
+        tasks = {mask(case.task) for case in self.cases}
+        again = {e for e in self._lessons() if e.status == "rejected" and not e.rivals}
+        rules = (e for e in self.trials.entries.values() if e.kind == "rule" and not e.pinned)
+        return [
+            e for e in rules if e in again or (e.status == "provisional" and e.source_task in tasks)
+        ]
+
+    def _suspects(self) -> list[str]:
+        """The older entries that were blamed, or whose last runs all failed."""
+        streaks: dict[str, int] = {}
+        for step in self.steps:
+            streaks |= {id: 0 if step.passed else streaks.get(id, 0) + 1 for id in step.run.shown}
+        failing = {id for id, streak in streaks.items() if streak >= FAILURES_IN_A_ROW}
+        failing |= {id for step in self.steps for id in step.blamed}
+        return [e.id for e in self.start.entries if e.in_use and e.id in failing]
+
+    def _leave_to_a_person(self) -> None:
+        """Trials may reject a proposal. All else is advice, and changes nothing that is in use."""
+        trials = self.trials
+        stored = {entry.id: entry for entry in trials.snapshot.entries}
+        trials.decided = {
+            id: replace(entry, status="proposed") if entry.in_use else entry
+            for id, entry in trials.decided.items()
+            if not stored[id].in_use
+        }
+        trials.decide((), "Under review, nothing in use has changed.")

@@ -1,0 +1,199 @@
+"""Answers cases with playbooks that might be, within a budget, and keeps what is decided."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from honed.core.concurrency import for_each
+from honed.core.entry import Entry, Variant
+from honed.core.evidence import Evidence, Trial
+from honed.core.identity import digest, now
+from honed.core.masking import mask
+from honed.core.score import Progress, Ruling, Step
+from honed.core.task import Case
+from honed.core.usage import Usage
+from honed.core.work import Executor, Work
+from honed.loop.runner import Runner
+from honed.memory.index import Index
+from honed.memory.similarity import Similarity
+
+
+@dataclass(kw_only=True)
+class Trials:
+    """Each decision stands in all later trials. Nothing is written until the `ruling` is enacted.
+
+    A trial's run is named by `seed` and all that it is shown, so a resumed job replays it.
+    `share` is how much of the budget of `calls` may be spent for now.
+    """
+
+    runner: Runner
+    executor: Executor
+    seed: str
+    calls: int
+    concurrency: int
+    stage: str
+    on_progress: Callable[[Progress], object]
+    calls_a_trial: int = 1
+    share: float = 1
+    decided: dict[str, Entry] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    _findings: list[str] = field(default_factory=list)
+    _spent: int = 0
+    _short: bool = False
+    _usage: Usage = field(default_factory=Usage)
+    _steps: dict[str, Step] = field(default_factory=dict)
+    _searched: tuple[Sequence[Case], Similarity] | None = None
+
+    def __post_init__(self) -> None:
+        self.snapshot = self.runner.memory.snapshot()
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        """Those of the snapshot, as the decisions have changed them."""
+        return self._index(()).by_id
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a trial was left out, and no other can be paid for."""
+        return self._short and self._spent + self.calls_a_trial > int(self.calls * self.share)
+
+    def decide(self, variant: Variant, finding: str = "") -> None:
+        self.decided.update((entry.id, entry) for entry in variant)
+        self._findings += [finding] if finding else []
+
+    def credit(self, entry: Entry, evidence: Evidence) -> None:
+        self.evidence[entry.id] = self.evidence.get(entry.id, Evidence()) + evidence
+
+    def reuse(self, steps: Iterable[Step], variant: Variant = ()) -> None:
+        """Take runs that were made in full with this variant as trials, already paid for."""
+        index = self._index(variant)
+        self._steps |= {self._name(s.case, index, in_full=True): s for s in steps}
+
+    async def answer(
+        self, cases: Sequence[Case], variant: Variant = (), *, in_full: bool = False
+    ) -> list[Step | None]:
+        """None where the budget or a model failed. A prompt that is unchanged is not run again.
+
+        A trial is a first draft. One `in_full` is run as a user's would be, whatever the budget.
+        """
+        return await self._run([(case, variant) for case in cases], in_full)
+
+    async def compare(
+        self, cases: Sequence[Case], with_it: Variant, without: Variant, *, in_full: bool = False
+    ) -> Evidence:
+        groups = [[(case, with_it) for case in cases]]
+        [evidence] = await self.compare_each(groups, without, in_full=in_full)
+        return evidence
+
+    async def compare_each(
+        self,
+        groups: Sequence[Sequence[tuple[Case, Variant]]],
+        without: Variant = (),
+        *,
+        in_full: bool = False,
+    ) -> list[Evidence]:
+        """All at once, and in pairs, so that a budget that runs out wastes one trial at most."""
+        wanted = [(c, side) for group in groups for c, own in group for side in (without, own)]
+        steps = iter(await self._run(wanted, in_full))
+        pairs = ([(next(steps), next(steps)) for _ in group] for group in groups)
+        return [Evidence(tuple(_trial(b, a) for a, b in own if a and b)) for own in pairs]
+
+    def nearest(self, text: str, cases: Sequence[Case], count: int) -> list[Case]:
+        if len(cases) <= count:
+            return list(cases)
+        if not (self._searched and self._searched[0] is cases):
+            corpus = self._index(()).corpus
+            self._searched = cases, corpus.similarity(corpus.rows([mask(c.task) for c in cases]))
+        scores = self._searched[1].to(text)
+        return [cases[at] for at in np.argsort(-scores, kind="stable")[:count]]
+
+    def sources(self, entries: Iterable[Entry]) -> list[Case]:
+        """The tasks that these entries were learned from, where the store still has them."""
+        with self.runner.memory.history() as history:
+            cases = [history.runs.case_of(entry.source_run or "") for entry in entries]
+        return list(dict.fromkeys(filter(None, cases)))
+
+    def report(self, step: Step | None = None) -> None:
+        self.on_progress(Progress(stage=self.stage, done=self._spent, total=self.calls, step=step))
+
+    def ruling(self) -> Ruling:
+        short = [f"The budget of {self.calls} calls left some trials out."] if self._short else []
+        stored = set(self.snapshot.entries)
+        return Ruling(
+            version=self.snapshot.version,
+            changed=tuple(entry for entry in self.decided.values() if entry not in stored),
+            findings=(*self._findings, *short),
+            evidence=self.evidence,
+            usage=self._usage,
+            failures=tuple(step for step in self._steps.values() if step.error),
+        )
+
+    async def _run(self, wanted: list[tuple[Case, Variant]], in_full: bool) -> list[Step | None]:
+        indexes = {own: self._index(own) for own in dict.fromkeys(own for _, own in wanted)}
+        names = [self._name(case, indexes[own], in_full) for case, own in wanted]
+        new = [names.index(name) for name in dict.fromkeys(names) if name not in self._steps]
+        new, calls = (new, None) if in_full else self._affordable(new)
+
+        async def run(at: int) -> None:
+            case, own = wanted[at]
+            work = Work(
+                case=case,
+                run_id=names[at],
+                version=self.snapshot.version,
+                variant=(*self.decided.values(), *own),
+                hide_own=not in_full and _gives_away(case, indexes[own]),
+                trial=True,
+                calls=calls,
+            )
+            step, _ = await self.executor(work)
+            self._usage += step.usage
+            if not in_full:
+                self._spent += max(1, step.usage.calls)  # A user's function makes calls unseen.
+            spent = calls is not None and step.usage.calls >= calls
+            if step.error and spent and step.run.stop != "error":
+                self._short = True
+            else:
+                self._steps[names[at]] = step
+            self.report(step)
+
+        # Trials with the same rules go together, so they share a cached prefix.
+        new.sort(key=lambda at: list(indexes).index(wanted[at][1]))
+        await for_each(new, run, self.concurrency)
+        steps = zip(map(self._steps.get, names), wanted, strict=True)
+        return [replace(s, case=case) if s and not s.error else None for s, (case, _) in steps]
+
+    def _index(self, variant: Variant) -> Index:
+        return self.runner.memory.index(self.snapshot.version, (*self.decided.values(), *variant))
+
+    def _affordable(self, trials: list[int]) -> tuple[list[int], int]:
+        """With the calls that each may make: shared out beforehand, so speed changes nothing."""
+        left = max(0, int(self.calls * self.share) - self._spent)
+        paid = trials[: left // self.calls_a_trial]
+        self._short |= paid != trials
+        return paid, left // max(1, len(paid))
+
+    def _name(self, case: Case, index: Index, in_full: bool) -> str:
+        hide_own = not in_full and _gives_away(case, index)
+        shown = self.runner.recalled(case.task, index, hide_own=hide_own)
+        tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
+        return digest(self.seed, case.task, case.reference, in_full, tiers, shown.shortlist)
+
+
+def _trial(with_it: Step, without: Step) -> Trial:
+    return Trial(
+        task=mask(with_it.case.task),
+        passed_with=with_it.passed,
+        passed_without=without.passed,
+        run_with=with_it.run.id,
+        run_without=without.run.id,
+        created=now(),
+    )
+
+
+def _gives_away(case: Case, index: Index) -> bool:
+    """A task's own example is hidden, unless it is out of date: then it may be the harm."""
+    own = index.find("example", case.task)
+    if own is None or case.reference is None:
+        return own is not None
+    return own.answer in (case.reference, mask(case.reference))

@@ -1,0 +1,111 @@
+"""The one way to undo a lesson: compare two versions on cases, and keep the better."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from honed.core.delta import undo
+from honed.core.entry import Entry, Snapshot, Variant, ids, with_status
+from honed.core.score import Step
+from honed.core.task import Case
+from honed.gate.trials import Trials
+
+
+async def undo_if_better(
+    trials: Trials,
+    undone: Variant,
+    cases: Sequence[Case],
+    finding: str,
+    *,
+    lead: int = 1,
+    in_full: bool = False,
+    credit: bool = False,
+) -> bool:
+    """Adopt `undone` if it passes `lead` more cases. With `credit`, its entries keep the trials.
+
+    First drafts flip at random, so their lead must also be decisive.
+    """
+    as_it_stands = await trials.compare(cases, (), undone, in_full=in_full)
+    for entry in undone if credit else ():
+        trials.credit(entry, as_it_stands)
+    better = as_it_stands.net <= -lead and (in_full or as_it_stands.is_decisive)
+    if better:
+        trials.decide(undone, f"{finding}: {as_it_stands}.")
+    return better
+
+
+def taken_back(trials: Trials, start: Snapshot, ours: Collection[str]) -> Variant:
+    """These entries as they were at `start`. What others have written meanwhile stays."""
+    known = {entry.id for entry in start.entries}
+    return tuple(
+        entry if entry.id in known or entry.kind == "example" else replace(entry, status="rejected")
+        for entry in undo(Snapshot(entries=tuple(trials.entries.values())), start)
+        if entry.id in ours and not trials.entries[entry.id].pinned
+    )
+
+
+async def protect(
+    trials: Trials, cases: Sequence[Case], start: Snapshot, ours: Collection[str]
+) -> None:
+    """Take lessons back until every case that passed at the start passes again."""
+    before = await trials.answer(cases, taken_back(trials, start, ours), in_full=True)
+    owed = [step.case for step in before if step and step.passed]
+    while everything := taken_back(trials, start, ours):
+        now = await trials.answer(owed, in_full=True)
+        if not (broken := next((step for step in now if step and not step.passed), None)):
+            return
+        blamed = await blame(trials, broken, {entry.id for entry in everything}, in_full=True)
+        culprits = tuple(entry for entry in everything if trials.entries[entry.id] in blamed)
+        for undone in filter(None, (culprits, everything)):
+            finding = f"Undid {ids(undone)}, since {broken.case.place} is protected"
+            if await undo_if_better(trials, undone, [broken.case], finding, in_full=True):
+                break
+        else:
+            return
+
+
+async def recheck(
+    trials: Trials, cases: Sequence[Case], suspects: Collection[str], lead: int = 1
+) -> None:
+    """Retire the suspects that now do harm, whatever their votes say."""
+    free = {id for id in suspects if not trials.entries[id].pinned}
+    for case in cases:
+        if trials.is_spent:
+            return
+        [step] = await trials.answer([case])
+        if step and not step.passed and (culprits := await blame(trials, step, free)):
+            retired, finding = with_status("retired", culprits), f"Retired {ids(culprits)}"
+            await undo_if_better(trials, retired, cases, finding, lead=lead, credit=True)
+            free -= {entry.id for entry in culprits}
+
+
+async def blame(
+    trials: Trials, failed: Step, suspects: Collection[str], *, in_full: bool = False
+) -> list[Entry]:
+    """The suspects without which a task passes: one if that is enough, else each that fails it."""
+    entries = trials.entries
+
+    async def without(gone: Sequence[Entry]) -> Step | None:
+        [step] = await trials.answer([failed.case], with_status("retired", gone), in_full=in_full)
+        return step
+
+    def shown(step: Step) -> list[Entry]:
+        return [entries[id] for id in reversed(step.run.shown) if id in suspects]
+
+    for entry in shown(failed):
+        if (step := await without([entry])) and step.passed:
+            return [entry]
+        if trials.is_spent and not in_full:
+            return []
+    everyone = [entry for entry in entries.values() if entry.id in suspects and entry.in_use]
+    if not ((step := await without(everyone)) and step.passed):
+        return []
+    # Stale entries cover for one another, and the next nearest moves up when one goes.
+    culprits: list[Entry] = []
+    step = failed
+    while step and not step.passed:
+        tried = {e: await without([o for o in everyone if o != e]) for e in shown(step)}
+        if not (more := [entry for entry, alone in tried.items() if alone and not alone.passed]):
+            return []
+        culprits += more
+        step = await without(culprits)
+    return culprits if step else []

@@ -1,0 +1,107 @@
+"""Does one piece of a job: answers, scores, and only then learns. Here, or in another process."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pydantic
+
+from honed.core.delta import Delta
+from honed.core.entry import Entry, Recalled, with_status
+from honed.core.errors import ModelError
+from honed.core.feedback import Signal
+from honed.core.functions import call
+from honed.core.identity import digest
+from honed.core.roles import Attempt, Format, Occasion
+from honed.core.score import Step
+from honed.core.work import Outcome, Work
+from honed.learning.practice import practise
+from honed.learning.scorer import Scorer
+from honed.learning.teacher import Roles, UsualTeacher, as_learned
+from honed.memory.index import Index
+from honed.models.caller import Caller
+
+
+@dataclass(frozen=True)
+class LocalExecutor:
+    scorer: Scorer
+    roles: Roles
+    review: bool = False
+
+    async def __call__(self, work: Work) -> Outcome:
+        index = self.scorer.runner.memory.index(work.version, work.variant)
+        if work.recorded:
+            step, attempt = self._as_it_was(work.recorded, index)
+        else:
+            step, attempt = await self.scorer.score(work, index)
+        if step.error or not work.teach:
+            return step, Delta()
+        ask, delta = self.scorer.runner.caller(step.run.id), Delta()
+        as_usual = partial(self._as_usual, work, step, replace(attempt, ask=ask), index, ask)
+        try:
+            if self.roles.teacher:
+                occasion = Occasion(step=step, snapshot=index.snapshot, ask=ask, as_usual=as_usual)
+                delta = as_learned(await call(self.roles.teacher, occasion), step.run, self.review)
+            else:
+                delta = await as_usual()
+        except ModelError as error:
+            step = replace(step, error=str(error), untaught=True)
+        blamed = tuple(id for id, helpful in delta.votes.items() if not helpful)
+        return replace(step, usage=step.usage + ask.usage, blamed=blamed), delta
+
+    def _as_it_was(self, signal: Signal, index: Index) -> tuple[Step, Attempt]:
+        run, snapshot = signal.run, index.snapshot
+        return signal.step, Attempt(
+            task=run.task,
+            instructions=snapshot.instructions,
+            format=Format(choices=snapshot.choices),
+            recalled=Recalled(tuple(index.by_id[id] for id in run.shown if id in index.by_id)),
+            ask=self.scorer.runner.caller(run.id),
+        )
+
+    async def _as_usual(
+        self, work: Work, step: Step, attempt: Attempt, index: Index, ask: Caller
+    ) -> Delta:
+        tools = tuple(f"{t.signature}: {t.description}" for t in self.scorer.runner.tools)
+        teacher = UsualTeacher(self.roles, index, self.review, tools, bool(work.recorded))
+
+        async def retry(rules: tuple[Entry, ...]) -> tuple[bool, Delta]:
+            rivals = (index.by_id[id] for rule in rules for id in rule.rivals)
+            changed = index.changed(with_status("retired", rivals) + rules)
+            again = replace(work, run_id=digest(step.run.id, len(rules)), trial=True)
+            result, seen = await self.scorer.score(again, changed)
+            ask.usage += result.usage
+            if result.error:
+                raise ModelError(result.error)
+            roles = replace(self.roles, reflector=None) if result.passed else self.roles
+            taught = replace(teacher, index=changed, roles=roles)
+            return result.passed, await taught.teach(result, replace(seen, ask=ask))
+
+        delta = await teacher.teach(step, attempt)
+        return await practise(delta, retry) if tools and not step.passed else delta
+
+
+class Order(pydantic.BaseModel):
+    """Work for another process, with what the job adds to an agent's own settings."""
+
+    work: Work
+    grader: str
+    rules: tuple[str, ...]
+    review: bool
+
+
+OUTCOME = pydantic.TypeAdapter(Outcome)
+Send = Callable[[str], Awaitable[str] | str]
+
+
+@dataclass(frozen=True)
+class RemoteExecutor:
+    """Sends what `local` would do to a function, which has it done by `Agent.execute` elsewhere."""
+
+    send: Send
+    local: LocalExecutor
+
+    async def __call__(self, work: Work) -> Outcome:
+        scorer, review = self.local.scorer, self.local.review
+        order = Order(work=work, grader=scorer.grader.name, rules=scorer.rules, review=review)
+        return OUTCOME.validate_json(await call(self.send, order.model_dump_json()))

@@ -1,0 +1,115 @@
+"""The outer loop. Experience goes through in waves, each committed once, so a job can resume."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from honed.core.concurrency import for_each
+from honed.core.score import OnProgress, Progress, Ruling, Step
+from honed.core.task import Case
+from honed.core.work import Executor, Outcome, Work
+from honed.gate.gate import Gate
+from honed.gate.trials import Trials
+from honed.learning.settings import Settings
+from honed.learning.teacher import without_repeats
+from honed.loop.runner import Runner
+
+CALLS_PER_LEARNING_CALL = 2
+# Online, every answer counts, so the gate also judges after this many tasks, and at each doubling.
+FIRST_GATE = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unjudged:
+    """`steps` that taught since version `start`, and the `cases` to try their lessons on."""
+
+    seed: str
+    start: int
+    steps: Sequence[Step]
+    cases: Sequence[Case]
+    calls: int
+
+
+class Source(Protocol):
+    """Experience to learn from: tasks to run, or runs that were recorded."""
+
+    stage: str
+    total: int
+    steps: dict[int, Step]
+
+    def waves(self) -> list[list[int]]: ...
+
+    def work(self, at: int, version: int) -> Work: ...
+
+    def commit(self, wave: dict[int, Outcome]) -> dict[int, Step]: ...
+
+    def unjudged(self) -> Unjudged | None: ...
+
+    def enact(self, ruling: Ruling) -> None: ...
+
+
+@dataclass(frozen=True)
+class Trainer:
+    runner: Runner
+    executor: Executor
+    settings: Settings
+    on_progress: OnProgress
+
+    async def train(self, source: Source) -> None:
+        self.report(source.stage, len(source.steps), source.total)
+        for wave in source.waves():
+            if wave[0] not in source.steps and self._gate_is_due(wave[0]):
+                await self._gate(source)
+            outcomes = await self._study(source, wave)
+            for at, step in source.commit(outcomes).items():
+                source.steps[at] = step
+                self.report(source.stage, len(source.steps), source.total, step)
+        await self._gate(source)
+
+    async def _study(self, source: Source, wave: list[int]) -> dict[int, Outcome]:
+        """Answer, score and reflect, all on one version of the playbook."""
+        version = self.runner.memory.snapshot().version
+        outcomes = await for_each(
+            wave, lambda at: self.executor(source.work(at, version)), self.settings.concurrency
+        )
+        return without_repeats(outcomes)
+
+    async def _gate(self, source: Source) -> None:
+        if self.settings.gate and (new := source.unjudged()):
+            trials = self.trials("gate", new.seed, new.calls)
+            await Gate(
+                trials=trials,
+                start=self.runner.memory.snapshot(new.start),
+                steps=new.steps,
+                cases=new.cases,
+                dev=self.settings.dev,
+                protected=self.settings.protected,
+                review=self.settings.review,
+            ).judge()
+            source.enact(trials.ruling())
+
+    def _gate_is_due(self, done: int) -> bool:
+        doubled = done.bit_length() > (done - self.settings.batch).bit_length()
+        return self.settings.mode == "online" and done >= FIRST_GATE and doubled
+
+    def gate_calls(self, steps: Iterable[Step]) -> int:
+        if self.settings.gate_calls is not None:
+            return self.settings.gate_calls
+        return CALLS_PER_LEARNING_CALL * sum(max(1, step.usage.calls) for step in steps)
+
+    def trials(self, stage: str, seed: str, calls: int) -> Trials:
+        if calls:
+            self.report(stage, 0, calls)
+        return Trials(
+            runner=self.runner,
+            executor=self.executor,
+            seed=seed,
+            calls=calls,
+            concurrency=self.settings.concurrency,
+            stage=stage,
+            on_progress=self.on_progress or (lambda _: None),
+        )
+
+    def report(self, stage: str, done: int, total: int, step: Step | None = None) -> None:
+        if self.on_progress:
+            self.on_progress(Progress(stage=stage, done=done, total=total, step=step))

@@ -16,7 +16,7 @@ from honed.memory.index import Index
 
 LONGEST_LESSON = 600
 # How alike two rules must be for the curator to be asked.
-RESEMBLING = 0.75
+RESEMBLING = 0.6
 
 
 class Decision(Shape):

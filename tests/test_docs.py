@@ -50,6 +50,9 @@ def readers_things(cli, provider, shop):
     provider.script = reply
     for name in ("solved", "held-out", "tasks", "cases"):
         Path(f"{name}.csv").write_text(f"question,answer\nHow many {name}?,{QUERY}\n")
+    chat = [{"role": "user", "content": "How many?"}, {"role": "assistant", "content": QUERY}]
+    Path("runs.jsonl").write_text(json.dumps({"id": "request-1", "messages": chat}))
+    Path("reviews.csv").write_text("id,passed\nrequest-1,yes\n")
     Path("app.py").write_text(f"def answer(task):\n    return {QUERY!r}\n")
     for name in ("week1.toml", "week2.toml"):
         cli("schedule", "template", name)

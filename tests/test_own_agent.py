@@ -191,7 +191,7 @@ def test_the_commands_record_learn_for_review_and_export_a_skill(cli, provider):
     provider.script = lambda body: finding(CENTS)
     Path("runs.jsonl").write_text(json.dumps({"id": "r1", "messages": with_calls("250")}))
     for _ in range(2):
-        assert cli("record", "runs.jsonl", "--json").data == {"ids": ["r1"]}
+        assert cli("record", "runs.jsonl", "--json").data == {"ids": ["r1"], "skipped": []}
     assert cli("feedback", "r9", "--pass").exit_code == cli("feedback", "r1").exit_code == 2
     assert cli("feedback", "r1", "--fail", "--note", "cents", "--json").data == {"id": "r1"}
     assert cli("learn", "--epochs", 2).exit_code == 2

@@ -1,7 +1,6 @@
 """A named playbook: the public face of its entries, its runs and its files."""
 
 import copy
-import logging
 import os
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -35,6 +34,7 @@ from honed.loop.generator import ModelGenerator
 from honed.loop.runner import Runner
 from honed.memory.formats.files import FileFormat, read_copy, write_copy
 from honed.memory.index import Index
+from honed.memory.logs import give_feedback, record_files, run_filter
 from honed.memory.recording import Recorder, Recording
 from honed.memory.review import approved, dismissed
 from honed.memory.similarity import Corpus
@@ -44,7 +44,8 @@ from honed.models.embedder import embed
 from honed.store import journal
 from honed.store.database import Store
 from honed.store.history import History
-from honed.traces.messages import read_trace, read_traces
+from honed.traces.feedback import as_feedback
+from honed.traces.messages import read_trace
 
 FilePath = str | os.PathLike[str]
 
@@ -79,36 +80,56 @@ class Playbook:
         return Recording(self._recorder, task, uuid.uuid4().hex if id is None else str(id))
 
     def record(
-        self, id: object, messages: object, *, task: str | None = None, lessons: str = ""
+        self,
+        id: object,
+        messages: object,
+        *,
+        task: str | None = None,
+        lessons: str = "",
+        tools: object = None,
     ) -> None:
         """Keep a run. Give the `lessons` that it was shown, unless its messages hold them."""
-        trace = read_trace(messages, task)
-        trace = replace(trace, shown=ids_in(lessons) or trace.shown)
-        if self._recorder.record([(str(id), trace)]):
+        trace = read_trace(messages, task, tools)
+        trace = replace(trace, id=str(id), shown=ids_in(lessons) or trace.shown)
+        if self._recorder.record([self._recorder.as_run(trace)]):
             raise InputError(f"Another run has the id {str(id)!r}. Give each its own.")
 
-    def record_file(self, path: FilePath) -> list[str]:
-        """Keep each run in JSON Lines of {id, messages}, and return their ids."""
-        if not (traces := list(read_traces(Path(path)))):
-            raise InputError(f"{path} holds no runs. Write one {{id, messages}} on each line.")
-        for id in self._recorder.record(traces):
-            logging.getLogger("honed").warning("Another run has the id %r, and is kept.", id)
-        return list(dict.fromkeys(id for id, _ in traces))
+    def record_file(
+        self, path: FilePath, *, tools: object = None, skip_bad: bool = False
+    ) -> list[str]:
+        """Keep each run in a file of traces, and return their ids."""
+        return record_files(self._recorder, [Path(path)], tools, skip_bad).ids
 
     def feedback(
-        self, id: object, *, passed: bool, note: str = "", correction: str | None = None
+        self,
+        id: object,
+        *,
+        passed: bool | None = None,
+        note: str = "",
+        correction: str | None = None,
+        score: float | None = None,
     ) -> None:
         """Say how a run went. Giving it again replaces it, and what it taught."""
-        self._recorder.feedback(str(id), passed, note, correction)
+        self._recorder.feedback([(str(id), as_feedback(passed, note, correction, score))])
+
+    def feedback_file(self, path: FilePath) -> list[str]:
+        """Give the feedback in JSON Lines or CSV, and return the ids of its runs."""
+        return give_feedback(self._recorder, Path(path))
 
     def find_run(self, id: object) -> Run:
-        with self._memory.history() as history:
-            return history.runs.run(str(id))
+        return self.stored_run(id).run
 
-    def runs(self, *, limit: int = 50, skip: int = 0) -> list[StoredRun]:
-        """The newest first."""
+    def stored_run(self, id: object) -> StoredRun:
+        """A run with its feedback and grade."""
         with self._memory.history() as history:
-            return history.runs.latest(limit, skip)
+            return history.runs.stored(str(id))
+
+    def runs(
+        self, *, limit: int = 50, skip: int = 0, failed: bool = False, search: str = ""
+    ) -> list[StoredRun]:
+        """The newest first. With `search`, those that hold each of its words."""
+        with self._memory.history() as history:
+            return history.runs.latest(limit, skip, run_filter(failed, search))
 
     def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
         """Delete runs, by id or by age, and return how many. Entries that they taught stay."""

@@ -66,5 +66,6 @@ def surface():
 
 def test_no_promise_is_broken_and_none_is_made_by_accident():
     promised, offered = set(PROMISED.read_text().splitlines()), surface()
-    assert sorted(promised - offered) == [], "Programs rely on these."
+    loosened = {line.replace(", optional", ", required") for line in offered}
+    assert sorted(promised - offered - loosened) == [], "Programs rely on these."
     assert sorted(offered - promised) == [], "Make these private, or add them to surface.txt."

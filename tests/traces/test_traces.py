@@ -12,6 +12,7 @@ import honed
 from honed import Playbook, ToolCall
 
 ASK, LESSONS, ARGUMENTS = "Who came?", "Be brief.\n- [e1] A rule.", {"week": 3}
+DOWN = "It is down"
 FUNCTION = {"name": "archive", "arguments": json.dumps(ARGUMENTS)}
 LANGCHAIN = [
     lc.SystemMessage(LESSONS),
@@ -66,12 +67,46 @@ TRACES = {
         },
         {"role": "assistant", "content": [{"type": "text", "text": "Nobody."}]},
     ],
+    "bedrock": [
+        {"role": "system", "content": [{"text": LESSONS}, {"cachePoint": {"type": "default"}}]},
+        {"role": "user", "content": [{"text": ASK}, {"image": {"format": "png"}}]},
+        {
+            "role": "assistant",
+            "content": [
+                {"reasoningContent": {"reasoningText": {"text": "Hm."}}},
+                {"toolUse": {"toolUseId": "c", "name": "archive", "input": ARGUMENTS}},
+            ],
+        },
+        {
+            "role": "user",
+            "content": [
+                {"toolResult": {"toolUseId": "c", "content": [{"text": DOWN}], "status": "error"}}
+            ],
+        },
+        {"role": "assistant", "content": [{"text": "Nobody."}]},
+    ],
+    **{
+        f"gemini's {call}": [
+            {"role": "system", "parts": [{"text": LESSONS}]},
+            {"parts": [{"text": ASK, call: None}]},
+            {"role": "model", "parts": [{call: {"name": "archive", "args": ARGUMENTS}}]},
+            {"role": "user", "parts": [{reply: {"name": "archive", "response": {"error": DOWN}}}]},
+            {"role": "model", "parts": [{"text": "Hm.", "thought": True}, {"text": "Nobody."}]},
+        ]
+        for call, reply in [
+            ("functionCall", "functionResponse"),
+            ("function_call", "function_response"),
+        ]
+    },
     "pydantic-ai objects": PYDANTIC_AI,
     "pydantic-ai json": json.loads(ai.ModelMessagesTypeAdapter.dump_json(PYDANTIC_AI)),
     "langchain objects": LANGCHAIN,
     "langchain dicts": lc.messages_to_dict(LANGCHAIN),
     "langchain dumpd": dumpd(LANGCHAIN),
 }
+
+
+TRACES["openai chat in a string"] = json.dumps(TRACES["openai chat"])
 
 
 @pytest.mark.parametrize("name", TRACES)
@@ -83,16 +118,120 @@ def test_each_format_gives_the_question_the_calls_the_errors_and_the_answer(name
     assert (run.task.text, run.answer, run.shown) == (ASK, "Nobody.", ("e1",))
     said = "Error: down" if "openai" in name else "It is down"  # The others have a flag.
     assert run.best.tool_calls == (ToolCall("archive", ARGUMENTS, said, failed=True),)
+    assert "Hm." not in repr(run) and run.conversation.instructions == LESSONS
 
 
-def test_a_structured_answer_of_pydantic_ai_is_the_answer():
-    messages = [
-        PYDANTIC_AI[0],
-        ai.ModelResponse([ai.ToolCallPart("final_result_Count", {"count": 0}, "c")]),
-        ai.ModelRequest([ai.ToolReturnPart("final_result_Count", "Final result processed.", "c")]),
-    ]
-    Playbook().record("r", messages)
-    assert Playbook().find_run("r").best == honed.Draft('{"count": 0}', by="agent")
+def recorded(*messages, **options):
+    Playbook().record("r", [{"role": "user", "content": ASK}, *messages], **options)
+    return Playbook().find_run("r")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [ai.ModelResponse([ai.ToolCallPart("final_result_Count", {"count": 0}, "c")])],
+        [
+            ai.ModelResponse([ai.TextPart("Here."), ai.ToolCallPart("tally", {"count": 0}, "c")]),
+            ai.ModelRequest([ai.ToolReturnPart("tally", "Final result processed.", "c")]),
+        ],
+        [
+            lc.AIMessage("", tool_calls=[{"name": "Tally", "args": {"count": 0}, "id": "c"}]),
+            lc.ToolMessage("Returning structured response: count=0", tool_call_id="c"),
+        ],
+    ],
+)
+def test_an_output_tools_arguments_are_the_answer(messages):
+    assert recorded(*messages).best == honed.Draft('{"count": 0}', by="agent")
+
+
+def test_the_users_last_words_are_kept_and_are_no_part_of_the_task():
+    run = recorded({"role": "assistant", "content": "Bo."}, {"role": "user", "content": "No: Al."})
+    assert (run.task.text, run.answer) == (ASK, "Bo.")
+    assert run.conversation.messages[-1] == honed.Message("user", "No: Al.")
+
+
+def test_what_is_not_text_leaves_a_placeholder():
+    picture = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
+    use = {"type": "tool_use", "id": "c", "name": "look", "input": {}}
+    run = recorded(
+        {"role": "user", "content": [picture]},
+        {"role": "assistant", "content": [use]},
+        {
+            "role": "user",
+            "content": [{"type": "tool_result", "tool_use_id": "c", "content": [picture]}],
+        },
+    )
+    assert run.conversation.messages[1].text == run.best.tool_calls[0].result == "[image left out]"
+    assert run.task.text == ASK
+
+
+@pytest.mark.parametrize(
+    ("result", "flag", "failed"),
+    [
+        ("Error: no such week", None, True),
+        ("json.JSONDecodeError: no", None, True),
+        ("Error executing tool archive: no", None, True),
+        ("Traceback (most recent call last):", None, True),
+        ('{"error": "no"}', None, True),
+        ("An error occurred while running the tool. Please try again.", None, True),
+        ('{"error": null, "rows": 3}', None, False),
+        ("Error rates fell last week.", None, False),
+        ("Exception reports are due on Friday.", None, False),
+        ("Error: this is the log's last line", False, False),
+    ],
+)
+def test_a_flag_says_whether_a_call_failed_or_else_its_result_does(result, flag, failed):
+    use = {"type": "tool_use", "id": "c", "name": "archive", "input": {}}
+    reply = {"type": "tool_result", "tool_use_id": "c", "content": result, "is_error": flag}
+    run = recorded({"role": "assistant", "content": [use]}, {"role": "user", "content": [reply]})
+    assert run.best.tool_calls[0].failed is failed
+
+
+def test_each_built_in_tool_of_the_responses_api_fails_in_its_own_way():
+    def request(id):
+        return {"type": "mcp_approval_request", "id": id, "name": id, "arguments": "{}"}
+
+    exited = {"stdout": "", "stderr": "no", "outcome": {"type": "exit", "exit_code": 2}}
+    run = recorded(
+        {"type": "mcp_list_tools", "tools": [{"name": "shut", "input_schema": {"type": "object"}}]},
+        request("shut"),
+        {"type": "mcp_approval_response", "approval_request_id": "shut", "approve": True},
+        {"type": "mcp_call", "id": "m", "approval_request_id": "shut", "error": "locked"},
+        request("wipe"),
+        {"type": "mcp_approval_response", "approval_request_id": "wipe", "approve": False},
+        {"type": "apply_patch_call", "call_id": "p", "operation": {"path": "a"}},
+        {"type": "apply_patch_call_output", "call_id": "p", "status": "failed", "output": "gone"},
+        {"type": "shell_call", "call_id": "s", "action": {"commands": ["ls"]}},
+        {"type": "shell_call_output", "call_id": "s", "output": [exited]},
+        {"type": "file_search_call", "id": "f", "status": "failed", "queries": ["q"]},
+    )
+    assert run.best.tool_calls == (
+        ToolCall("shut", {}, "locked", True),
+        ToolCall("wipe", {}, "The call was not approved.", True),
+        ToolCall("apply_patch_call", {"operation": {"path": "a"}}, "gone", True),
+        ToolCall("shell_call", {"commands": ["ls"]}, "Exit code 2\nno", True),
+        ToolCall("file_search_call", {"queries": ["q"]}, "", True),
+    )
+    assert [m.call.tool for m in run.conversation.messages if m.interrupted] == ["wipe"]
+    assert run.conversation.tools == (honed.ToolSchema("shut", "", {"type": "object"}),)
+
+
+SCHEMA, NAMED = {"type": "object"}, {"name": "archive", "description": "Old weeks."}
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [{"type": "function", "function": NAMED | {"parameters": SCHEMA}}],
+        [NAMED | {"input_schema": SCHEMA}],
+        [{"functionDeclarations": [NAMED | {"parameters": SCHEMA}]}, {"googleSearch": {}}],
+        {"tools": [{"toolSpec": NAMED | {"inputSchema": {"json": SCHEMA}}}]},
+        [honed.ToolSchema(**NAMED, parameters=SCHEMA)],
+    ],
+)
+def test_tools_are_read_as_each_provider_lists_them(tools):
+    run = recorded({"role": "assistant", "content": "Bo."}, tools=tools)
+    assert run.conversation.tools == (honed.ToolSchema("archive", "Old weeks.", SCHEMA),)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +269,7 @@ def test_any_json_is_read_or_refused_but_never_crashes(messages):
         assert Playbook().find_run("r").answer.endswith("A.")
 
 
-def test_earlier_turns_and_recalled_lessons_are_no_part_of_a_run():
+def test_recalled_lessons_are_no_part_of_the_task_and_earlier_turns_are_kept():
     book = Playbook()
     book.add("A rule\nof two lines.")
     book.add("Who came by?", answer="Bo.")
@@ -140,7 +279,12 @@ def test_earlier_turns_and_recalled_lessons_are_no_part_of_a_run():
     ]
     book.record("r", [*TRACES["anthropic"][1:], *turn])
     run = book.find_run("r")
-    assert (run.task.text, run.shown, run.stumbled) == (f"{ASK}\n\nAnd then?", ("e1", "e2"), False)
+    assert (run.task.text, run.shown, run.stumbled) == (f"{ASK}\n\nAnd then?", ("e1", "e2"), True)
+    assert [m.text for m in run.conversation.messages if m.role == "assistant"] == [
+        "Looking.",
+        "Nobody.",
+        "Nobody.",
+    ]
 
 
 def test_tools_that_the_provider_ran_are_calls_too():

@@ -160,3 +160,26 @@ def test_solving_again_keeps_earlier_days_and_never_drops_a_pin(page):
     press(page, "Solve again")
     expect(page.get_by_role("alert")).to_contain_text("Lena could not stay")
     expect(page.get_by_label("Pin Lena, Saturday")).to_be_checked()
+
+
+def test_a_reviewer_finds_a_run_and_opens_its_call(page):
+    call = {"id": "c", "function": {"name": "ledger", "arguments": '{"fine": "<b>B</b>"}'}}
+    messages = [
+        {"role": "user", "content": "How much is fine B?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "x" * 5000 + " the very end"},
+        {"role": "assistant", "content": "$250"},
+    ]
+    book = honed.Playbook()
+    book.record("r1", messages)
+    book.record("r2", "At nine.", task="When do you open?")
+    book.feedback("r1", passed=False, note="It is in cents.")
+    page.goto("/runs")
+    page.get_by_label("Search").fill("cents")
+    page.get_by_role("button", name="Search").click()
+    expect(page.get_by_text("When do you open?")).to_be_hidden()
+    page.get_by_text("How much is fine B?").click()
+    expect(page.get_by_text("It is in cents.")).to_be_visible()
+    expect(page.get_by_text("the very end")).to_be_hidden()
+    page.locator("summary", has_text="<b>B</b>").click()
+    expect(page.get_by_text("the very end")).to_be_visible()

@@ -15,14 +15,14 @@ from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
 from honed.cli.playbook.commands import playbook
 from honed.cli.run import run
-from honed.cli.runs import feedback, forget, mcp, record
+from honed.cli.runs import feedback, forget, mcp, record, runs
 from honed.cli.schedule.commands import schedule
 from honed.cli.serve import serve
 from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
 COMMANDS = [demo, run, learn, evaluate, compare, playbook, schedule, serve]
-COMMANDS += [record, feedback, forget, mcp, worker]
+COMMANDS += [record, feedback, runs, forget, mcp, worker]
 
 
 def _status(error: HonedError) -> Exit:

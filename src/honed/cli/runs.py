@@ -1,5 +1,6 @@
-"""`honed record`, `feedback`, `forget` and `mcp`: the runs of an agent that Honed doesn't run."""
+"""`honed record`, `feedback`, `runs`, `forget` and `mcp`: an agent's runs."""
 
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -18,32 +19,86 @@ _redact = click.option(
 
 
 @click.command()
-@click.argument("file", type=FILE)
+@click.argument("files", metavar="FILE…", type=FILE, nargs=-1, required=True)
+@click.option("--tools", type=FILE, help="The tools' schemas, for runs that don't list them.")
+@click.option("--skip-bad", is_flag=True, help="Record the other lines, if some are bad.")
 @_redact
 @shared.common
-def record(file: Path, **options: Any) -> None:
-    """Keep your own agent's runs, from JSON Lines of {id, messages}."""
-    ids = build.open_playbook(options).record_file(file)
+def record(files: tuple[Path, ...], tools: Path | None, skip_bad: bool, **options: Any) -> None:
+    """Keep your own agent's runs, from JSON Lines of {id, messages} or a tracer's export."""
+    from honed.cli.display import count
+    from honed.memory.logs import record_files
+
+    done = record_files(build.open_playbook(options)._recorder, files, tools, skip_bad)
+    skipped = f" Lines skipped: {len(done.skipped):,}." if done.skipped else ""
     _say(
         options,
-        {"ids": ids},
-        f"Runs recorded: {len(ids):,}. `{command_line('feedback ID')}` says how one went.",
+        {"ids": done.ids, "skipped": list(map(asdict, done.skipped))},
+        f"Runs recorded: {len(done.ids):,}, with {count(done.calls, 'tool call')}.{skipped} "
+        f"`{command_line('runs list')}` shows them.",
     )
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", required=False)
 @click.option("--pass/--fail", "passed", default=None, help="Whether the answer was right.")
+@click.option("--score", type=float, metavar="X", help="From 0 to 1. Alone, only 1 passes.")
 @click.option("--note", metavar="TEXT", default="", help="What was wrong, in plain words.")
 @click.option("--correction", metavar="TEXT", help="The right answer.")
+@click.option("--file", type=FILE, help="Feedback on many runs, as JSON Lines or CSV.")
 @_redact
 @shared.common
-def feedback(id: str, passed: bool | None, note: str, correction: str, **options: Any) -> None:
+def feedback(id: str | None, file: Path | None, **options: Any) -> None:
     """Say how a run went. Giving it again replaces it."""
-    if passed is None:
-        raise click.UsageError("Give --pass or --fail.")
-    build.open_playbook(options).feedback(id, passed=passed, note=note, correction=correction)
-    _say(options, {"id": id}, f"Noted for run {id}. `{command_line('learn')}` learns from it.")
+    given = {name: options[name] for name in ("passed", "score", "note", "correction")}
+    learn = f"`{command_line('learn')}` learns from it."
+    if file and (id or any(value not in (None, "") for value in given.values())):
+        raise click.UsageError("Give --file alone: its rows hold the ids and the feedback.")
+    if file:
+        ids = build.open_playbook(options).feedback_file(file)
+        _say(options, {"ids": ids}, f"Runs given feedback: {len(ids):,}. {learn}")
+    elif id is None or (given["passed"] is None and given["score"] is None):
+        raise click.UsageError("Give a run's id with --pass, --fail or --score, or give --file.")
+    else:
+        build.open_playbook(options).feedback(id, **given)
+        _say(options, {"id": id}, f"Noted for run {id}. {learn}")
+
+
+@click.group()
+def runs() -> None:
+    """List the runs in the store, or show one."""
+
+
+@runs.command("list")
+@click.option("--failed", is_flag=True, help="Only those whose feedback, grade or checks failed.")
+@click.option("--search", metavar="TEXT", default="", help="Only those that hold these words.")
+@click.option("--limit", type=shared.COUNT, metavar="N", help="Default 50; with --json, all.")
+@shared.common
+def list_runs(failed: bool, search: str, limit: int | None, **options: Any) -> None:
+    """The newest first."""
+    from honed.cli import run_report
+
+    limit = limit or (2**31 if options["as_json"] else 50)
+    found = build.open_playbook(options).runs(limit=limit + 1, failed=failed, search=search)
+    if options["as_json"]:
+        emit({"runs": list(map(run_report.summary_json, found[:limit]))})
+    else:
+        run_report.show_list(found[:limit], len(found) > limit, bool(failed or search))
+
+
+@runs.command("show")
+@click.argument("id")
+@click.option("--full", is_flag=True, help="Don't shorten instructions and results.")
+@shared.common
+def show_run(id: str, full: bool, **options: Any) -> None:
+    """A run's conversation, with its feedback, grade and reference."""
+    from honed.cli import run_report
+
+    stored = build.open_playbook(options).stored_run(id)
+    if options["as_json"]:
+        emit(run_report.whole_json(stored))
+    else:
+        run_report.show_run(stored, full)
 
 
 @click.command()

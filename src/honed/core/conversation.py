@@ -23,11 +23,15 @@ class ToolSchema:
 
 @dataclass(frozen=True)
 class Message:
-    """A turn's text or, with the role `tool`, one call together with its result."""
+    """A turn's text or, with the role `tool`, one call together with its result.
+
+    `interrupted` says that the user stopped the agent here. On a failed call: they rejected it.
+    """
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     call: ToolCall | None = None
+    interrupted: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

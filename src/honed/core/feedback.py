@@ -17,9 +17,22 @@ class Feedback:
 
 @dataclass(frozen=True, kw_only=True)
 class StoredRun:
+    """If a job scored the run, `grade` says whether it was right, against `reference`."""
+
     run: Run
     created: str
     feedback: Feedback | None
+    grade: bool | None = None
+    reference: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        """By its feedback, or else by its grade, or else by its checks."""
+        if self.feedback:
+            return not self.feedback.passed
+        if self.grade is not None:
+            return not self.grade
+        return bool(self.run.error or (self.run.drafts and not self.run.passed))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from honed.core.conversation import ToolCall
+from honed.core.conversation import Conversation, ToolCall, ToolSchema
 
 _SECRET_NAME = r"(?:api[-_ ]?key|access[-_ ]?key|secret(?:[-_ ]?key)?|token|passw(?:or)?d)"
 _MASKS = [
@@ -45,14 +45,26 @@ def without_secrets(text: str) -> str:
 
 def rewritten(call: ToolCall, rewrite: Callable[[str], str]) -> ToolCall:
     """The call, with every text in it rewritten. A value under a secret's name is dropped."""
+    return replace(call, arguments=_walk(call.arguments, rewrite), result=rewrite(call.result))
 
-    def walk(value: Any, name: str = "") -> Any:
-        if isinstance(value, dict):
-            return {key: walk(item, str(key)) for key, item in value.items()}
-        if isinstance(value, list):
-            return [walk(item, name) for item in value]
-        if not isinstance(value, str):
-            return value
-        return "[secret]" if re.fullmatch(f"(?i){_SECRET_NAME}", name) else rewrite(value)
 
-    return replace(call, arguments=walk(call.arguments), result=rewrite(call.result))
+def all_rewritten(conversation: Conversation, rewrite: Callable[[str], str]) -> Conversation:
+    messages = (
+        replace(m, text=rewrite(m.text), call=m.call and rewritten(m.call, rewrite))
+        for m in conversation.messages
+    )
+    tools = (
+        ToolSchema(tool.name, rewrite(tool.description), _walk(tool.parameters, rewrite))
+        for tool in conversation.tools
+    )
+    return Conversation(tuple(messages), tuple(tools))
+
+
+def _walk(value: Any, rewrite: Callable[[str], str], name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _walk(item, rewrite, str(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_walk(item, rewrite, name) for item in value]
+    if not isinstance(value, str):
+        return value
+    return "[secret]" if re.fullmatch(f"(?i){_SECRET_NAME}", name) else rewrite(value)

@@ -37,22 +37,39 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
+    content = _read_bytes(path)
+    try:
+        text = content.decode(_encoding(path, content))
+    except UnicodeDecodeError:
+        raise _not_text(path) from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """One at a time, from a file of any size. Bytes that are not text come as surrogates."""
+    with opening(path), path.open("rb", buffering=_MEGABYTE) as file:
+        sample = file.peek(_MEGABYTE)  # type: ignore[attr-defined]
+        lines = io.TextIOWrapper(file, _encoding(path, sample), errors="surrogateescape")
+        try:
+            yield from lines
+        except UnicodeError:
+            raise _not_text(path) from None
+
+
+def _encoding(path: Path, content: bytes) -> str:
     import chardet
 
-    content = _read_bytes(path)
-    encoding = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
-    name = (encoding["encoding"] or "utf-8").lower()
-    try:
-        text = content.decode(name)
-    except UnicodeDecodeError:
-        raise InputError(
-            f'{path} is not a text file. Save it as UTF-8 (in Excel, "CSV UTF-8").'
-        ) from None
-    if not name.startswith(("utf", "ascii")):
+    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
+    name = (found["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
+    if not name.startswith("utf"):
         logging.getLogger("honed").warning(
             "%s was read as %s. If letters look wrong, save it as UTF-8.", path, name
         )
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return name
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(f'{path} is not a text file. Save it as UTF-8 (in Excel, "CSV UTF-8").')
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -6,18 +6,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from honed.core.conversation import one_turn
 from honed.core.entry import Entry
 from honed.core.errors import HonedError, InputError
 from honed.core.feedback import Feedback
 from honed.core.lessons import as_lessons
-from honed.core.masking import rewritten, without_secrets
+from honed.core.masking import all_rewritten, rewritten, without_secrets
 from honed.core.run import Draft, Run
 from honed.core.task import Task
 from honed.core.usage import Usage
 from honed.memory.versions import Memory
-from honed.traces.messages import Trace, read_trace
+from honed.store.history import History
+from honed.traces.messages import read_trace
+from honed.traces.trace import Trace
 
 _log = logging.getLogger("honed")
+Logged = tuple[Run, Feedback | None]
 
 
 @dataclass(frozen=True)
@@ -34,56 +38,93 @@ class Recorder:
             _log.warning("Going on without lessons. %s", error)
             return 0, ()
 
-    def record(self, traces: Iterable[tuple[str, Trace]], version: int | None = None) -> list[str]:
-        """The first answer under an id stands. Returns the ids that another run already has."""
-        runs, taken = [self._as_run(id, trace) for id, trace in traces], []
+    def record(self, runs: Iterable[Logged], version: int | None = None) -> list[int]:
+        """The first answer under an id stands. Returns the places of runs whose id is taken."""
+        taken = []
         with self.memory.history(write=True) as history:
-            for run in runs:
+            for at, (run, feedback) in enumerate(runs):
                 earlier = history.runs.find(run.id)
-                if not (earlier and earlier.drafts):
-                    shown = (earlier or run).shown or run.shown
+                if not (earlier and earlier.drafts) or _goes_on(history, earlier, run):
+                    shown = (*(earlier.shown if earlier else ()), *run.shown)
                     known = {entry.id for entry in history.current(shown)}
                     run = replace(
                         run,
                         version=history.head() if version is None else version,
-                        shown=tuple(id for id in shown if id in known),
+                        shown=tuple(id for id in dict.fromkeys(shown) if id in known),
                     )
                     history.runs.save(run, teaches=True)
-                elif run.drafts and (earlier.task, earlier.drafts) != (run.task, run.drafts):
-                    taken.append(run.id)
+                elif run.drafts and not _is_held(run, earlier):
+                    taken.append(at)
+                    continue
+                if feedback:
+                    history.runs.give_logged(run.id, feedback)
         return taken
 
-    def feedback(self, id: str, passed: bool, note: str, correction: str | None) -> None:
-        if not isinstance(passed, bool):
-            raise InputError(f"passed is True or False, not {passed!r}.")
-        if passed and correction:
-            raise InputError("An answer that passed needs no correction. Fail it, or give a note.")
-        right = self._clean(correction) if correction and correction.strip() else None
+    def feedback(self, given: Iterable[tuple[str, Feedback]]) -> None:
+        cleaned = [(id, self._clean_feedback(feedback)) for id, feedback in given]
         with self.memory.history(write=True) as history:
-            history.runs.give(id, Feedback(passed, self._clean(note or "").strip(), right))
+            for id, feedback in cleaned:
+                history.runs.give(id, feedback)
 
     def cleaned(self, draft: Draft) -> Draft:
         calls = tuple(rewritten(call, self._clean) for call in draft.tool_calls)
         return replace(draft, answer=self._clean(draft.answer), tool_calls=calls)
 
-    def _as_run(self, id: str, trace: Trace) -> Run:
-        if not id.strip():
+    def as_run(self, trace: Trace) -> Logged:
+        """With secrets masked and texts redacted."""
+        if not trace.id.strip():
             raise InputError("A run needs an id that is not empty.")
-        draft = self.cleaned(trace.draft)
-        return Run(
-            id=id,
+        conversation = all_rewritten(trace.conversation, self._clean)
+        draft = Draft(self._clean(trace.answer), by="agent", tool_calls=conversation.calls)
+        run = Run(
+            id=trace.id,
             task=Task(self._clean(trace.task)),
-            drafts=(draft,) if draft.answer or draft.tool_calls else (),
+            drafts=(draft,) if conversation.messages else (),
             rounds=0,
             stop="unchecked",
             error="",
             version=0,
             shown=trace.shown,
             usage=Usage(cost=None),
+            conversation=conversation,
+            time=trace.time,
         )
+        return run, trace.feedback and self._clean_feedback(trace.feedback)
+
+    def _clean_feedback(self, feedback: Feedback) -> Feedback:
+        right = feedback.correction and self._clean(feedback.correction)
+        return replace(feedback, note=self._clean(feedback.note).strip(), correction=right)
 
     def _clean(self, text: str) -> str:
+        text = text.encode(errors="replace").decode()  # A log may cut an emoji in half.
         return without_secrets(self.redact(text) if self.redact and text else text)
+
+
+def _goes_on(history: History, earlier: Run, run: Run) -> bool:
+    """A conversation may be recorded again as it grows, unless its answer has been judged."""
+    if run.conversation.messages == earlier.conversation.messages or not _begins(run, earlier):
+        return False
+    return run.answer == earlier.answer or not history.runs.stored(run.id).feedback
+
+
+def _is_held(run: Run, stored: Run) -> bool:
+    # Format 0001 kept only the task, and the last turn's calls and answer.
+    summary = one_turn(stored.task.text, stored.answer, stored.best.tool_calls)
+    if stored.conversation == summary and stored.task == run.task:
+        return stored.answer in ("", run.answer)
+    return _begins(stored, run)
+
+
+def _begins(run: Run, opening: Run) -> bool:
+    """Results are not compared, since they may have come in meanwhile."""
+    whole, part = (
+        [
+            (m.role, m.text, m.call and (m.call.tool, m.call.arguments))
+            for m in r.conversation.messages
+        ]
+        for r in (run, opening)
+    )
+    return whole[: len(part)] == part
 
 
 class Recording:
@@ -95,11 +136,11 @@ class Recording:
     def __init__(self, recorder: Recorder, task: str, id: str) -> None:
         self.id, self.task, self.lessons = id, task, ""
         self.shown: tuple[str, ...] = ()
-        self._recorder, self._version, self._draft = recorder, 0, Draft("")
+        self._recorder, self._version, self._trace = recorder, 0, Trace(task)
 
-    def record(self, messages: object) -> None:
+    def record(self, messages: object, *, tools: object = None) -> None:
         """Take the agent's messages, or just its answer. Raises `InputError` if unreadable."""
-        self._draft = read_trace(messages, self.task).draft
+        self._trace = read_trace(messages, self.task, tools)
 
     def __enter__(self) -> Self:
         self._version, entries = self._recorder.recall(self.task)
@@ -107,9 +148,9 @@ class Recording:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        trace = Trace(self.task, self._draft, self.shown)
+        trace = replace(self._trace, id=self.id, shown=self.shown)
         try:
-            if self._recorder.record([(self.id, trace)], self._version):
+            if self._recorder.record([self._recorder.as_run(trace)], self._version):
                 raise InputError("Another run has its id.")
         except HonedError as error:
             _log.warning("The run %r was not recorded. %s", self.id, error)

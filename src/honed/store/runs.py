@@ -1,7 +1,8 @@
 """A playbook's runs and their feedback, within one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain, count, islice, takewhile
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, select
@@ -17,6 +18,7 @@ from honed.store.database import upsert
 from honed.store.tables import calls, jobs, revisions, rulings, runs, steps
 
 _STUMBLED = "stumbled"
+_PAGE = 500
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,19 @@ class Runs:
     def find(self, id: str) -> Run | None:
         return next((run for _, run in self._read(self._own(runs).where(runs.c.id == id))), None)
 
-    def latest(self, limit: int, skip: int) -> list[StoredRun]:
-        query = self._own(runs).order_by(runs.c.created.desc(), runs.c.id).limit(limit).offset(skip)
-        return [
-            StoredRun(run=run, created=row.created, feedback=_feedback(row))
-            for row, run in self._read(query)
-        ]
+    def latest(
+        self, limit: int, skip: int, wanted: Callable[[StoredRun], bool] | None = None
+    ) -> list[StoredRun]:
+        query = self._own(runs).order_by(runs.c.created.desc(), runs.c.id)
+        if not wanted:
+            return self._stored(query.limit(limit).offset(skip))
+        pages = (self._stored(query.limit(_PAGE).offset(at)) for at in count(0, _PAGE))
+        found = filter(wanted, chain.from_iterable(takewhile(bool, pages)))
+        return list(islice(found, skip, skip + limit))
+
+    def stored(self, id: str) -> StoredRun:
+        self.run(id)
+        return self._stored(self._own(runs).where(runs.c.id == id))[0]
 
     def run(self, id: str) -> Run:
         if run := self.find(id):
@@ -52,6 +61,13 @@ class Runs:
     def give(self, id: str, feedback: Feedback) -> None:
         self.run(id)
         self._update(id, feedback=dump(feedback), signal=digest(given(feedback)))
+
+    def give_logged(self, id: str, feedback: Feedback) -> None:
+        """Feedback from a run's own line. Reading it again undoes none that was given since."""
+        name, own = digest(given(feedback)), runs.c.logged_feedback
+        news = (own != name) | (own.is_(None) & runs.c.feedback.is_(None))
+        if self._update(id, news, logged_feedback=name):
+            self.give(id, feedback)
 
     def waiting(self) -> list[str]:
         """The ids of the runs whose signal has not been learned from, oldest first."""
@@ -94,9 +110,9 @@ class Runs:
         made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
         self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
         gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
-        count = self.connection.execute(gone).rowcount
+        deleted = self.connection.execute(gone).rowcount
         drop_unused_preambles(self.connection, self.playbook)
-        return count
+        return deleted
 
     def sources(self) -> list[Case]:
         """The tasks that the playbook's rules were learned from."""
@@ -114,6 +130,24 @@ class Runs:
     def _signals(self, query: Select[Any]) -> list[Signal]:
         found = self._read(query.where(runs.c.signal.is_not(None)))
         return [Signal(row.signal, run, _feedback(row)) for row, run in found]
+
+    def _stored(self, query: Select[Any]) -> list[StoredRun]:
+        found = self._read(query)
+        scored = select(steps.c.run_id, steps.c.record).filter_by(error="")
+        scored = scored.where(steps.c.run_id.in_([run.id for _, run in found]))
+        grades = {row.run_id: row.record for row in self.connection.execute(scored)}
+        return [
+            StoredRun(
+                run=run,
+                created=row.created,
+                feedback=_feedback(row),
+                grade=step["passed"] if step else None,
+                reference=step["case"]["reference"] if step else None,
+            )
+            for row, run in found
+            # The step of a run that was learned from later only repeats its signal.
+            for step in [None if row.signal or row.learned else grades.get(run.id)]
+        ]
 
     def _read(self, query: Select[Any]) -> list[tuple[Any, Run]]:
         rows = self.connection.execute(query).all()

@@ -120,6 +120,7 @@ runs = Table(
     Column("learned", Text),
     Column("created", Text, nullable=False),
     Column("preamble", Text),
+    Column("logged_feedback", Text),  # Names the feedback that its line last held.
     Index("runs_by_age", "playbook", "created"),
     Index("runs_by_preamble", "playbook", "preamble"),
 )

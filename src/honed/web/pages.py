@@ -1,5 +1,6 @@
 """What all pages share: the form that came in, and the template that goes out."""
 
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,9 @@ TOO_LARGE = f"A file may be up to {UPLOAD_MEGABYTES} MB. Remove its pictures and
 _templates = templates("honed.web", "templates")
 _templates.filters["when"] = lambda time: time[:16].replace("T", " ")
 _templates.filters["day"] = lambda date: f"{date.day} {date:%B}"
+_templates.filters["as_json"] = lambda data, indent=None: json.dumps(
+    data, ensure_ascii=False, indent=indent
+)
 _templates.filters["thousands"] = "{:,}".format
 
 

@@ -116,13 +116,16 @@ class ReviewPages:
 
     def runs(self, visit: Visit) -> Response:
         page = visit.number("page", 1) or 1
-        runs = self.book.runs(limit=PAGE + 1, skip=(page - 1) * PAGE)
+        runs = self.book.runs(
+            limit=PAGE + 1, skip=(page - 1) * PAGE, failed=bool(visit["failed"]), search=visit["q"]
+        )
         return visit.page(
             "runs.html", runs=runs[:PAGE], pages=_links(visit, page, len(runs) > PAGE)
         )
 
     def run(self, visit: Visit) -> Response:
-        return visit.page("run.html", run=self.book.find_run(visit["id"]))
+        stored = self.book.stored_run(visit["id"])
+        return visit.page("run.html", stored=stored, run=stored.run)
 
     def progress(self, visit: Visit) -> Response:
         past = activity(self.store, self.book.name)

@@ -27,6 +27,7 @@ def upgrade() -> None:
     )
     op.add_column("revisions", sa.Column("guard", sa.JSON))
     op.add_column("runs", sa.Column("preamble", sa.Text))
+    op.add_column("runs", sa.Column("logged_feedback", sa.Text))
     op.create_index("runs_by_preamble", "runs", ["playbook", "preamble"])
     op.create_table(
         "preambles",

@@ -1,0 +1,136 @@
+"""Runs and feedback in bulk: recording whole files, and searching what was recorded."""
+
+import json
+import logging
+import os
+import pickle
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from honed.core.errors import InputError
+from honed.core.feedback import Feedback, StoredRun
+from honed.memory.recording import Logged, Recorder
+from honed.traces.feedback import feedback_rows, read_feedback
+from honed.traces.files import id_of, read_traces
+from honed.traces.tools import read_tools, read_tools_file
+
+_BATCH_BYTES = 2_000_000
+_log = logging.getLogger("honed")
+
+
+@dataclass(frozen=True)
+class BadLine:
+    file: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    ids: list[str]
+    calls: int
+    skipped: list[BadLine]
+
+
+def record_files(
+    recorder: Recorder, paths: Sequence[Path], tools: object = None, skip_bad: bool = False
+) -> Recorded:
+    """Nothing is stored until every line is read. Meanwhile the runs wait on disk, masked."""
+    bad: list[BadLine] = []
+    calls: dict[str, int] = {}
+    with tempfile.TemporaryFile() as waiting:
+        count = 0
+        for found in _read(recorder, paths, tools, bad):
+            pickle.dump(found, waiting)
+            count += 1
+        if bad and not (skip_bad and count):
+            cure = " With --skip-bad, the other lines are." if count else ""
+            raise InputError("\n".join([*map(str, bad), f"Nothing was recorded.{cure}"]))
+        for line in bad:
+            _log.warning("Skipped %s", line)
+        waiting.seek(0)
+        while count:  # In batches, so that other writers get their turns.
+            batch, end = [], waiting.tell() + _BATCH_BYTES
+            while count and waiting.tell() < end:
+                batch.append(pickle.load(waiting))
+                count -= 1
+            for at in recorder.record([logged for _, _, logged in batch]):
+                file, number, (run, _) = batch[at]
+                bad.append(
+                    BadLine(file, number, f"Another run has the id {run.id!r}, and is kept.")
+                )
+                _log.warning("%s", bad[-1])
+            calls |= {run.id: len(run.conversation.calls) for _, _, (run, _) in batch}
+    return Recorded(list(calls), sum(calls.values()), bad)
+
+
+def _read(
+    recorder: Recorder, paths: Sequence[Path], tools: object, bad: list[BadLine]
+) -> Iterator[tuple[str, int, Logged]]:
+    named = isinstance(tools, str | os.PathLike)
+    schemas = read_tools_file(Path(str(tools))) if named else read_tools(tools or [])
+    for path in paths:
+        line = 0
+        for line, trace in read_traces(path):
+            if isinstance(trace, InputError):
+                bad.append(BadLine(str(path), line, str(trace)))
+                continue
+            conversation = replace(trace.conversation, tools=trace.conversation.tools or schemas)
+            yield str(path), line, recorder.as_run(replace(trace, conversation=conversation))
+        if not line:
+            reason = "It holds no runs. Write one {id, messages} on each line."
+            bad.append(BadLine(str(path), 1, reason))
+
+
+def give_feedback(recorder: Recorder, path: Path) -> list[str]:
+    """All of a file's feedback or, if any line is bad, none."""
+    given: dict[str, Feedback] = {}
+    bad, blank = [], 0
+    with recorder.memory.history() as history:
+        for line, row in feedback_rows(path):
+            try:
+                if isinstance(row, InputError):
+                    raise row
+                if not (id := id_of(row)):
+                    raise InputError("It has no 'id'. Name the run that it is about.")
+                if feedback := read_feedback(row.get("feedback") or row):
+                    given[history.runs.run(id).id] = feedback
+                blank += not feedback
+            except InputError as error:
+                bad.append(BadLine(str(path), line, str(error)))
+    if bad:
+        raise InputError("\n".join([*map(str, bad), "No feedback was given."]))
+    if not given:
+        raise InputError(f"{path} holds no feedback. Give each run's id, and passed or score.")
+    if blank:
+        _log.warning("%s: rows left out, since they give no feedback: %d.", path, blank)
+    recorder.feedback(given.items())
+    return list(given)
+
+
+def run_filter(failed: bool, search: str) -> Callable[[StoredRun], bool] | None:
+    """The instructions are not searched, since every run has them."""
+    words = search.casefold().split()
+
+    def wanted(stored: StoredRun) -> bool:
+        if failed and not stored.failed:
+            return False
+        text = "\n".join(_texts(stored)).casefold() if words else ""
+        return all(word in text for word in words)
+
+    return wanted if failed or words else None
+
+
+def _texts(stored: StoredRun) -> Iterator[str]:
+    run, feedback = stored.run, stored.feedback
+    yield from (run.id, run.task.text, run.answer, stored.reference or "")
+    yield from (message.text for message in run.conversation.messages if message.role != "system")
+    for call in run.conversation.calls:
+        yield from (call.tool, json.dumps(call.arguments, ensure_ascii=False), call.result)
+    if feedback:
+        yield from (feedback.note, feedback.correction or "")

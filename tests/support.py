@@ -13,6 +13,11 @@ def finding(lesson="", helpful=(), harmful=()):
     return json.dumps({**found, "helpful": list(helpful), "harmful": list(harmful)})
 
 
+def findings(*lessons):
+    found = {"assumption": "a", "evidence": "b", "lessons": lessons}
+    return json.dumps({**found, "helpful": [], "harmful": []})
+
+
 def decision(action, ids=(), text=""):
     return json.dumps({"action": action, "ids": list(ids), "text": text})
 
@@ -21,7 +26,7 @@ def judgement(verdict, evidence="seen", where=""):
     return json.dumps({"evidence": evidence, "verdict": verdict, "where": where})
 
 
-def cast(**scripts):
+def cast(context_tokens=None, **scripts):
     """A model with a script for each role: a reply, a list of replies in turn, or a function."""
     scripts = {"reflector": finding(), "curator": decision("add"), **scripts}
 
@@ -31,7 +36,7 @@ def cast(**scripts):
             return script.pop(0) if len(script) > 1 else script[0]
         return script(request) if callable(script) else script
 
-    return honed.ScriptedModel(reply)
+    return honed.ScriptedModel(reply, context_tokens=context_tokens)
 
 
 def asked(model, role):
@@ -122,7 +127,7 @@ def _responses(body, answer):
     part = {"type": "output_text", "text": answer.text, "annotations": []}
     if answer.finish == "refused":
         part = {"type": "refusal", "refusal": "No."}
-    cut_off = answer.finish == "cut off"
+    cut_off, call = answer.finish == "cut off", answer.tool_call
     message = {"type": "message", "id": "m1", "role": "assistant", "status": "completed"}
     return {
         "id": "r1",
@@ -131,7 +136,11 @@ def _responses(body, answer):
         "model": body["model"],
         "status": "incomplete" if cut_off else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if cut_off else None,
-        "output": [{**message, "content": [part]}],
+        "output": [
+            {"type": "function_call", "id": "f1", "call_id": "call_1", **call}
+            if call
+            else {**message, "content": [part]}
+        ],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
@@ -147,12 +156,17 @@ def _responses(body, answer):
 
 def _messages(body, answer):
     stop = {"complete": "end_turn", "cut off": "max_tokens", "refused": "refusal"}[answer.finish]
+    content = [{"type": "text", "text": answer.text}]
+    if call := answer.tool_call:
+        use = {"id": "call_1", "name": call["name"], "input": json.loads(call["arguments"])}
+        thought = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+        content, stop = [thought, {"type": "tool_use", **use}], "tool_use"
     return {
         "id": "m1",
         "type": "message",
         "role": "assistant",
         "model": body["model"],
-        "content": [{"type": "text", "text": answer.text}],
+        "content": content,
         "stop_reason": stop,
         "stop_sequence": None,
         "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10},

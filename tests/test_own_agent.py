@@ -106,12 +106,12 @@ def test_feedback_votes_on_what_its_run_was_shown_and_a_correction_takes_it_all_
 
 
 def test_a_tool_error_is_a_signal_and_a_quiet_ending_is_not():
-    book, model = Playbook(), cast(reflector=finding("Ask twice."))
+    book, model = Playbook(), cast(12_000, reflector=finding("Ask twice."))
     book.record("quiet", with_calls("fine"))
     book.record("stumbled", with_calls(*["x" * 9000] * 200, "Error: busy", *["y" * 9000] * 200))
     assert [step.run.id for step in book.learn(model=model).score.steps] == ["stumbled"]
     prompt = model.requests[0].prompt
-    assert "Error: busy" in prompt and "step201" in prompt and len(prompt) < 8000
+    assert "Error: busy" in prompt and "step201" in prompt and len(prompt) < 8500
     assert [entry.kind for entry in book.snapshot().entries] == ["rule"]
 
 

@@ -27,7 +27,7 @@ from honed.learning.scorer import Scorer
 from honed.learning.settings import Settings
 from honed.learning.teacher import Roles
 from honed.learning.trainer import Trainer
-from honed.learning.validation import GraderLike, check_choices, checked_grader
+from honed.learning.validation import GraderLike, check_choices, checked_grader, warn_of_reruns
 from honed.loop.adapters import CheckLike, as_check, as_generator, as_models
 from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
@@ -44,6 +44,7 @@ class Agent:
 
     `instructions` and `choices` default to those saved in the playbook. `models` overrides `model`
     for single roles. Any function can fill a role; with `reflector=None`, only examples are kept.
+    With `recall_tokens`, a task is shown as many entries as fit in that many, the nearest first.
     Agents that name the same `cache`, in one store, ask a model the same thing only once.
     """
 
@@ -59,6 +60,7 @@ class Agent:
         models: Mapping[Role, Model | str] | None = None,
         budget: Budget | None = None,
         recall: RecallSetting = "auto",
+        recall_tokens: int | None = None,
         generator: Generator | Callable[..., Any] | None = None,
         repairer: Repairer = repair,
         reflector: Reflector | None = reflect,
@@ -76,17 +78,20 @@ class Agent:
         self._roles = Roles(reflector, curator, teacher)
         self._find_choices = choices == "auto"
         budget, toolbox = budget or Budget(), [Tool(function) for function in tools]
+        cast = as_models(model, models or {})
+        native = getattr(cast["generator"], "native_tools", False)
         self._runner = Runner(
             memory=self.playbook._memory,
             instructions=instructions,
             choices=None if choices is None or choices == "auto" else tuple(choices),
             checks=[as_check(check) for check in checks],
             tools=toolbox,
-            generator=as_generator(generator or ModelGenerator(toolbox, budget.tool_calls)),
+            generator=as_generator(generator or ModelGenerator(toolbox, budget.tool_calls, native)),
             repairer=repairer,
-            models=as_models(model, models or {}),
+            models=cast,
             budget=budget,
             recall=recall,
+            recall_tokens=recall_tokens,
             cache=cache,
         )
 
@@ -172,6 +177,7 @@ class Agent:
         )
         settings.warn_of_idle_concurrency()
         local = self._executor(grader, [*cases, *dev, *test, *protect], rules, review)
+        warn_of_reruns(self._runner.tools)
         runner = self._configured(cases)
         local = replace(local, scorer=replace(local.scorer, runner=runner))
         roles = list(map(name_of, vars(self._roles).values()))
@@ -203,6 +209,7 @@ class Agent:
         """Try the entries against today's tasks, within `calls`, and retire those that do harm."""
         cases = as_cases(tasks)
         local = self._executor(grader, cases, rules)
+        warn_of_reruns(self._runner.tools)
         settings = Settings(concurrency=concurrency, gate_calls=calls)
         job = self._job(local, ["recheck", content(cases)], fresh)
         return await retire_stale(Trainer(self._runner, local, settings, on_progress), job, cases)
@@ -212,6 +219,7 @@ class Agent:
         with self._runner.memory.history() as history:
             cases = [case for case in history.runs.sources() if case.reference is not None]
         local = self._executor(grader, cases, ())
+        warn_of_reruns(self._runner.tools)
         return await dedupe(Trainer(self._runner, local, Settings(), on_progress))
 
     run = blocking(arun)

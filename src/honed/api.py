@@ -3,7 +3,7 @@
 from honed.agent import Agent
 from honed.checks.sql import runs_on
 from honed.core.conversation import Conversation, Message, ToolCall, ToolSchema
-from honed.core.delta import Add, Delta, Merge, Retire, Revise
+from honed.core.delta import Add, Delta, Dropped, Merge, Retire, Revise
 from honed.core.entry import Entry, Snapshot, Votes
 from honed.core.errors import HonedError, InputError, ModelError, StaleError, StoreError
 from honed.core.evidence import Evidence, Trial
@@ -25,6 +25,7 @@ from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
 from honed.learning.reflector import reflect
+from honed.loop.tools import tool
 from honed.memory.recording import Recording
 from honed.models.naming import model
 from honed.models.scripted import ScriptedModel
@@ -41,6 +42,7 @@ __all__ = [
     "Conversation",
     "Delta",
     "Draft",
+    "Dropped",
     "Edit",
     "Entry",
     "Evidence",
@@ -88,4 +90,5 @@ __all__ = [
     "read_tasks",
     "reflect",
     "runs_on",
+    "tool",
 ]

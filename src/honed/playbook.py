@@ -71,13 +71,16 @@ class Playbook:
         self._recorder = Recorder(self._memory, redact)
         self._seen: int | None = None
 
-    def recall(self, task: str) -> str:
-        """The lessons for a task, as text for a prompt. Empty if the store is down."""
-        return as_lessons(self._recorder.recall(task)[1])
+    def recall(self, task: str, *, tokens: int | None = None) -> str:
+        """The lessons for a task, as text for a prompt. Empty if the store is down.
 
-    def run(self, task: str, *, id: object = None) -> Recording:
+        With `tokens`, it holds as many entries as fit in that many, the nearest first.
+        """
+        return as_lessons(self._recorder.recall(task, tokens)[1])
+
+    def run(self, task: str, *, id: object = None, tokens: int | None = None) -> Recording:
         """Recall and record around your own agent: `with book.run(task) as run:`."""
-        return Recording(self._recorder, task, uuid.uuid4().hex if id is None else str(id))
+        return Recording(self._recorder, task, uuid.uuid4().hex if id is None else str(id), tokens)
 
     def record(
         self,
@@ -149,12 +152,14 @@ class Playbook:
         grader: GraderLike = None,
         gate_calls: int | None = None,
         review: bool = False,
+        corrections: bool = True,
         batch: int = 1,
         concurrency: int = 1,
         on_progress: OnProgress = None,
     ) -> Learned:
         """Learn once from each run that has feedback, a failed check or a tool error.
 
+        With `corrections`, a model also looks for them in the later turns of each conversation.
         Your agent is rerun only through `replay(task, lessons)`, whose answers `checks` and
         `grader` judge. Without it, lessons stay provisional.
         """
@@ -164,6 +169,7 @@ class Playbook:
             gate=replay is not None,
             gate_calls=gate_calls,
             review=review,
+            corrections=corrections,
         )
         settings.warn_of_idle_concurrency()
         runner = Runner(
@@ -336,9 +342,9 @@ class ExportedPlaybook:
         numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(kept))
         self._index = Index(Corpus(embed)).changed(numbered)
 
-    def recall(self, task: str) -> str:
+    def recall(self, task: str, *, tokens: int | None = None) -> str:
         """The lessons for a task, as text for a prompt."""
-        return as_lessons(self._index.recall(task, "auto", ()).entries)
+        return as_lessons(self._index.recall(task, "auto", (), tokens=tokens).entries)
 
 
 def _vetted(entry: Entry) -> Entry:

@@ -228,7 +228,7 @@ def test_concurrency_changes_the_speed_and_not_the_playbook():
 
 
 def test_a_long_trace_is_trimmed_for_the_reflector():
-    model = student(generator="start " + "blah " * 100_000 + "end")
+    model = student(context_tokens=4000, generator="start " + "blah " * 100_000 + "end")
     Agent(model=model).learn(CASES[:1])
     prompt = asked(model, "reflector")[0].prompt
     assert len(prompt) < 3000 and "start" in prompt and "end" in prompt

@@ -61,11 +61,32 @@ def test_after_its_last_allowed_call_the_generator_must_answer():
     assert (run.answer, len(run.best.tool_calls)) == ("2.50", 2)
 
 
-def test_a_call_that_gives_the_same_again_ends_the_calls_and_a_model_that_goes_on_fails():
+def test_an_agent_may_poll_a_tool():
+    states = iter(["pending"] * 4 + ["done"])
+
+    def status() -> str:
+        return next(states)
+
+    def generator(request):
+        return answer("ready") if "done" in request.prompt else call("status")
+
+    run = Agent(tools=[status], model=cast(generator=generator)).run("task")
+    assert (run.answer, len(run.best.tool_calls)) == ("ready", 5)
+
+
+def test_a_model_that_goes_on_calling_fails():
     model = cast(generator=call("price", item="tea"))
     with pytest.raises(honed.ModelError, match="give the answer"):
         Agent(tools=[price], model=model).run("task")
-    assert "Call no more tools" in model.requests[2].prompt
+    assert "Call no more tools" in model.requests[-1].prompt
+
+
+def test_a_run_keeps_its_instructions_calls_and_schemas():
+    model = cast(generator=[call("price", item="tea"), answer("2.50")])
+    agent = Agent("Be brief.", tools=[price], model=model)
+    told = agent.playbook.find_run(agent.run("One tea?").id).conversation
+    assert [m.role for m in told.messages] == ["system", "user", "tool", "assistant"]
+    assert (told.instructions, told.tools[0].parameters["required"]) == ("Be brief.", ["item"])
 
 
 def test_a_rule_about_a_results_field_is_repeated_beside_it():

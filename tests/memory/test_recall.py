@@ -69,3 +69,14 @@ def test_an_entry_of_several_lines_cannot_pose_as_more_entries():
     lines = prompt_for("task")[0].system.splitlines()
     assert [line for line in lines if line.startswith(("-", "#"))] == ["- Round once."]
     assert lines[-1].endswith("{{ 1 + 1 }}")
+
+
+def test_a_size_in_tokens_shows_all_that_fits_and_the_nearest_first(cli):
+    book = Playbook()
+    for number in range(60):
+        book.add(f"Route {number} closes at dusk on holidays.", scope="similar")
+    zebra = book.add("Zebras graze at dawn.", scope="similar")
+    assert len(cli("recall", "Routes?", "--json").data["shown"]) == 4
+    assert len(cli("recall", "Zebras?", "--tokens", 5000, "--json").data["shown"]) == 61
+    some = cli("recall", "Zebras?", "--tokens", 100, "--json").data
+    assert some["shown"][-1] == zebra.id and 300 < len(some["lessons"]) < 440

@@ -62,9 +62,10 @@ def agent_settings(options: Options) -> dict[str, Any]:
             rounds=options.get("rounds", 0),
             tokens=options["budget_tokens"],
             cost=options["budget_cost"],
+            tool_calls=options["tool_calls"],
         ),
         "generator": load_function(options["generator"]) if options["generator"] else None,
-        **{name: options[name] for name in ("instructions", "recall", "cache")},
+        **{name: options[name] for name in ("instructions", "recall", "recall_tokens", "cache")},
         **models(options),
     }
 
@@ -89,6 +90,7 @@ def models(options: Options) -> dict[str, Any]:
             base_url=options["base_url"] if name.startswith(addressed) else None,
             thinking=options["thinking"] == "auto",
             **{key: options[key] for key in ("max_tokens", "timeout", "retries")},
+            **{key: options[key] for key in ("context_tokens", "native_tools")},
         )
 
     return {"model": load(main), "models": {role: load(name) for role, _, name in pairs}}

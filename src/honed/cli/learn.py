@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,7 @@ _ONLY_WITH_TASKS = (
 )
 _IDLE_WITHOUT_TASKS = (
     *("instructions", "choices", "tools", "rules", "recall", "rounds", "cache"),
-    *("mode", "input_column", "reference_column"),
+    *("mode", "recall_tokens", "tool_calls", "input_column", "reference_column"),
 )
 
 
@@ -44,6 +45,12 @@ _IDLE_WITHOUT_TASKS = (
     type=click.IntRange(min=0),
     metavar="N",
     help="The gate's calls in an epoch. By default, twice the learning's.",
+)
+@click.option(
+    "--corrections",
+    type=click.Choice(["on", "off"]),
+    default="on",
+    help="Without TASKS: look for the user's corrections, at one call a conversation.",
 )
 @click.option("--review", is_flag=True, help="Keep lessons proposed until a person approves them.")
 @click.option(
@@ -68,7 +75,8 @@ def learn(**options: Any) -> None:
     """Learn a playbook from a file of tasks, or else from recorded runs.
 
     Each task is answered and scored before anything is learned from it. The same command resumes.
-    Without TASKS, it learns once from each run that has feedback, a failed check or a tool error.
+    Without TASKS, it learns once from each run that has feedback, a failed check, a tool error or
+    a correction by its user.
     """
     from honed.cli.display import progress_bars, show_failures
 
@@ -113,6 +121,7 @@ def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
     return build.open_playbook(options).learn(
         replay=build.load_function(options["replay"]) if replays else None,
         checks=build.hard_checks(options),
+        corrections=options["corrections"] == "on",
         **build.models(options),
         **settings,
     )
@@ -171,6 +180,7 @@ def learned_json(learned: "Learned") -> dict[str, Any]:
     result = {**score_json(learned.score), "version": learned.version}
     result["gate"] = list(map(ruling_json, learned.rulings))
     result["edits"] = list(map(edit_json, learned.edits))
+    result["dropped"] = list(map(asdict, learned.dropped))
     if learned.before and learned.after:
         result |= {"before": score_json(learned.before), "after": score_json(learned.after)}
     if learned.dev:
@@ -184,7 +194,7 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
     entries = playbook.snapshot(learned.version).entries
     kinds = [entry.kind for entry in entries if entry.in_use]
     held = f"{count(kinds.count('rule'), 'rule')} and {count(kinds.count('example'), 'example')}"
-    runs = f"from {count(learned.score.total, 'run')} with new feedback or a stumble"
+    runs = f"from {count(learned.score.total, 'run')} with new feedback, an error or later turns"
     rows = [
         ("learning", score_line(learned.score) if from_tasks else runs, ""),
         ("", usage_line(learned.score.usage), "dim"),
@@ -194,6 +204,7 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
     for edit in () if from_tasks else learned.edits:
         if edit.entry.kind == "rule" and edit.entry.status != "proposed":
             rows.append((edit.entry.status, f"[{edit.entry.id}] {edit.entry.text}", "cyan"))
+    rows += [("dropped", f"{d.text} ({d.reason})", "dim") for d in learned.dropped]
     for epoch, score in enumerate(learned.dev):
         rows.append((f"dev {epoch}" if epoch else "dev before", score_line(score), ""))
     if learned.before and learned.after:

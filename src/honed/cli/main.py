@@ -14,6 +14,7 @@ from honed.cli.demo import demo
 from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
 from honed.cli.playbook.commands import playbook
+from honed.cli.recall import recall
 from honed.cli.run import run
 from honed.cli.runs import feedback, forget, mcp, record, runs
 from honed.cli.schedule.commands import schedule
@@ -21,7 +22,7 @@ from honed.cli.serve import serve
 from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
-COMMANDS = [demo, run, learn, evaluate, compare, playbook, schedule, serve]
+COMMANDS = [demo, run, recall, learn, evaluate, compare, playbook, schedule, serve]
 COMMANDS += [record, feedback, runs, forget, mcp, worker]
 
 

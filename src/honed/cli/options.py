@@ -71,6 +71,17 @@ calling = together(
     ),
     option("--max-tokens", type=COUNT, metavar="N", help="The longest reply, thinking included."),
     option(
+        "--context-tokens",
+        type=COUNT,
+        metavar="N",
+        help="How much a model can read. By default its own size if known, or else 32,000.",
+    ),
+    option(
+        "--native-tools/--json-tools",
+        default=None,
+        help="How a model calls tools. By default native for OpenAI and Anthropic, else JSON.",
+    ),
+    option(
         "--timeout",
         type=click.FloatRange(min=0, min_open=True),
         default=120,
@@ -109,6 +120,7 @@ drafting = together(
         multiple=True,
         help="A function that the generator may call.",
     ),
+    option("--tool-calls", type=COUNT, default=8, metavar="N", help="For each task (default 8)."),
     option(
         "--generator",
         metavar="FILE.py:FN",
@@ -131,6 +143,7 @@ drafting = together(
         callback=_read_recall,
         help="How many similar entries a task is shown.",
     ),
+    option("--recall-tokens", type=COUNT, metavar="N", help="Show all entries that fit in N."),
 )
 loop = together(
     drafting,

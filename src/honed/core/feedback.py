@@ -37,11 +37,16 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class Signal:
-    """A run that stumbled or got feedback. `name` changes when the feedback does."""
+    """A run that stumbled, got feedback or has later turns. `name` changes with the feedback."""
 
     name: str
     run: Run
     feedback: Feedback | None
+
+    @property
+    def is_judged(self) -> bool:
+        """Otherwise it teaches only if its user corrected the agent."""
+        return bool(self.feedback) or self.run.stumbled
 
     @property
     def case(self) -> Case:

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from honed.core.context import DEFAULT_CONTEXT_TOKENS
+from honed.core.conversation import ToolCall
 from honed.core.delta import Delta
 from honed.core.entry import Entry, Recalled, Snapshot
 from honed.core.lessons import as_lessons
@@ -25,11 +27,16 @@ class Format:
     pattern: str = ""
 
 
+async def _no_tool(name: str, arguments: dict[str, Any]) -> ToolCall:
+    return ToolCall(name, arguments, "no such tool", failed=True)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
     """What the roles of the inner loop see. For the generator, `draft` is empty.
 
     `setbacks` tells a repairer what went wrong with earlier repairs of this same draft.
+    `await call_tool(name, arguments)` runs one of the agent's tools.
     """
 
     task: Task
@@ -39,6 +46,7 @@ class Attempt:
     ask: Ask
     draft: Draft = field(default_factory=lambda: Draft(""))
     setbacks: tuple[str, ...] = ()
+    call_tool: Callable[[str, dict[str, Any]], Awaitable[ToolCall]] = _no_tool
 
     @property
     def lessons(self) -> str:
@@ -71,6 +79,8 @@ class Experience:
     """A run that went wrong somewhere. `right` is the reference or a passed repair, if any.
 
     `note` is what a person said of it, and `tools` names those that the agent could call.
+    `corrections` are the places in the run's conversation where the user corrects the agent.
+    `known` are rules that the playbook has for this task, beyond those that the run was shown.
     """
 
     run: Run
@@ -78,6 +88,10 @@ class Experience:
     right: str | None
     note: str = ""
     tools: tuple[str, ...] = ()
+    passed: bool = False
+    corrections: tuple[int, ...] = ()
+    known: tuple[Entry, ...] = ()
+    context_tokens: int = DEFAULT_CONTEXT_TOKENS
     instructions: str
     format: Format
     recalled: Recalled
@@ -95,6 +109,7 @@ class Reflection:
     assumption: str = ""
     evidence: str = ""
     lesson: str = ""
+    more_lessons: tuple[str, ...] = ()
     section: str = "general"
     helpful: tuple[str, ...] = ()
     harmful: tuple[str, ...] = ()

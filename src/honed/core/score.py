@@ -1,11 +1,12 @@
 """How a set of tasks went."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from honed.core.delta import Applied
+from honed.core.delta import Applied, Dropped
 from honed.core.entry import Entry
 from honed.core.evidence import Evidence
 from honed.core.journal import Edit
@@ -103,7 +104,8 @@ class Learned:
     """`score` is the last epoch's, with the usage of all and of the gate's `rulings`.
 
     `before` and `after` are on `test`. `dev` holds the starting version's score and then each
-    epoch's. `failures` are the steps and trials that ended in an error.
+    epoch's. `failures` are the steps and trials that ended in an error, and `dropped` the lessons
+    that were not kept, each with its reason.
     """
 
     score: Score
@@ -113,9 +115,20 @@ class Learned:
     before: Score | None = None
     after: Score | None = None
     dev: tuple[Score, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
     failures: tuple[Step, ...] = ()
 
     @property
     def diff(self) -> str:
         """The edits, a line for each."""
         return "\n".join(f"{e.action} [{e.entry.id}] {e.entry.text}" for e in self.edits)
+
+
+def dropped_by(steps: Iterable[Step], rulings: Iterable[Ruling]) -> tuple[Dropped, ...]:
+    """The lessons that never became entries, and those that trials then rejected."""
+    dropped = [lesson for step in steps for lesson in step.learned.dropped]
+    for ruling in rulings:
+        for entry in (entry for entry in ruling.changed if entry.status == "rejected"):
+            own = [found for found in ruling.findings if re.search(rf"\b{entry.id}\b", found)]
+            dropped.append(Dropped(entry.text, " ".join(own or ruling.findings)))
+    return tuple(dropped)

@@ -15,7 +15,7 @@ class Work:
     """Answer a case with a `version` of the playbook, as `variant` changes it, and perhaps learn.
 
     A `trial` causes no side effect. With `calls`, its answer is a first draft within that many.
-    A `recorded` run is not answered again.
+    A `recorded` run is not answered again; its user's later turns are read for `corrections`.
     """
 
     case: Case
@@ -27,6 +27,7 @@ class Work:
     calls: int | None = None
     teach: bool = False
     recorded: Signal | None = None
+    corrections: bool = False
 
 
 Outcome = tuple[Step, Delta]

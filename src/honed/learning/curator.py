@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from honed.core.context import ContextBudget
 from honed.core.delta import Add, Delta, Dropped, Merge, Retire, Revise, targets
 from honed.core.entry import Entry
 from honed.core.functions import call
 from honed.core.masking import mask
 from honed.core.model import Request
-from honed.core.prompts import Shape, render
+from honed.core.prompts import CHARACTERS_PER_TOKEN, Shape, render
 from honed.core.roles import Curator, Experience, Proposal
 from honed.memory.index import Index
 
-LONGEST_LESSON = 600
 # How alike two rules must be for the curator to be asked.
 RESEMBLING = 0.6
 
@@ -48,8 +48,9 @@ async def curate(proposal: Proposal) -> Delta:
 
 async def curated(rule: Entry, index: Index, curator: Curator, experience: Experience) -> Delta:
     """The curator proposes, and code decides. What would replace a rule is only proposed."""
-    if len(rule.text) > LONGEST_LESSON:
-        return _dropped(rule, f"it is over {LONGEST_LESSON} characters long")
+    longest = ContextBudget(experience.context_tokens).lesson * CHARACTERS_PER_TOKEN
+    if len(rule.text) > longest:
+        return _dropped(rule, f"it is over {longest:,} characters long")
     known = index.find("rule", rule.text)
     if known and known.is_open:
         return _repeats(rule, [known.id])

@@ -15,6 +15,7 @@ from honed.core.identity import digest
 from honed.core.roles import Attempt, Format, Occasion
 from honed.core.score import Step
 from honed.core.work import Outcome, Work
+from honed.learning.corrections import find_corrections
 from honed.learning.practice import practise
 from honed.learning.scorer import Scorer
 from honed.learning.teacher import Roles, UsualTeacher, as_learned
@@ -37,12 +38,14 @@ class LocalExecutor:
         if step.error or not work.teach:
             return step, Delta()
         ask, delta = self.scorer.runner.caller(step.run.id), Delta()
-        as_usual = partial(self._as_usual, work, step, replace(attempt, ask=ask), index, ask)
         try:
+            step, corrections = await _corrected(step, work, ask)
+            attempt = replace(attempt, ask=ask)
+            as_usual = partial(self._as_usual, work, step, attempt, corrections, index, ask)
             if self.roles.teacher:
                 occasion = Occasion(step=step, snapshot=index.snapshot, ask=ask, as_usual=as_usual)
                 delta = as_learned(await call(self.roles.teacher, occasion), step.run, self.review)
-            else:
+            elif not work.recorded or work.recorded.is_judged or corrections:
                 delta = await as_usual()
         except ModelError as error:
             step = replace(step, error=str(error), untaught=True)
@@ -60,7 +63,13 @@ class LocalExecutor:
         )
 
     async def _as_usual(
-        self, work: Work, step: Step, attempt: Attempt, index: Index, ask: Caller
+        self,
+        work: Work,
+        step: Step,
+        attempt: Attempt,
+        corrections: tuple[int, ...],
+        index: Index,
+        ask: Caller,
     ) -> Delta:
         tools = tuple(f"{t.signature}: {t.description}" for t in self.scorer.runner.tools)
         teacher = UsualTeacher(self.roles, index, self.review, tools, bool(work.recorded))
@@ -77,8 +86,17 @@ class LocalExecutor:
             taught = replace(teacher, index=changed, roles=roles)
             return result.passed, await taught.teach(result, replace(seen, ask=ask))
 
-        delta = await teacher.teach(step, attempt)
+        delta = await teacher.teach(step, attempt, corrections)
         return await practise(delta, retry) if tools and not step.passed else delta
+
+
+async def _corrected(step: Step, work: Work, ask: Caller) -> tuple[Step, tuple[int, ...]]:
+    """A correction fails a run that has no feedback. One that has failed needs no such search."""
+    conversation = step.run.conversation
+    if not (work.recorded and work.corrections and step.passed and conversation.follow_ups):
+        return step, ()
+    found = await find_corrections(conversation, ask, ask.budget_for("reflector"))
+    return replace(step, passed=bool(work.recorded.feedback) or not found), found
 
 
 class Order(pydantic.BaseModel):

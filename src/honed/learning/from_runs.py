@@ -8,7 +8,7 @@ from honed.core.entry import ids, with_status
 from honed.core.feedback import Signal
 from honed.core.journal import edits
 from honed.core.masking import mask
-from honed.core.score import Learned, Ruling, Score, Step
+from honed.core.score import Learned, Ruling, Score, Step, dropped_by
 from honed.core.task import Case
 from honed.core.work import Outcome, Work
 from honed.learning.trainer import Trainer, Unjudged
@@ -34,6 +34,7 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
         version=last.version,
         edits=edits(first, last),
         rulings=tuple(rulings),
+        dropped=dropped_by(score.steps, rulings),
         failures=(*(s for s in score.steps if s.error), *(s for r in rulings for s in r.failures)),
     )
 
@@ -68,7 +69,12 @@ class RecordedRuns:
             signal = history.runs.signal(self._ids[at])
         self._studied[at] = signal, version
         return Work(
-            case=signal.case, run_id=signal.run.id, version=version, recorded=signal, teach=True
+            case=signal.case,
+            run_id=signal.run.id,
+            version=version,
+            recorded=signal,
+            corrections=self._trainer.settings.corrections,
+            teach=True,
         )
 
     def commit(self, wave: dict[int, Outcome]) -> dict[int, Step]:
@@ -96,7 +102,7 @@ class RecordedRuns:
     def _waiting(self) -> list[str]:
         """What corrected feedback had taught is taken back, unless it has earned its place."""
         with self._memory.history(write=True) as history:
-            waiting = history.runs.waiting()
+            waiting = history.runs.waiting(self._trainer.settings.corrections)
             for id in filter(history.runs.unlearn, waiting):
                 history.scores.withdraw(id)
                 own = (e for e in history.taught_by(id) if e.is_open and not e.pinned)

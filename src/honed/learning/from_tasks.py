@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from honed.core.identity import digest
 from honed.core.journal import edits
-from honed.core.score import Learned, Ruling, Score, Step
+from honed.core.score import Learned, Ruling, Score, Step, dropped_by
 from honed.core.task import Case
 from honed.core.work import Outcome, Work
 from honed.gate.undo import taken_back, undo_if_better
@@ -45,6 +45,7 @@ async def learn_from_tasks(
         version=version,
         edits=edits(*map(trainer.runner.memory.snapshot, (job.start_version, version))),
         rulings=tuple(rulings),
+        dropped=dropped_by((step for score in scores for step in score.steps), rulings),
         before=before,
         after=after,
         dev=tuple(on_dev),

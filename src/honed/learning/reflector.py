@@ -1,128 +1,125 @@
-"""The reflector: a model that names the wrong assumption behind a failure, and the lesson in it."""
+"""The reflector: a model that names the wrong assumption behind a failure, and its lessons."""
 
 import json
+from dataclasses import replace
+from typing import Self
 
-from honed.core.conversation import ToolCall
+import pydantic
+
+from honed.core.context import ContextBudget
+from honed.core.conversation import Conversation, Message, one_turn
 from honed.core.model import Request
-from honed.core.prompts import Shape, render
+from honed.core.prompts import CHARACTERS_PER_TOKEN, Shape, closed_object, render
 from honed.core.roles import Experience, Reflection
+from honed.learning.transcript import transcript
 
 MAX_VIOLATIONS = 5
-MAX_TOOL_CALLS = 8
 
 
 class Finding(Shape):
+    """A small model is asked for one `lesson`, and any other for `lessons`."""
+
     assumption: str
     evidence: str
-    lesson: str
+    lesson: str = ""
+    lessons: list[str] = pydantic.Field(default_factory=list)
     helpful: list[str]
     harmful: list[str]
+
+    @pydantic.model_validator(mode="after")
+    def _has_either(self) -> Self:
+        if not {"lesson", "lessons"} & self.model_fields_set:
+            raise ValueError("the lessons are missing")
+        return self
 
 
 # A small model copies the form of these far better than it follows a description of it.
 _WORKED = (
     (
-        "Task: How many orders did Acme place?\n"
-        "Agent's answer: SELECT COUNT(*) FROM orders WHERE client = 'Acme'\n"
-        "Right answer: SELECT COUNT(*) FROM orders WHERE client = 'Acme' AND is_test = 0\n"
-        "The agent missed: is_test, 0",
-        Finding(
-            assumption="Every order is real.",
-            evidence="is_test = 0",
-            lesson="Test orders don't count: add is_test = 0 to every query on orders.",
-            helpful=[],
-            harmful=[],
-        ),
-    ),
-    (
-        "Known rules:\n[e0] Weights are in kilograms.\n\n"
+        "Known rules, which the agent was shown:\n[e0] Weights are in kilograms.\n\n"
         "Task: How many kilograms is parcel 12?\n"
         'Tool call: parcel({"id": 12}) returned: {"weight": 2500}\n'
         "Agent's answer: 2500\nRight answer: 2.5",
-        Finding(
-            assumption="weight is in kilograms.",
-            evidence="2500 became 2.5",
-            lesson="A parcel's weight is in grams: for kilograms, divide weight by 1000.",
-            helpful=[],
-            harmful=["e0"],
-        ),
-    ),
-)
-_SALES = (
-    "For orders, count only the records whose type is 'sale'. "
-    "For total, add up net over only the records whose type is 'sale'."
-)
-_WORKED_WITH_TOOLS = (
-    (
-        "Task: Where is Acme's order?\n"
-        'Tool call: search({"client": "Acme"}) returned: ["K7"]\n'
-        "Agent's answer: K7\nRight answer: Leeds\n"
-        "Clue: search returns only ids: call search first, then pass its ids to track.",
-        Finding(
-            assumption="search returns the details.",
-            evidence='["K7"]',
-            lesson="search returns only ids: call search first, then pass its ids to track.",
-            helpful=[],
-            harmful=[],
-        ),
+        {
+            "assumption": "weight is in kilograms.",
+            "evidence": "2500 became 2.5",
+            "lesson": "A parcel's weight is in grams: for kilograms, divide weight by 1000.",
+            "helpful": [],
+            "harmful": ["e0"],
+        },
     ),
     (
-        "Known rules:\n[e0] For a total, add up price.\n\n"
-        "Task: What did Acme spend in May?\n"
-        'Tool call: invoice({"month": "May"}) returned: '
-        '[{"price":9,"net":7,"type":"sale"},{"price":5,"net":4,"type":"sample"}]\n'
-        "Agent's answer: orders 2, total 14\nRight answer: orders 1, total 7\n"
-        f"Clue: {_SALES}",
-        Finding(
-            assumption="The price of every record counts.",
-            evidence="net, where type is sale",
-            lesson=_SALES,
-            helpful=[],
-            harmful=["e0"],
-        ),
+        "The agent's instructions: Lend a meeting room for at most two hours.\n\n"
+        "User: I need room 4 from 9 to 1.\n"
+        'Tool call: lend({"room": 4, "hours": 4}) returned: ok\n'
+        "Agent: It is yours.\nFeedback on this failed run: It should have been refused.",
+        {
+            "assumption": "Any length may be booked.",
+            "evidence": "at most two hours",
+            "lesson": "Before calling lend, check that hours is at most 2. If not, refuse.",
+            "helpful": [],
+            "harmful": [],
+        },
     ),
 )
 
 
 async def reflect(experience: Experience) -> Reflection:
-    wrong = experience.wrong
-    calls = _around_the_failure(wrong.tool_calls)
-    prompt = render(
-        "learning/reflector.task.md",
-        rules=[entry for entry in experience.recalled.entries if entry.kind == "rule"],
-        task=experience.run.task.text,
-        tool_calls=calls,
-        left_out=len(wrong.tool_calls) - len(calls),
-        note=experience.note,
-        wrong=wrong.answer,
-        violations=wrong.violations[:MAX_VIOLATIONS],
-        right=experience.right,
-    )
-    worked = _WORKED_WITH_TOOLS if calls or experience.tools else _WORKED
+    """The default reflector. A reflector of your own may call it, and add to what it is told."""
+    budget = ContextBudget(experience.context_tokens)
+    text = {"type": "string"}
+    texts = {"type": "array", "items": text}
+    lessons = {"lesson": text} if budget.is_small else {"lessons": texts}
     request = Request(
         "reflector",
-        render("learning/reflector.md"),
-        prompt,
-        examples=tuple((task, _spaced(finding)) for task, finding in worked),
-        schema=Finding.model_json_schema(),
+        render("learning/reflector.md", small=budget.is_small, lessons=budget.lessons),
+        account_of(experience, budget.reading),
+        examples=tuple((run, json.dumps(reply)) for run, reply in _WORKED if budget.is_small),
+        schema=closed_object(
+            assumption=text, evidence=text, **lessons, helpful=texts, harmful=texts
+        ),
     )
     found = await experience.ask(request, Finding.read)
+    first, *more = [text.strip() for text in (found.lesson, *found.lessons) if text.strip()] or [""]
     return Reflection(
         assumption=found.assumption,
         evidence=found.evidence,
-        lesson=found.lesson.strip(),
+        lesson=first,
+        more_lessons=tuple(more),
         helpful=tuple(found.helpful),
         harmful=tuple(found.harmful),
     )
 
 
-def _around_the_failure(calls: tuple[ToolCall, ...]) -> list[ToolCall]:
-    """Those nearest to the first and last failures and to the end, in their order."""
-    failures = [at for at, call in enumerate(calls) if call.failed]
-    anchors = [*failures[:1], *failures[-1:], len(calls) - 1]
-    nearest = sorted(range(len(calls)), key=lambda at: min(abs(at - a) for a in anchors))
-    return [calls[at] for at in sorted(nearest[:MAX_TOOL_CALLS])]
+def account_of(experience: Experience, tokens: int) -> str:
+    """The run and what was said of it, within `tokens`. The feedback is cut last."""
+    wrong, right = experience.wrong, experience.right
+    feedback = render(
+        "learning/feedback.md",
+        violations=wrong.violations[:MAX_VIOLATIONS],
+        right=None if right == wrong.answer else right,
+        note=experience.note,
+        passed=experience.passed,
+        tokens=tokens // 6,
+    )
+    left = tokens - len(feedback) // CHARACTERS_PER_TOKEN
+    return render(
+        "learning/reflector.task.md",
+        run=transcript(_as_it_went_wrong(experience), left, feedback, experience.corrections),
+        rules=[entry for entry in experience.recalled.entries if entry.kind == "rule"],
+        others=experience.known,
+        feedback=feedback,
+    )
 
 
-def _spaced(finding: Finding) -> str:
-    return json.dumps(finding.model_dump())
+def _as_it_went_wrong(experience: Experience) -> Conversation:
+    """Of a run that was repaired, the draft that needed it."""
+    run, wrong, told = experience.run, experience.wrong, experience.run.conversation
+    if wrong.answer != run.answer:
+        told = one_turn(
+            run.task.text, wrong.answer, wrong.tool_calls, told.instructions, told.tools
+        )
+    if told.instructions or not experience.instructions:
+        return told
+    # Put last, so that the places of the corrections hold.
+    return replace(told, messages=(*told.messages, Message("system", experience.instructions)))

@@ -12,6 +12,7 @@ from honed.core.work import Work
 from honed.graders.graders import Grader, GradingError
 from honed.loop.runner import Runner
 from honed.memory.index import Index
+from honed.store.effects import Effects
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class Scorer:
         if work.calls is not None:
             runner = replace(runner, budget=replace(runner.budget, rounds=0, calls=work.calls))
         task = Task(case.task, self.rules)
-        run, attempt = await runner.run(task, run_id, index, hide_own=work.hide_own)
+        effects = Effects(runner.memory.store, case.task, run_id, work.trial)
+        run, attempt = await runner.run(
+            task, run_id, index, hide_own=work.hide_own, effects=effects
+        )
         step = Step(case=case, run=run, passed=False, error=_undecided(run), usage=run.usage)
         if step.error or case.reference is None or not run.passed:
             return replace(step, passed=run.passed and not step.error), attempt

@@ -20,6 +20,7 @@ class Settings:
     gate: bool = True
     gate_calls: int | None = None
     review: bool = False
+    corrections: bool = True
     dev: Sequence[Case] = ()
     protected: Sequence[Case] = ()
 

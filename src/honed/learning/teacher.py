@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from honed.core.context import ContextBudget
 from honed.core.delta import Add, Change, Delta, Dropped, Retire
 from honed.core.entry import Entry, plain
 from honed.core.errors import InputError
@@ -36,10 +37,10 @@ class UsualTeacher:
     tools: tuple[str, ...]
     recorded: bool
 
-    async def teach(self, step: Step, attempt: Attempt) -> Delta:
-        run = step.run
+    async def teach(self, step: Step, attempt: Attempt, corrections: tuple[int, ...] = ()) -> Delta:
+        run, budget = step.run, attempt.ask.budget_for("reflector")
         right = step.case.reference or (run.answer if step.passed and _was_repaired(run) else None)
-        if step.passed and not (run.stumbled or step.note):
+        if step.passed and not (run.stumbled or step.note or corrections):
             helped = Delta(votes=dict.fromkeys(run.shown, True))
             return self._example(step, attempt, right, "") + helped
         copied = (e.id for e in attempt.recalled.entries if e.answer == run.answer)
@@ -50,6 +51,10 @@ class UsualTeacher:
             right=run.answer if step.passed and right is not None else right,
             note=step.note,
             tools=self.tools,
+            passed=step.passed,
+            corrections=corrections,
+            known=self._known(run, budget),
+            context_tokens=budget.tokens,
             instructions=attempt.instructions,
             format=attempt.format,
             recalled=attempt.recalled,
@@ -63,17 +68,30 @@ class UsualTeacher:
         return example + Delta(votes=votes) + await self._lessons(reflection, experience)
 
     async def _lessons(self, reflection: Reflection, experience: Experience) -> Delta:
-        if not reflection.lesson.strip():
-            return Delta()
-        rule = Entry(text=mask(reflection.lesson), section=reflection.section)
-        rule = _from_run(experience.run, rule, self.review)
-        delta = await curated(rule, self.index, self.roles.curator, experience)
+        said = (text.strip() for text in (reflection.lesson, *reflection.more_lessons))
+        texts = list(dict.fromkeys(map(mask, filter(None, said))))
+        most, delta = ContextBudget(experience.context_tokens).lessons, Delta()
+        for text in texts[:most]:
+            rule = _from_run(
+                experience.run, Entry(text=text, section=reflection.section), self.review
+            )
+            delta += await curated(rule, self.index, self.roles.curator, experience)
+        reason = f"with this model's context, a run gives at most {most}"
+        delta += Delta(dropped=tuple(Dropped(text, reason) for text in texts[most:]))
         return replace(delta, reason=_reason(reflection) if delta.changes else "")
+
+    def _known(self, run: Run, budget: ContextBudget) -> tuple[Entry, ...]:
+        """A recorded run may predate its lesson. A small model would only copy such rules."""
+        if budget.is_small or not self.recorded:
+            return ()
+        near = self.index.recall(run.task.text, "auto", (), tokens=budget.reading // 8).entries
+        return tuple(e for e in near if e.kind == "rule" and e.id not in run.shown)
 
     def _example(self, step: Step, attempt: Attempt, right: str | None, working: str) -> Delta:
         covered = any(entry.kind == "example" for entry in attempt.recalled.entries)
-        # Otherwise each thumbs-up would grow the playbook.
-        if right is None or (self.recorded and step.passed and covered):
+        # Otherwise each thumbs-up would grow the playbook. A chat's last words answer no one task.
+        idle = covered or step.run.conversation.follow_ups
+        if right is None or (self.recorded and step.passed and idle):
             return Delta()
         example = example_of(step, right, attempt.format.choices, working)
         if self.tools and step.run.best.tool_calls and not example.tool_calls:

@@ -9,6 +9,7 @@ from honed.core.errors import InputError
 from honed.core.roles import Check
 from honed.core.task import Case
 from honed.graders.graders import Grader, choose_grader
+from honed.loop.tools import Tool
 
 GraderLike = str | Callable[..., Any] | None
 
@@ -26,6 +27,15 @@ def checked_grader(wanted: GraderLike, cases: Sequence[Case], checks: Sequence[C
         if case.reference is not None and (objection := grader.objection(case.reference)):
             raise InputError(f"{case.place}: {objection}.")
     return grader
+
+
+def warn_of_reruns(tools: Sequence[Tool]) -> None:
+    if unmarked := [tool.name for tool in tools if tool.side_effects is None]:
+        logging.getLogger("honed").warning(
+            "This job may run %s several times for one task. Mark a tool that changes anything "
+            "with @honed.tool(side_effects=True), and any other with side_effects=False.",
+            ", ".join(unmarked),
+        )
 
 
 def check_choices(choices: tuple[str, ...], cases: Sequence[Case]) -> None:

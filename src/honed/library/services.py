@@ -15,6 +15,7 @@ from itertools import groupby
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from honed import tool
 from honed.library import database
 
 Branch = Literal["Central", "Riverside", "Hillcrest"]
@@ -39,7 +40,9 @@ class Event:
 class Services:
     def __init__(self, version: Literal[1, 2] = 1) -> None:
         self._version, self._events = version, {event.id: event for event in _events()}
-        self.tools: list[Callable[..., Any]] = [self.schedule, self.archive, self.cards]
+        self.tools: list[Callable[..., Any]] = [
+            tool(side_effects=False)(own) for own in (self.schedule, self.archive, self.cards)
+        ]
 
     def schedule(
         self, branch: Branch, year: int, week: int, clock: Clock = "utc", short: bool = False

@@ -9,7 +9,9 @@ from typing import Any, Self
 import pydantic
 
 from honed.core.conversation import ToolCall
-from honed.core.prompts import Shape
+from honed.core.errors import ModelError
+from honed.core.model import ToolRound
+from honed.core.prompts import Shape, clip
 from honed.core.roles import Attempt
 from honed.core.run import Draft
 from honed.loop.prompting import question, read_answer
@@ -35,40 +37,54 @@ class _Move(Shape):
 
 @dataclass(frozen=True)
 class ModelGenerator:
+    """Tools are called in the provider's own way if `native`, and otherwise by JSON replies."""
+
     tools: Sequence[Tool] = ()
     max_tool_calls: int = 0
+    native: bool = False
 
     async def __call__(self, attempt: Attempt) -> Draft:
-        read = partial(read_answer, attempt.format)
         if not (self.tools and self.max_tool_calls):
+            read = partial(read_answer, attempt.format)
             return Draft(await attempt.ask(question("generator", attempt), read))
+        return await (self._natively if self.native else self._in_json)(attempt)
+
+    async def _natively(self, attempt: Attempt) -> Draft:
+        request = question("generator", attempt, native=True)
+        request = replace(request, tools=tuple(tool.schema for tool in self.tools))
+        calls: list[ToolCall] = []
+        longest = attempt.ask.budget_for("generator").tool_result
+        while (reply := await attempt.ask.reply(request)).tool_uses:
+            if request.must_answer:
+                raise ModelError("The generator went on calling tools. Raise --tool-calls.")
+            results = []
+            for use in reply.tool_uses:
+                if len(calls) < self.max_tool_calls:
+                    calls.append(call := await attempt.call_tool(use.tool, use.arguments))
+                else:
+                    call = ToolCall(use.tool, use.arguments, "Not run: no calls are left.", True)
+                results.append(replace(call, result=clip(call.result, longest)))
+            rounds = (*request.rounds, ToolRound(reply.state, reply.tool_uses, tuple(results)))
+            request = replace(request, rounds=rounds, must_answer=len(calls) >= self.max_tool_calls)
+        return Draft(read_answer(attempt.format, reply.text), tool_calls=tuple(calls))
+
+    async def _in_json(self, attempt: Attempt) -> Draft:
         calls: list[ToolCall] = []
         while (move := await self._next(attempt, calls)).answer is None:
-            calls.append(await self._call(move))
+            calls.append(await attempt.call_tool(move.tool, move.arguments))
         answer = move.answer if isinstance(move.answer, str) else json.dumps(move.answer)
-        return Draft(read(answer), tool_calls=tuple(calls), working=move.working)
+        answer = read_answer(attempt.format, answer)
+        return Draft(answer, tool_calls=tuple(calls), working=move.working)
 
     async def _next(self, attempt: Attempt, calls: list[ToolCall]) -> _Next:
         request = question("generator", attempt, self.tools, calls)
         request = replace(request, schema=move_schema(self.tools), choices=(), pattern="")
-        if len(calls) < self.max_tool_calls and not _is_stuck(calls):
+        if len(calls) < self.max_tool_calls:
             return (await attempt.ask(request, _Move.read)).next
         prompt = f"{request.prompt}\n\nCall no more tools. Give the answer."
         return await attempt.ask(
             replace(request, prompt=prompt, schema=move_schema(())), _last_move
         )
-
-    async def _call(self, move: _Next) -> ToolCall:
-        for tool in self.tools:
-            if tool.name == move.tool:
-                return await tool(move.arguments)
-        known = ", ".join(tool.name for tool in self.tools)
-        return ToolCall(move.tool, move.arguments, f"no such tool; there are {known}", failed=True)
-
-
-def _is_stuck(calls: list[ToolCall]) -> bool:
-    """A call that gives the same again has given all that it will. A failure gets one more try."""
-    return bool(calls) and calls.count(calls[-1]) >= (3 if calls[-1].failed else 2)
 
 
 def _last_move(reply: str) -> _Next:

@@ -20,24 +20,34 @@ MAX_REMINDERS = 3
 
 
 def question(
-    role: Role, attempt: Attempt, tools: Sequence[Tool] = (), tool_calls: Sequence[ToolCall] = ()
+    role: Role,
+    attempt: Attempt,
+    tools: Sequence[Tool] = (),
+    tool_calls: Sequence[ToolCall] = (),
+    *,
+    native: bool = False,
 ) -> Request:
+    """`tools` are those to be called by JSON replies. With `native` ones, examples are notes."""
     recalled, form = attempt.recalled, attempt.format
+    longest = attempt.ask.budget_for(role).tool_result
     # Shown as earlier turns, examples set the reply's form. With tools, that form is calls.
     examples = [e for e in recalled.entries if e.kind == "example" and (e.tool_calls or not tools)]
+    examples = [] if native else examples
     rules = [entry for entry in recalled.always if entry.kind == "rule"]
     notes = [entry for entry in recalled.entries if entry not in examples and entry not in rules]
     context = partial(render, "loop/context.md", instructions=attempt.instructions, format=form)
     listed = () if tools else tool_calls
-    prompt = render("loop/generator.md", notes=notes, task=attempt.task, tool_calls=listed)
+    prompt = render(
+        "loop/generator.md", notes=notes, task=attempt.task, tool_calls=listed, longest=longest
+    )
     turns = [(example.text, example.answer or "") for example in examples]
     if tools:
         turns = []
         for example in examples:
-            earlier, last = _as_turns(example.text, example.tool_calls, ())
+            earlier, last = _as_turns(example.text, example.tool_calls, (), longest)
             turns += [*earlier, (last, _move(working=example.working, answer=example.answer))]
         known = [entry for entry in recalled.entries if entry.kind == "rule"]
-        earlier, prompt = _as_turns(prompt, tool_calls, known)
+        earlier, prompt = _as_turns(prompt, tool_calls, known, longest)
         turns += earlier
     return Request(
         role,
@@ -51,10 +61,12 @@ def question(
 
 
 def _as_turns(
-    task: str, calls: Sequence[ToolCall], rules: Sequence[Entry]
+    task: str, calls: Sequence[ToolCall], rules: Sequence[Entry], longest: int
 ) -> tuple[list[tuple[str, str]], str]:
     """Each call as a reply, and its result as the next prompt, which the last one still awaits."""
-    results = (render("loop/result.md", call=c, reminders=_about(c, rules)) for c in calls)
+    results = (
+        render("loop/result.md", call=c, reminders=_about(c, rules), longest=longest) for c in calls
+    )
     prompts = [task, *results]
     replies = (_move(tool=call.tool, arguments=call.arguments) for call in calls)
     return list(zip(prompts, replies, strict=False)), prompts[-1]

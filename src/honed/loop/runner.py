@@ -5,20 +5,23 @@ from dataclasses import dataclass
 
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
+from honed.core.conversation import one_turn
 from honed.core.entry import Recalled, Snapshot
 from honed.core.functions import name_of
-from honed.core.identity import given
+from honed.core.identity import given, now
 from honed.core.model import Model, Role
 from honed.core.roles import Attempt, Check, Format, Generator, Repairer
-from honed.core.run import Run
+from honed.core.run import Draft, Run, best_of
 from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.loop.engine import Loop
 from honed.loop.repairer import repair
+from honed.loop.toolbox import Toolbox
 from honed.loop.tools import Tool
 from honed.memory.index import Index, RecallSetting
 from honed.memory.versions import Memory
 from honed.models.caller import Caller
+from honed.store.effects import Effects
 from honed.store.log import Log
 
 
@@ -36,6 +39,7 @@ class Runner:
     models: Mapping[Role, Model]
     budget: Budget
     recall: RecallSetting = "auto"
+    recall_tokens: int | None = None
     cache: str | None = None
 
     async def run(
@@ -46,6 +50,7 @@ class Runner:
         *,
         hide_own: bool = False,
         teaches: bool = False,
+        effects: Effects | None = None,
     ) -> tuple[Run, Attempt]:
         """A run that `teaches` may be learned from later. An evaluation or a trial never is."""
         instructions, choices = self.settings(index.snapshot)
@@ -59,8 +64,12 @@ class Runner:
             format=_format(checks),
             recalled=recalled,
             ask=caller,
+            call_tool=Toolbox(self.tools, effects),
         )
         trail = await Loop(self.generator, checks, self.repairer, self.budget.rounds).run(attempt)
+        best = best_of(trail.drafts) if trail.drafts else Draft("")
+        told = "\n\n".join(filter(None, [instructions, attempt.format.brief]))
+        schemas = tuple(tool.schema for tool in self.tools)
         run = Run(
             id=run_id,
             task=task,
@@ -71,6 +80,8 @@ class Runner:
             version=index.snapshot.version,
             shown=tuple(entry.id for entry in recalled.entries),
             usage=caller.usage,
+            conversation=one_turn(task.text, best.answer, best.tool_calls, told, schemas),
+            time=now(),
         )
         with self.memory.history(write=True) as history:
             history.runs.save(run, teaches=teaches)
@@ -78,7 +89,9 @@ class Runner:
 
     def recalled(self, task: str, index: Index, *, hide_own: bool = False) -> Recalled:
         _, choices = self.settings(index.snapshot)
-        return index.recall(task, self.recall, choices, hide_own=hide_own)
+        return index.recall(
+            task, self.recall, choices, hide_own=hide_own, tokens=self.recall_tokens
+        )
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
         log = Log(self.memory.store, self.memory.name)
@@ -101,6 +114,7 @@ class Runner:
             {role: model.name for role, model in self.models.items()},
             given(self.budget),
             self.recall,
+            *filter(None, [self.recall_tokens]),
         ]
 
 

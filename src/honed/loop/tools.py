@@ -1,25 +1,42 @@
-"""Python functions that the generator may call.
-
-A call is a JSON reply under a schema, not a provider's tool call, so it works on any server.
-"""
+"""Python functions that the generator may call."""
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial, update_wrapper
+from typing import Any, TypeVar, cast
 
 import pydantic
 import pydantic_core
 
-from honed.core.conversation import ToolCall
+from honed.core.conversation import ToolCall, ToolSchema
 from honed.core.errors import InputError
 from honed.core.functions import call, describe, name_of
 from honed.core.prompts import closed_object
 
+F = TypeVar("F", bound=Callable[..., Any])
+_MARK = "__honed_side_effects__"
+
+
+def tool(*, side_effects: bool) -> Callable[[F], F]:
+    """Says whether a function changes anything outside itself. If so, no job runs it again."""
+
+    def marked(function: F) -> F:
+        try:
+            setattr(function, _MARK, side_effects)
+        except AttributeError:  # A bound method takes no attribute.
+            return marked(cast(F, update_wrapper(partial(function), function)))
+        return function
+
+    return marked
+
 
 class Tool:
+    """`side_effects` is None if its author has not said."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self.name = name_of(function)
+        self.side_effects: bool | None = getattr(function, _MARK, None)
         self.description = inspect.getdoc(function) or "no description"
         try:
             signature = inspect.signature(function, eval_str=True)
@@ -32,7 +49,9 @@ class Tool:
             }
             config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
             self.arguments = pydantic.create_model(self.name, __config__=config, **fields)
-            self.arguments.model_json_schema()
+            self.schema = ToolSchema(
+                self.name, self.description, self.arguments.model_json_schema()
+            )
         except (pydantic.PydanticUserError, NameError, TypeError, ValueError) as error:
             raise InputError(
                 f"The tool {self.name} needs parameters with types that JSON can hold: {error}"
@@ -58,7 +77,7 @@ def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:
     text = {"type": "string"}
     options, definitions = [closed_object(working=text, answer=text)], {}
     for tool in tools:
-        arguments = tool.arguments.model_json_schema()
+        arguments = dict(tool.schema.parameters)
         definitions.update(arguments.pop("$defs", {}))
         options.append(
             closed_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -74,9 +74,18 @@ class Index:
         return Index(self.corpus, snapshot, by_id, places, by_text, slots, facts)
 
     def recall(
-        self, task: str, setting: RecallSetting, choices: tuple[str, ...], *, hide_own: bool = False
+        self,
+        task: str,
+        setting: RecallSetting,
+        choices: tuple[str, ...],
+        *,
+        hide_own: bool = False,
+        tokens: int | None = None,
     ) -> Recalled:
-        """`hide_own` leaves out the task's own example, which holds its answer."""
+        """`hide_own` leaves out the task's own example, which holds its answer.
+
+        `tokens` takes the place of both tiers' caps and of the floor: all that fits is shown.
+        """
 
         def allowed(entry: Entry) -> bool:
             return not (entry.kind == "example" and own and plain(entry.text) == own)
@@ -84,6 +93,8 @@ class Index:
         own = plain(mask(task)) if hide_own else ""
         entries = self.snapshot.entries
         always = tuple(filter(allowed, (entries[at] for at in self._always)))
+        if tokens is not None:
+            return self._filled(task, tokens, always, allowed, setting)
         if setting == "all":
             return Recalled(always + tuple(filter(allowed, (entries[at] for at in self._pool))))
         near: list[Entry] = []
@@ -100,6 +111,23 @@ class Index:
         return Recalled(
             always, similar, self._shortlist(choices, always + similar) if narrows else ()
         )
+
+    def _filled(
+        self,
+        task: str,
+        tokens: int,
+        always: tuple[Entry, ...],
+        allowed: Callable[[Entry], bool],
+        setting: RecallSetting,
+    ) -> Recalled:
+        pool = tuple(filter(allowed, (self.snapshot.entries[at] for at in self._pool)))
+        count = setting if isinstance(setting, int) else len(pool)
+        if count >= len(pool) and sum(map(_tokens, always + pool)) <= tokens:
+            return Recalled(always + pool)
+        share = tokens * ALWAYS_TOKENS // (ALWAYS_TOKENS + SIMILAR_TOKENS) if pool else tokens
+        always = tuple(_within(share, always))
+        nearest = itertools.islice(filter(allowed, (e for _, e in self._ranked(task))), count)
+        return Recalled(always, tuple(_within(tokens - sum(map(_tokens, always)), nearest))[::-1])
 
     def find(self, kind: str, text: str) -> Entry | None:
         """The entry that says just this, whatever its status. An open one comes first."""

@@ -29,11 +29,11 @@ class Recorder:
     memory: Memory
     redact: Callable[[str], str] | None
 
-    def recall(self, task: str) -> tuple[int, tuple[Entry, ...]]:
+    def recall(self, task: str, tokens: int | None) -> tuple[int, tuple[Entry, ...]]:
         """The version and its entries for a task. An agent must not go down with its memory."""
         try:
             index = self.memory.index()
-            return index.snapshot.version, index.recall(task, "auto", ()).entries
+            return index.snapshot.version, index.recall(task, "auto", (), tokens=tokens).entries
         except HonedError as error:
             _log.warning("Going on without lessons. %s", error)
             return 0, ()
@@ -133,8 +133,8 @@ class Recording:
     The run is saved when the block ends. If the store is down, a warning is logged instead.
     """
 
-    def __init__(self, recorder: Recorder, task: str, id: str) -> None:
-        self.id, self.task, self.lessons = id, task, ""
+    def __init__(self, recorder: Recorder, task: str, id: str, tokens: int | None) -> None:
+        self.id, self.task, self.lessons, self._tokens = id, task, "", tokens
         self.shown: tuple[str, ...] = ()
         self._recorder, self._version, self._trace = recorder, 0, Trace(task)
 
@@ -143,7 +143,7 @@ class Recording:
         self._trace = read_trace(messages, self.task, tools)
 
     def __enter__(self) -> Self:
-        self._version, entries = self._recorder.recall(self.task)
+        self._version, entries = self._recorder.recall(self.task, self._tokens)
         self.lessons, self.shown = as_lessons(entries), tuple(entry.id for entry in entries)
         return self
 

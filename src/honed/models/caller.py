@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 import pydantic
 
+from honed.core.context import ContextBudget, budget_of
 from honed.core.errors import BudgetSpentError, ModelError
 from honed.core.identity import digest, given
 from honed.core.model import Model, Reply, Request, Role
@@ -43,13 +44,19 @@ class Caller:
     _asked: Counter[str] = field(default_factory=Counter)
 
     async def __call__(self, request: Request, read: Callable[[str], T]) -> T:
+        return read((await self.reply(request, read)).text)
+
+    def budget_for(self, role: Role) -> ContextBudget:
+        return budget_of(self.models[role])
+
+    async def reply(self, request: Request, read: Callable[[str], object] = str) -> Reply:
         model = self.models[request.role]
         question = digest(self.cache or self.run_id, model.name, given(request))
         self._asked[question] += 1  # Asking the same again is a new trial, not a replay.
         key = digest(question, self._asked[question])
         if earlier := self.log.replay(key):
             self.usage += earlier.usage
-            return read(_spoken(earlier))
+            return replace(earlier, text=_spoken(earlier))
 
         asked, fault = request, ""
         for _ in range(TRIES):
@@ -58,7 +65,7 @@ class Caller:
             fault = _fault(reply, read)
             self.log.record(key, self.run_id, model.name, asked, reply, fault)
             if not fault:
-                return read(_spoken(reply))
+                return replace(reply, text=_spoken(reply))
             if reply.finish == "refused":
                 break
             # New models ignore `temperature`, so only another prompt gets another reply.
@@ -101,6 +108,8 @@ def _spoken(reply: Reply) -> str:
 def _fault(reply: Reply, read: Callable[[str], object]) -> str:
     if reply.finish != "complete":
         return f"was {reply.finish}"
+    if reply.tool_uses:
+        return ""
     if not _spoken(reply):
         return "was empty"
     try:

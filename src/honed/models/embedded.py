@@ -26,7 +26,10 @@ _turn = threading.Lock()
 
 
 class EmbeddedModel:
-    def __init__(self, source: str, *, thinking: bool, max_tokens: int | None) -> None:
+    def __init__(
+        self, source: str, *, thinking: bool, max_tokens: int | None, context: int | None
+    ) -> None:
+        self.context_tokens = context or CONTEXT_TOKENS
         self._source, self._thinking = source or DEFAULT_SOURCE, thinking
         self._max_tokens = max_tokens or (4096 if thinking else 1024)
         self.name = f"local:{self._source} thinking={thinking} max_tokens={self._max_tokens}"
@@ -36,7 +39,7 @@ class EmbeddedModel:
 
     def _complete(self, request: Request) -> Reply:
         with _turn:
-            server = _serve(self._source)
+            server = _serve(self._source, self.context_tokens)
             started = time.monotonic()
             try:
                 result = server.handle_chat_completions(self._body(request))
@@ -105,7 +108,7 @@ def _defuse(text: str) -> str:
 
 
 @cache
-def _serve(source: str) -> Any:
+def _serve(source: str, context_tokens: int) -> Any:
     import xllamacpp as llama
 
     from honed.models.weights import gguf_file
@@ -114,7 +117,7 @@ def _serve(source: str) -> Any:
     params = llama.CommonParams()
     params.model.path = str(path)
     params.load_mode = llama.llama_load_mode.LLAMA_LOAD_MODE_NONE  # Mapping would hold it twice.
-    params.n_ctx = CONTEXT_TOKENS
+    params.n_ctx = context_tokens
     params.n_parallel = 1
     params.cache_ram_mib = PROMPT_CACHE_MIB  # Keeps each role's prefix while another role speaks.
     params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_ENABLED

@@ -7,10 +7,11 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pydantic_ai as ai
+from genai_prices.data_snapshot import get_snapshot
 from pydantic_ai import direct, exceptions
 from pydantic_ai.models import Model as Client
 from pydantic_ai.models import ModelRequestParameters
@@ -18,9 +19,10 @@ from pydantic_ai.output import OutputObjectDefinition
 
 from honed.core.errors import InputError, ModelError
 from honed.core.identity import digest
-from honed.core.model import Finish, Reply, Request
+from honed.core.model import Reply, Request
 from honed.core.prompts import clip
 from honed.core.usage import Usage
+from honed.models.messages import finish_of, messages_of, state_of, text_of, tool_uses_of, tools_of
 from honed.models.pace import Pace
 from honed.models.schemas import CHOICE, enforceable
 
@@ -31,9 +33,6 @@ KEY_VARIABLES = {
     "compatible": "HONED_API_KEY",
 }
 OLLAMA_URL = "http://localhost:11434/v1"
-# The library maps few servers' reasons, and calls a reply with any other complete.
-_CUT_OFF = {"length", "model_length", "abort", "aborted", "error", "insufficient_system_resource"}
-_REFUSED = {"content_filter", "schema_enforcement_failed"}
 _NOT_THE_SCHEMA = (
     exceptions.ModelAuthenticationError,
     exceptions.ModelNotFoundError,
@@ -50,6 +49,8 @@ class HostedModel:
     max_tokens: int
     timeout: float
     retries: int
+    native_tools: bool
+    context: int | None
     _pace: Pace = field(default_factory=Pace)
     _rejected_schemas: set[str] = field(default_factory=set)
     _connection: tuple[asyncio.AbstractEventLoop, Client] | None = field(default=None, repr=False)
@@ -61,6 +62,14 @@ class HostedModel:
     @property
     def name(self) -> str:
         return f"{self._label} thinking={self.thinking} max_tokens={self.max_tokens}"
+
+    @cached_property
+    def context_tokens(self) -> int | None:
+        if self.context is None and self.provider in ("openai", "anthropic"):
+            with suppress(LookupError):
+                _, known = get_snapshot().find_provider_model(self.model, None, self.provider, None)
+                return known.context_window
+        return self.context
 
     async def complete(self, request: Request) -> Reply:
         client, started = self._client(), time.monotonic()
@@ -76,11 +85,12 @@ class HostedModel:
             cost=self._cost(response),
             seconds=time.monotonic() - started,
         )
-        text = _text(response)
+        text = text_of(response)
+        uses = tool_uses_of(response) if request.tools else ()
         if request.choices:
             with suppress(ValueError, KeyError, TypeError):  # A server may ignore the schema.
                 text = str(json.loads(text)[CHOICE])
-        return Reply(text, usage, _finish(response))
+        return Reply(text, usage, finish_of(response), tool_uses=uses, state=state_of(response))
 
     async def _respond(self, client: Client, request: Request) -> ai.ModelResponse:
         """Providers limit a schema's size and keywords. One that is rejected is left out."""
@@ -89,9 +99,11 @@ class HostedModel:
             once = partial(
                 direct.model_request,
                 client,
-                _messages(request),
-                model_settings=self._settings(),
-                model_request_parameters=ModelRequestParameters(**parameters),
+                messages_of(request),
+                model_settings=self._settings(request),
+                model_request_parameters=ModelRequestParameters(
+                    function_tools=tools_of(request), **parameters
+                ),
             )
             return await self._pace.patiently(once, self.retries)
 
@@ -160,7 +172,7 @@ class HostedModel:
         )
         return OpenAIChatModel(self.model, provider=openai, profile=profile)
 
-    def _settings(self) -> ai.ModelSettings:
+    def _settings(self, request: Request) -> ai.ModelSettings:
         settings = ai.ModelSettings(
             max_tokens=self.max_tokens,
             timeout=self.timeout,
@@ -169,7 +181,10 @@ class HostedModel:
             thinking=self.thinking,
         )
         if self.provider in ("openai", "anthropic"):
-            settings["cache"] = {"messages": False}  # Only the system prompt is read again.
+            # Without tools, only the system prompt is read again.
+            settings["cache"] = {"messages": bool(request.tools)}
+        if request.must_answer:
+            settings["tool_choice"] = "none"
         # The library sends `thinking` only to models that it knows.
         if self.provider == "compatible" and self.thinking:
             settings["extra_body"] = {"reasoning_effort": "medium"}
@@ -212,30 +227,3 @@ def _cause(error: Exception) -> str:
             case {"message": str(said)} | {"error": {"message": str(said)}}:
                 return f"HTTP {error.status_code}, {said}"
     return str(error)
-
-
-def _messages(request: Request) -> list[ai.ModelMessage]:
-    messages: list[ai.ModelMessage] = []
-    for prompt, reply in request.examples:
-        messages += [
-            ai.ModelRequest.user_text_prompt(prompt),
-            ai.ModelResponse([ai.TextPart(reply)]),
-        ]
-    last = ai.ModelRequest.user_text_prompt(request.prompt, instructions=request.system or None)
-    return [*messages, last]
-
-
-def _text(response: ai.ModelResponse) -> str:
-    """Without the remarks that OpenAI's models make on the way to their answer."""
-    texts = (part for part in response.parts if isinstance(part, ai.TextPart))
-    return "".join(
-        part.content for part in texts if (part.provider_details or {}).get("phase") != "commentary"
-    )
-
-
-def _finish(response: ai.ModelResponse) -> Finish:
-    details = response.provider_details or {}
-    reasons = {response.finish_reason, details.get("finish_reason")}
-    if reasons & _CUT_OFF:
-        return "cut off"
-    return "refused" if details.get("refusal") or reasons & _REFUSED else "complete"

@@ -17,8 +17,9 @@ class ScriptedModel:
         script: Callable[[Request], str | Reply | Awaitable[str | Reply]],
         *,
         name: str = "scripted",
+        context_tokens: int | None = None,
     ) -> None:
-        self.name = name
+        self.name, self.context_tokens = name, context_tokens
         self.requests: list[Request] = []
         self._script = script
 

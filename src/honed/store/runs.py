@@ -15,10 +15,11 @@ from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.conversations import drop_unused_preambles, packed, unpacked
 from honed.store.database import upsert
-from honed.store.tables import calls, jobs, revisions, rulings, runs, steps
+from honed.store.tables import calls, effects, jobs, revisions, rulings, runs, steps
 
 _STUMBLED = "stumbled"
 _PAGE = 500
+_FOLLOWED_UP = "followed up"
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,13 @@ class Runs:
     playbook: str
 
     def save(self, run: Run, *, teaches: bool = False) -> None:
-        """A run that `teaches` was real work, so a stumble in it is a signal."""
+        """A run that `teaches` was real work, so a stumble or a later turn in it is a signal."""
         row = {"playbook": self.playbook, "id": run.id, "created": now()}
         upsert(self.connection, runs, **row, **packed(self.connection, self.playbook, run))
-        if teaches and run.stumbled:
-            self._update(run.id, runs.c.signal.is_(None), signal=_STUMBLED)
+        if teaches and (run.stumbled or run.conversation.follow_ups):
+            signal = _STUMBLED if run.stumbled else _FOLLOWED_UP
+            # A conversation that has grown is read again, and what it has taught stays.
+            self._update(run.id, runs.c.feedback.is_(None), signal=signal, learned=None)
 
     def find(self, id: str) -> Run | None:
         return next((run for _, run in self._read(self._own(runs).where(runs.c.id == id))), None)
@@ -69,9 +72,10 @@ class Runs:
         if self._update(id, news, logged_feedback=name):
             self.give(id, feedback)
 
-    def waiting(self) -> list[str]:
+    def waiting(self, follow_ups: bool) -> list[str]:
         """The ids of the runs whose signal has not been learned from, oldest first."""
         new = runs.c.signal.is_not(None) & runs.c.signal.is_distinct_from(runs.c.learned)
+        new = new if follow_ups else new & (runs.c.signal != _FOLLOWED_UP)
         query = self._own(runs.c.id).where(new).order_by(runs.c.created, runs.c.id)
         return list(self.connection.scalars(query))
 
@@ -109,6 +113,9 @@ class Runs:
         # A call may have no run: it was dedupe's, or its process was killed.
         made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
         self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
+        # That the call was made stays known, so that it is not made again.
+        own = effects.update().where(effects.c.run_id.in_(doomed))
+        self.connection.execute(own.values(record=None))
         gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
         deleted = self.connection.execute(gone).rowcount
         drop_unused_preambles(self.connection, self.playbook)

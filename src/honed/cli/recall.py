@@ -1,0 +1,30 @@
+"""`honed recall`"""
+
+from typing import Any
+
+import click
+
+from honed.cli import build
+from honed.cli import options as shared
+from honed.cli.options import COUNT
+from honed.cli.output import emit, printable
+
+
+@click.command()
+@click.argument("task")
+@click.option("--tokens", type=COUNT, metavar="N", help="Show as many lessons as fit in N tokens.")
+@shared.common
+def recall(task: str, tokens: int | None, **options: Any) -> None:
+    """Print the lessons that a task would be shown. It calls no model."""
+    from honed.core.lessons import ids_in
+
+    book = build.open_playbook(options)
+    build.warn_if_empty(book)
+    lessons = book.recall(task, tokens=tokens)
+    shown = ids_in(lessons)
+    if options["as_json"]:
+        return emit({"lessons": lessons, "shown": shown})
+    click.echo(printable(lessons))
+    held = sum(entry.in_use for entry in book.snapshot().entries)
+    more = " --tokens N shows more." if len(shown) < held else ""
+    return click.echo(f"{len(shown):,} of {held:,} entries are shown.{more}", err=True)

@@ -1,0 +1,54 @@
+"""Finds the turns in which a user corrects the agent, in one short call."""
+
+import json
+
+import pydantic
+
+from honed.core.context import ContextBudget
+from honed.core.conversation import Conversation, Message
+from honed.core.model import Ask, Request
+from honed.core.prompts import Shape, as_data, clip, closed_object, render
+
+LONGEST_TURN = 150
+SHORTEST_TURN = 20
+_SCHEMA = closed_object(corrections={"type": "array", "items": {"type": "integer"}})
+_WORKED = (
+    (
+        "1. Agent: Which day suits you?\n   User: Friday, please.\n"
+        "2. Agent: Booked for 3 pm.\n   User: No, we close at 2 on Fridays.\n"
+        "3. Agent: Moved to 1 pm.\n   User: Thanks.",
+        '{"corrections": [2]}',
+    ),
+    ("1. Agent: It ships on Monday.\n   User: Great. And the invoice?", '{"corrections": []}'),
+)
+
+
+class _Found(Shape):
+    corrections: list[int] = pydantic.Field(default_factory=list)
+
+
+async def find_corrections(
+    conversation: Conversation, ask: Ask, budget: ContextBudget
+) -> tuple[int, ...]:
+    """Their places in the conversation."""
+    places, messages = conversation.follow_ups, conversation.messages
+    tokens = max(SHORTEST_TURN, min(LONGEST_TURN, budget.reading // (2 * len(places))))
+    at_once, found = max(1, budget.reading // (2 * tokens)), []
+    for first in range(0, len(places), at_once):
+        some = dict(enumerate(places[first : first + at_once], start=1))
+        prompt = "\n".join(
+            f"{number}. Agent: {_said(messages[:at], tokens)}\n"
+            f"   User: {as_data(clip(messages[at].text, tokens))}"
+            for number, at in some.items()
+        )
+        system, worked = render("learning/corrections.md"), _WORKED if budget.is_small else ()
+        request = Request("reflector", system, prompt, examples=worked, schema=_SCHEMA)
+        numbers = (await ask(request, _Found.read)).corrections
+        found += [at for number, at in some.items() if number in numbers]
+    return tuple(found)
+
+
+def _said(earlier: tuple[Message, ...], tokens: int) -> str:
+    last = next(m for m in reversed(earlier) if m.role in ("assistant", "tool"))
+    call = last.call and f"(called {last.call.tool} with {json.dumps(last.call.arguments)})"
+    return as_data(clip(call or last.text, tokens))

@@ -1,0 +1,49 @@
+"""The calls of tools with side effects that jobs have made, so that none is made again."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import select
+
+from honed.core.conversation import ToolCall
+from honed.core.identity import digest
+from honed.core.masking import rewritten, without_secrets
+from honed.core.records import dump, load
+from honed.store.database import Store, upsert
+from honed.store.tables import effects
+
+NOT_RUN = "Not run, since it has side effects and this is a rehearsal. Go on as if it had worked."
+
+
+@dataclass
+class Effects:
+    """For one run of a job. Only the first run that makes such a call for a task may make any.
+
+    A `trial` never may. Any other run gets the recorded result of the same call, or `NOT_RUN`.
+    """
+
+    store: Store
+    task: str
+    run_id: str
+    trial: bool
+    _made: Counter[str] = field(default_factory=Counter)
+
+    async def once(
+        self, tool: str, arguments: dict[str, Any], run: Callable[[], Awaitable[ToolCall]]
+    ) -> ToolCall:
+        task, same = digest(self.task), digest(tool, sorted(arguments.items()))
+        self._made[same] += 1
+        row = {"key": digest(task, same, self._made[same]), "task": task, "run_id": self.run_id}
+        with self.store.transaction(write=True) as connection:
+            earlier = {r.key: r for r in connection.execute(select(effects).filter_by(task=task))}
+            if (known := earlier.get(row["key"])) and known.record:
+                return load(ToolCall, known.record)
+            if known or self.trial or any(r.run_id != self.run_id for r in earlier.values()):
+                return ToolCall(tool, arguments, NOT_RUN)
+            connection.execute(effects.insert().values(row))  # So that a crash can't repeat it.
+        call = rewritten(await run(), without_secrets)
+        with self.store.transaction(write=True) as connection:
+            upsert(connection, effects, **row, record=dump(call))
+        return call

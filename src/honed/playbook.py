@@ -38,7 +38,7 @@ from honed.memory.logs import give_feedback, record_files, run_filter
 from honed.memory.recording import Recorder, Recording
 from honed.memory.review import approved, dismissed
 from honed.memory.similarity import Corpus
-from honed.memory.transfer import copy_of, scoped, take
+from honed.memory.transfer import copy_of, scoped, take, texts_ever_held
 from honed.memory.versions import Memory
 from honed.models.embedder import embed
 from honed.store import journal
@@ -307,12 +307,15 @@ class Playbook:
     def export_file(
         self, path: FilePath, *, format: FileFormat | None = None, version: int | None = None
     ) -> None:
-        """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md."""
+        """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md.
+
+        In AGENTS.md, or any Markdown that people wrote, only a marked block is written.
+        """
         with self._memory.history() as history:
             if not history.head() and Path(path).exists():
                 raise InputError(f"{history.emptiness()} {path} is left as it was.")
-            content = copy_of(history, version)
-        write_copy(content, Path(path), format)
+            content, known = copy_of(history, version), texts_ever_held(history)
+        write_copy(content, Path(path), format, known)
 
     def import_file(self, path: FilePath) -> tuple[Edit, ...]:
         """Add another playbook's entries, or bring this one into line with its own export."""

@@ -3,6 +3,8 @@
 import csv
 import io
 import logging
+import os
+import shutil
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -82,11 +84,14 @@ def _read_bytes(path: Path) -> bytes:
 
 def write_whole(path: Path, content: bytes) -> None:
     """By rename, so that a failure leaves an earlier file whole."""
-    partial = path.with_name(f".{path.name}.partial")
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    partial = target.with_name(f".{target.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(content)
-        partial.replace(path)
+        if target.is_file():
+            shutil.copymode(target, partial)
+        partial.replace(target)
     except OSError as error:
         with suppress(OSError):
             partial.unlink()

@@ -70,7 +70,7 @@ def take_in(
             now[entry.id] = entry
         elif not old.is_open:
             left_out.append(old)
-        elif past and old.id in past.exported and entry == as_exported(past.exported[old.id]):
+        elif past and old.id in past.exported and _is_untouched(entry, past.exported[old.id]):
             now[old.id] = as_exported(old)  # Left as it was, so a later change here stands.
         else:
             now[old.id] = _reviewed(entry, old)
@@ -84,6 +84,12 @@ def take_in(
         if newly and now[id].rivals:
             now |= {entry.id: entry for entry in approved(now[id], now.values())}
     return Intake([entry for id, entry in now.items() if entry != stored.get(id)], added, left_out)
+
+
+def _is_untouched(entry: Entry, exported: Entry) -> bool:
+    """A file may leave out where an entry came from."""
+    sourced = replace(entry, source_run=exported.source_run, source_task=exported.source_task)
+    return sourced == as_exported(exported)
 
 
 def _recognised(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from operator import xor
 
-from honed.core.entry import Entry, number_of
+from honed.core.entry import Entry, number_of, plain
 from honed.core.identity import digest, given
 from honed.core.journal import Copy, Edit
 from honed.memory.formats.files import FileFormat
@@ -45,9 +45,10 @@ def take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[E
     # An empty playbook takes the file's ids as they are, and goes on from them.
     taken = 0 if stored else max([copy.last_entry, *(number_of(e.id) for e in theirs.entries)])
     past = _past(history, copy.stamp) if own else None
-    intake = take_in(
-        scoped(copy, format), stored, past, format == "markdown", history.new_ids(taken)
-    )
+    if format == "agents":
+        copy, past = _beyond_the_known(copy, stored, past)
+    reviewed = format in ("markdown", "agents")
+    intake = take_in(scoped(copy, format), stored, past, reviewed, history.new_ids(taken))
 
     ours = (before.instructions, before.choices)
     settings = (theirs.instructions, theirs.choices) if own or not any(ours) else ours
@@ -65,6 +66,29 @@ def take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[E
             entry.status,
         )
     return tuple(Edit(stored.get(entry.id), entry) for entry in intake.entries)
+
+
+def _beyond_the_known(
+    copy: Copy, stored: dict[str, Entry], past: Past | None
+) -> tuple[Copy, Past | None]:
+    """A hand-written rule is added once. An export leaves it out of its block, like a proposal."""
+    entries = copy.snapshot.entries
+    written = {plain(entry.text) for entry in entries if not entry.id}
+    known = {plain(entry.text) for entry in (*stored.values(), *entries) if entry.id}
+    if past:
+        exported = {id: past.exported.get(id, stored[id]) for id in past.held}
+        held = {id for id, e in exported.items() if e.in_use and plain(e.text) not in written}
+        past = replace(past, held=held)
+    else:  # Another playbook's block is imported again after each pull.
+        same = {(entry.text, entry.created) for entry in stored.values()}
+        entries = tuple(entry for entry in entries if (entry.text, entry.created) not in same)
+    new = tuple(entry for entry in entries if entry.id or plain(entry.text) not in known)
+    return replace(copy, snapshot=replace(copy.snapshot, entries=new)), past
+
+
+def texts_ever_held(history: History) -> set[str]:
+    versions = journal.log(history, None, None)
+    return {plain(edit.entry.text) for version in versions for edit in version.edits}
 
 
 def _past(history: History, stamp: str) -> Past:

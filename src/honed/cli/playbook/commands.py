@@ -202,8 +202,9 @@ def import_file(file: Path, **options: Any) -> None:
 @click.argument("file", type=FILE)
 @click.option(
     "--format",
-    type=click.Choice(["json", "markdown", "ace", "skillbook", "skill"]),
-    help="By default from the ending: .json, .md, .txt, .skillbook.json, or none for a skill.",
+    type=click.Choice(["json", "markdown", "ace", "skillbook", "skill", "agents"]),
+    help="By default from the ending: .json, .md, .txt, .skillbook.json, or none for a skill. "
+    "agents is a marked block in a hand-written file, as for AGENTS.md.",
 )
 @_version
 @shared.common

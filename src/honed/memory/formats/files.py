@@ -1,21 +1,22 @@
 """Tells which format a playbook's file is in, and reads or writes it."""
 
 import json
+import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from honed.core.errors import InputError
 from honed.core.journal import Copy
-from honed.formats.files import read_text, write_whole
-from honed.memory.formats import foreign, markdown, native, skill
+from honed.formats.files import opening, read_text, write_whole
+from honed.memory.formats import agents, block, foreign, markdown, native, skill
 from honed.memory.formats.damage import DamageError
 
-FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill"]
+FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill", "agents"]
 _WRITERS: dict[FileFormat, Callable[[Copy], str]] = {
     "json": native.write,
-    "markdown": markdown.write,
     "ace": foreign.write_paper,
     "skillbook": foreign.write_skillbook,
 }
@@ -27,48 +28,98 @@ _ENDINGS: dict[str, FileFormat] = {
 }
 
 
-def write_copy(copy: Copy, path: Path, format: FileFormat | None) -> None:
+def write_copy(copy: Copy, path: Path, format: FileFormat | None, known: Collection[str]) -> None:
+    """No line that a person wrote is lost. `known` are the texts that the playbook has held."""
     if format == "skill" or (not format and (path.name == skill.FILE or not path.suffix)):
-        return _write_skill(copy, path.parent if path.name == skill.FILE else path)
+        format, path = "skill", _skill_file(path)
+    elif not format and path.name.lower() in agents.NAMES:
+        format = "agents"
     format = format or next(
         (f for end, f in _ENDINGS.items() if path.name.lower().endswith(end)), None
     )
-    if format not in _WRITERS:
+    if not format or format not in get_args(FileFormat):
         raise InputError(
             f"{path}: end the name in {', '.join(_ENDINGS)}, "
-            f"or give one of the formats {', '.join(_WRITERS)}, skill."
+            f"or give one of the formats {', '.join(get_args(FileFormat))}."
         )
-    return write_whole(path, _WRITERS[format](copy).encode())
+    with opening(path):
+        old = path.read_bytes().decode(errors="surrogateescape") if path.is_file() else ""
+    with _naming(path):
+        if format in ("markdown", "agents", "skill") and "\0" in old:
+            raise DamageError(1, "this is not UTF-8 text; save it as UTF-8")
+        if format == "skill":
+            new = skill.write(copy, path.parent.absolute().name, old)
+        elif format in ("markdown", "agents"):
+            new = _in_markdown(copy, old, format, known)
+        else:
+            if old.strip():
+                _must_be_a_playbook(path)
+            new = _WRITERS[format](copy)
+    write_whole(path, new.encode(errors="surrogateescape"))
 
 
-def _write_skill(copy: Copy, folder: Path) -> None:
-    if not skill.is_valid_name(name := folder.absolute().name):
+def _in_markdown(copy: Copy, old: str, format: FileFormat, known: Collection[str]) -> str:
+    export = markdown.own_part(old) if block.split(old)[1] is None else None
+    before, after = (old[: export.start()], old[export.end() :]) if export else (old, "")
+    if format == "markdown" and (export or not old.strip()):
+        return before + markdown.write(copy) + after
+    return agents.write(copy, before + after, known)
+
+
+def _must_be_a_playbook(path: Path) -> None:
+    with suppress(InputError):
+        if read_copy(path)[1] in _WRITERS:
+            return
+    raise InputError(f"{path} is not a playbook, so it is left as it was. Name another file.")
+
+
+def _skill_file(path: Path) -> Path:
+    folder = path.parent if path.name == skill.FILE else path
+    if not skill.is_valid_name(folder.absolute().name):
         raise InputError(
             f"{folder}: a skill has its folder's name, which may hold only lower-case letters, "
             "digits and hyphens. Choose one such as sql-lessons."
         )
-    write_whole(folder / skill.FILE, skill.write(copy, name).encode())
+    return folder / skill.FILE
 
 
-def read_copy(path: Path) -> tuple[Copy, FileFormat]:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        copy, format = _read(read_text(path), path.suffix.lower())
+        yield
     except DamageError as damage:
         raise InputError(
             f"{path}, line {damage.line}: {damage.cause}. Nothing was changed."
         ) from None
+
+
+def read_copy(path: Path) -> tuple[Copy, FileFormat]:
+    with _naming(path):
+        copy, format = _read(read_text(path), path)
     if not (copy.origin or copy.snapshot.entries or format == "json"):
         raise InputError(f"{path} holds no entries. Check that it is a playbook.")
     return copy, format
 
 
-def _read(text: str, suffix: str) -> tuple[Copy, FileFormat]:
+def _read(text: str, path: Path) -> tuple[Copy, FileFormat]:
+    suffix = path.suffix.lower()
     if suffix == ".json" or text.lstrip().startswith("{"):
         return _read_json(text)
     first = next((x for x in text.split("\n") if x.strip() and not x.startswith("#")), "")
     if foreign.BULLET.fullmatch(first) or (suffix == ".txt" and not first.startswith(("-", "<"))):
         return foreign.read_paper(text), "ace"
-    return markdown.read(text), "markdown"
+    if block.split(text)[1] is None:
+        if markdown.is_marked(text) or suffix not in (".md", ".mdc", ".markdown"):
+            return markdown.read(text), "markdown"
+        with suppress(DamageError):
+            if path.name.lower() not in agents.NAMES:
+                return markdown.read(text), "markdown"
+    copy, left_out = agents.read(text)
+    if left_out:
+        logging.getLogger("honed").warning(
+            "%s: these are not read as rules: %s.", path, "; ".join(left_out)
+        )
+    return copy, "agents"
 
 
 def _read_json(text: str) -> tuple[Copy, FileFormat]:

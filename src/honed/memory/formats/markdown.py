@@ -19,6 +19,7 @@ from honed.memory.formats.native import Header, checked, header_of, identity, re
 END = "<!-- end -->"
 _ITEM = re.compile(r"[-*+][ \xa0]+(?:\[(e[1-9]\d{0,8})\][ \xa0]?)?(.*)", re.DOTALL)
 _COMMENT = re.compile(r"<!--(.*)-->\s*")
+_EXPORT = re.compile(rf'(^# Playbook\s+)?^<!-- \{{"honed": .*?^{END}(\r?\n)?', re.M | re.S)
 _IN_THE_TEXT = ("id", "text", "answer", "section")
 
 
@@ -37,6 +38,16 @@ def write(copy: Copy) -> str:
             rest += [_comment(details)] if (details := _details(entry)) else []
             lines += [f"- [{entry.id}] {first}", *(f"  {line}".rstrip() for line in rest)]
     return "\n".join([*lines, "", END, ""])
+
+
+def own_part(text: str) -> re.Match[str] | None:
+    """Where a file holds a whole export."""
+    return _EXPORT.search(text)
+
+
+def is_marked(text: str) -> bool:
+    """Whether it has Honed's header or ids, so that what doesn't fit is damage."""
+    return bool(re.search(r"^(<!-- \{|[-*+]\s+\[e\d+\])", text, re.MULTILINE))
 
 
 def read(text: str) -> Copy:

@@ -28,8 +28,8 @@ def transcript(
 ) -> Transcript:
     """In order of worth: the steps at fault, the instructions, the other steps, the tools."""
     steps = _steps(conversation, feedback, corrections)
-    telling = [step for step in steps if step.worth]
-    shown = _fit(sorted(telling, key=lambda step: (-step.worth, -step.place)), tokens // 2)
+    telling = sorted((s for s in steps if s.worth), key=lambda step: (-step.worth, -step.place))
+    shown = _fit(telling, tokens // 2)
 
     about = " ".join([feedback, *shown.values()])
     left = tokens - sum(map(_size, shown.values()))

@@ -11,7 +11,7 @@ from stores import SHARED, day, needs_shared, write_store
 
 import honed
 from honed.schedule import Scheduler, Seat, read_roster, read_week
-from honed.schedule.rules.checker import fitting_shifts
+from honed.schedule.rules.openings import fitting_shifts
 
 HEADER = "Name,Mon,Tue,Wed\n"
 AT_SCHOOL = 'availability = { mon = "off" }'

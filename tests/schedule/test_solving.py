@@ -1,15 +1,8 @@
-import datetime as dt
-import itertools
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from stores import SHIFTS, day, seats, team, week_of
+from stores import day, seats, team, week_of
 
 import honed
 from honed.schedule import Scheduler, Seat
-from honed.schedule.rules.checker import breaches
-from honed.schedule.solver.limits import Workday, limits_of
 
 
 def test_a_week_is_solved_fairly_repeatably_and_with_no_model():
@@ -25,44 +18,6 @@ def test_a_week_is_solved_fairly_repeatably_and_with_no_model():
 def test_several_weeks():
     people = dict.fromkeys("ABCDE", "min_hours = 16\nmax_consecutive_days = 3")
     assert Scheduler().solve(week_of(people, {"Early": 1, "Night": 1}, days=17)).valid
-
-
-person = st.lists(
-    st.sampled_from(
-        [
-            "min_hours = 8",
-            "max_hours = 16",
-            "max_daily_hours = 8.5",
-            "split_shifts = true",
-            "min_rest_hours = 16",
-            "max_consecutive_days = 2",
-            "days_worked_before = 1",
-            'latest_finish = "22:00"',
-            "time_off = [2027-10-30]",
-            "last_shift_end = 2027-10-28T23:00:00",
-            'availability = { fri = "13:00-07:00", sun = "off" }',
-        ]
-    ),
-    unique=True,
-    max_size=4,
-).map("\n".join)
-
-
-@given(person, st.sampled_from([0, 8, 11]), st.sampled_from([3, 9]))
-def test_the_solvers_limits_and_the_checker_agree_on_any_roster(settings, rest, days):
-    """Two readings of the rules, written apart, over a weekend with a clock change."""
-    start = dt.date(2027, 10, 29)
-    week = week_of(
-        {"Ana": settings}, dict.fromkeys(SHIFTS, 1), start, days, f"min_rest_hours = {rest}"
-    )
-    limits = [limit for limit in limits_of(week) if limit.rule.name != "headcount"]
-    every = [Seat("Ana", day(n, start), shift) for n in range(3) for shift in SHIFTS]
-    for size in range(4):
-        for roster in itertools.combinations(every, size):
-            taken = {*roster, *(Workday(*seat[:2]) for seat in roster)}
-            totals = [(sum(w for t, w in x.terms.items() if t in taken), x) for x in limits]
-            allowed = all(x.low <= n and (x.high is None or n <= x.high) for n, x in totals)
-            assert allowed == all(b.rule == "headcount" for b in breaches(week, roster)), roster
 
 
 def test_an_impossible_week_gets_its_clash_its_cure_and_a_roster_with_gaps():

@@ -136,11 +136,11 @@ class Contest:
         )
 
     def _roles(self, arm: str, board: Board) -> dict[str, Any]:
-        roles = ModelRoles(board, (), scored=arm == "loop-scored")
+        roles = ModelRoles(board, scored=arm == "loop-scored")
         rounds = {"loop-model": self.rounds, "loop-code": self.rounds, "loop-scored": roles.rounds}
         settings = {
             "generator": partial(_draft_with_care, board) if arm == "guided" else roles.generate,
-            "checks": [ModelEvaluator(board) if arm == "loop-model" else RosterCheck(board, ())],
+            "checks": [ModelEvaluator(board) if arm == "loop-model" else RosterCheck(board)],
             "repairer": roles.repair,
             "budget": Budget(rounds=rounds.get(arm, 0)),
         }
@@ -166,4 +166,4 @@ async def _draft_anew(board: Board, dice: random.Random, attempt: Attempt) -> Dr
     """With the people in another order, since the same prompt would give the same draft."""
     people = list(board.week.employees.items())
     dice.shuffle(people)
-    return await by_model.draft(Board(replace(board.week, employees=dict(people))), (), attempt)
+    return await by_model.draft(Board(replace(board.week, employees=dict(people))), attempt)

@@ -1,7 +1,7 @@
 """Weekly shift scheduling for a store, built on Honed's loop and playbook."""
 
 from honed.schedule.clock import Window
-from honed.schedule.files.rosters import read_roster
+from honed.schedule.files.rosters import read_absences, read_roster
 from honed.schedule.files.store import read_week
 from honed.schedule.output.writing import save
 from honed.schedule.result import Change, Outcome, Schedule
@@ -31,6 +31,7 @@ __all__ = [
     "Week",
     "Window",
     "Wish",
+    "read_absences",
     "read_roster",
     "read_week",
     "save",

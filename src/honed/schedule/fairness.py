@@ -1,22 +1,29 @@
 """What a fair share of the work is."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import datetime as dt
+from collections import Counter, defaultdict
+from collections.abc import Callable
 
+from honed.schedule.clock import MINUTES_A_DAY
 from honed.schedule.hours import paid_hours
-from honed.schedule.rules.checker import seat_breaches
+from honed.schedule.rules.openings import open_seats
+from honed.schedule.rules.owed import minimum_hours
 from honed.schedule.week import Seat, Week
 
+Burden = Callable[[Week, dt.date, str], bool]
 FULL_WEEK_HOURS = 40
+WEEKS_REMEMBERED = 8
 
 
-def open_seats(week: Week, name: str) -> list[Seat]:
-    seats = (Seat(name, date, shift.name) for date, shift in week.slots)
-    return [seat for seat in seats if not any(seat_breaches(week, seat))]
+def is_weekend(week: Week, date: dt.date, shift: str) -> bool:
+    return date.weekday() >= 5
 
 
-def at_weekends(seats: Iterable[Seat]) -> list[Seat]:
-    return [seat for seat in seats if seat.date.weekday() >= 5]
+def is_night(week: Week, date: dt.date, shift: str) -> bool:
+    return week.shifts[shift].window.end > MINUTES_A_DAY
+
+
+BURDENS: tuple[Burden, ...] = (is_weekend, is_night)
 
 
 def hour_ranges(week: Week) -> dict[str, tuple[float, float]]:
@@ -28,7 +35,7 @@ def hour_ranges(week: Week) -> dict[str, tuple[float, float]]:
             longest[seat.date] = max(longest[seat.date], paid_hours(week, [seat]))
         weekly = FULL_WEEK_HOURS if person.max_hours is None else person.max_hours
         most = sum(min(weekly, sum(longest[d] for d in dates)) for dates in week.pay_weeks)
-        least = person.min_hours * max(1, week.days / 7)
+        least = sum(minimum_hours(week, person, dates) for dates in week.pay_weeks)
         ranges[name] = (least, max(least, most))
     return ranges
 
@@ -36,13 +43,24 @@ def hour_ranges(week: Week) -> dict[str, tuple[float, float]]:
 def fair_hours(week: Week) -> dict[str, float]:
     """Everyone gets their minimum, and the same share of the way from there to their most."""
     ranges = hour_ranges(week)
-    demand = sum(s.need[d] * paid_hours(week, [Seat("", d, s.name)]) for d, s in week.slots)
-    spare = demand - sum(least for least, _ in ranges.values())
+    demand = sum(s.heads(d)[0] * paid_hours(week, [Seat("", d, s.name)]) for d, s in week.slots)
+    spare = max(0, demand - sum(least for least, _ in ranges.values()))
     share = spare / (sum(most - least for least, most in ranges.values()) or 1)
     return {name: least + share * (most - least) for name, (least, most) in ranges.items()}
 
 
-def wanted_hours(week: Week, name: str, more: bool) -> tuple[float, float]:
-    """The hours that grant a wish for more, or fewer: past the fair share, or at the limit."""
-    fair, (least, most) = fair_hours(week)[name], hour_ranges(week)[name]
-    return (min(fair + 1, most), 24 * week.days) if more else (0, max(fair - 1, least))
+def fair_counts(week: Week, is_burden: Burden) -> dict[str, float]:
+    """An even share of such shifts, less what each has lately done beyond the others.
+
+    Only the weeks in which someone worked count, so nobody pays for being new or away.
+    """
+    need = sum(s.heads(date)[0] for date, s in week.slots if is_burden(week, date, s.name))
+    shares = dict.fromkeys(week.employees, need / len(week.employees)) if need else {}
+    done: dict[int, Counter[str]] = defaultdict(Counter)
+    for name, date, shift in week.earlier:
+        if (ago := ((week.start - date).days - 1) // 7) < WEEKS_REMEMBERED and name in shares:
+            done[ago][name] += is_burden(week, date, shift)
+    for counts in done.values():
+        for name, count in counts.items():
+            shares[name] -= count - counts.total() / len(counts)
+    return shares

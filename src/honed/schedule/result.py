@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from honed import Run, Usage
+from honed.schedule import wages
 from honed.schedule.hours import paid_hours
 from honed.schedule.rules.checker import Breach
 from honed.schedule.rules.rule import Remedy
@@ -71,6 +72,17 @@ class Schedule:
         """Paid hours, on all days or on some."""
         own = {seat for seat in self.seats if seat.employee == name}
         return paid_hours(self.week, (seat for seat in own if dates is None or seat.date in dates))
+
+    @property
+    def cost(self) -> float | None:
+        """The wages for it all, or None if the store has given nobody's."""
+        known = any(person.wage is not None for person in self.week.employees.values())
+        return self.cost_of() if known else None
+
+    def cost_of(self, name: str | None = None, dates: Sequence[dt.date] | None = None) -> float:
+        """The wages of one person or of all, on all days or on some."""
+        own = {seat for seat in self.seats if name in (None, seat.employee)}
+        return wages.cost(self.week, (s for s in own if dates is None or s.date in dates))
 
     def gaps(self, date: dt.date) -> list[str]:
         """The shifts of a day that lack people or a role."""

@@ -4,7 +4,6 @@ import asyncio
 import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 import honed
@@ -15,14 +14,16 @@ from honed.core.roles import Generator, Repairer
 from honed.schedule import sick_call
 from honed.schedule.engines.board import Board, RosterCheck
 from honed.schedule.engines.roles import ModelRoles, SolverRoles
+from honed.schedule.files.rules import spelled
+from honed.schedule.hours import over_by
 from honed.schedule.result import Outcome, Schedule
-from honed.schedule.rules.checker import breaches
+from honed.schedule.rules.checker import Checker
 from honed.schedule.solver.conflicts import clashing_rules, smallest_change
 from honed.schedule.solver.search import Search
 from honed.schedule.week import Seat, Week
 from honed.schedule.wishes import memory
-from honed.schedule.wishes.checking import misses
-from honed.schedule.wishes.demand import EXTRA_SHIFT, grant_extras, is_staffed, with_extra_shift
+from honed.schedule.wishes.brief import Brief
+from honed.schedule.wishes.shorthands import wanted_hours
 from honed.schedule.wishes.wish import Wish
 
 Wishes = Iterable[Wish | str]
@@ -30,7 +31,11 @@ Absences = Iterable[tuple[str, dt.date]]
 
 
 class Scheduler:
-    """`playbook` holds a store's standing wishes. The solver gets `seconds` for each search."""
+    """`playbook` holds a store's standing wishes, which apply unless `standing` is off.
+
+    The solver gets `seconds` for each search. A call without `judge` asks no model about wishes
+    that stay prose, and leaves them unchecked.
+    """
 
     def __init__(
         self,
@@ -39,9 +44,11 @@ class Scheduler:
         model: Model | str | None = None,
         models: Mapping[Role, Model | str] | None = None,
         seconds: float = 30,
+        standing: bool = True,
     ) -> None:
         self.playbook = Playbook(playbook) if isinstance(playbook, str) else playbook
         self._model, self._models, self._seconds = model, dict(models or {}), seconds
+        self._standing = standing
 
     async def asolve(
         self,
@@ -54,32 +61,28 @@ class Scheduler:
         rounds: int | None = None,
         absent: Absences = (),
         pinned: Iterable[Seat] = (),
+        start_from: Iterable[Seat] = (),
+        since: dt.date | None = None,
+        judge: bool = True,
     ) -> Schedule:
-        """`edits` is how the `loop` engine repairs. `auto` is `scored` for a local model."""
+        """`edits` is how the `loop` engine repairs. `auto` is `scored` for a local model.
+
+        The days before `since`, or the shifts that have ended if it is a moment, stay as they are
+        in `start_from`. The others change as little as the rules and the wishes allow.
+        """
         if engine not in ("auto", "loop") or edits not in ("auto", "free", "scored"):
             raise InputError("engine is 'auto' or 'loop', and edits is 'auto', 'free' or 'scored'.")
+        seats, pins = tuple(start_from), tuple(pinned)
+        if engine == "loop" and (seats or pins or since):
+            raise InputError("Only the solver keeps seats as they are. Use the engine 'auto'.")
         read, reading = await self._read(week, wishes, remember)
-        absences = sick_call.vetted(week, absent)
-        kept = [seat for seat in pinned if seat[:2] not in absences]
-        if kept and engine == "loop":
-            raise InputError("Only the solver keeps pinned seats. Use the engine 'auto'.")
-        _holding(week, kept)
-        week = sick_call.without(week, absences)
-
-        def solvable(amended: Week) -> bool:
-            return Search(week=amended, seconds=self._seconds).is_solvable()
-
-        week, granted = await asyncio.to_thread(grant_extras, week, read, solvable)
-        kept = [seat for seat in kept if seat.shift in week.shifts]
-        search = Search(week=week, seconds=self._seconds, wishes=read, pinned=kept, absent=absences)
-        board = Board(week)
+        board = _board(week, read, absent, seats, pins, since)
+        search = replace(self._search(board, seats, pins, since), wishes_first=True)
         roles: SolverRoles | ModelRoles = SolverRoles(board, search)
         # No model is asked to find what can't be found.
         if engine == "loop" and await asyncio.to_thread(search.is_solvable):
-            roles = ModelRoles(
-                board, read, edits == "scored" or (edits == "auto" and self._is_small())
-            )
-        return await self._hone(search, roles, granted, rounds, reading)
+            roles = ModelRoles(board, edits == "scored" or (edits == "auto" and self._is_small()))
+        return await self._hone(board, search, roles, rounds, judge, reading)
 
     async def acheck(
         self,
@@ -90,18 +93,13 @@ class Scheduler:
         absent: Absences = (),
         judge: bool = True,
     ) -> Schedule:
-        """Find every hard violation. Wishes are reported, and never decide validity.
-
-        Without `judge`, no model is asked about wishes that stay prose.
-        """
+        """Find every hard violation. Wishes are reported, and only musts decide validity."""
         (read, reading), seats = await self._read(week, wishes), tuple(roster)
-        week = sick_call.without(_holding(week, seats), sick_call.vetted(week, absent))
-        week, granted = grant_extras(week, read, partial(is_staffed, week, seats))
-        run = None
+        board, run = _board(week, read, absent, seats), None
         if judge and any(wish.kind == "free_text" for wish in read):
-            draft = honed.Draft(Board(week).write(seats), by="person")
-            run = await self._run(week, read, lambda attempt: draft, lambda _: None, 0)
-        return _schedule(week, seats, read, granted, run, reading)
+            draft = honed.Draft(board.write(seats), by="person")
+            run = await self._run(board, lambda attempt: draft, lambda _: None, 0, judge)
+        return _schedule(board, seats, (), run, reading)
 
     async def arepair(
         self,
@@ -112,32 +110,17 @@ class Scheduler:
         absent: Absences = (),
         since: dt.date | None = None,
         pinned: Iterable[Seat] = (),
+        judge: bool = True,
     ) -> Schedule:
-        """Move as few seats as possible. Days before `since` (the first absence) stay."""
-        (read, reading), seats = await self._read(week, wishes), tuple(roster)
-        absences = sick_call.vetted(week, absent)
-        since = since or min((date for _, date in absences), default=week.start)
-        base = sick_call.without(_holding(week, seats), absences)
-        kept = [seat for seat in pinned if seat[:2] not in absences]
-        _holding(base, kept)
-        search = Search(
-            week=base,
-            seconds=self._seconds,
-            wishes=read,
-            published=seats,
-            pinned=kept,
-            absent=absences,
-            since=since,
-        )
-
-        def still_works(amended: Week) -> bool:
-            return is_staffed(base, seats, amended) and replace(search, week=amended).is_solvable()
-
-        week, granted = await asyncio.to_thread(grant_extras, base, read, still_works)
-        search = replace(search, week=week)
+        """Move as few seats as possible. Days before `since` (the first new absence) stay."""
+        read, reading = await self._read(week, wishes)
+        seats, pins, new = tuple(roster), tuple(pinned), sick_call.vetted(week, absent)
+        board, taken = _board(week, read, new, seats, pins, since), {seat[:2] for seat in seats}
+        uncovered = [a.date for a in week.absences if (a.employee, a.date) in taken]
+        since = since or min([*uncovered, *(date for _, date in new)], default=week.start)
+        search = self._search(board, seats, pins, since)
         # A prose wish is judged here, but is no reason to move one more seat.
-        result = await self._hone(search, SolverRoles(Board(week), search), granted, 0, reading)
-        return replace(result, changes=tuple(sick_call.changes(week, seats, result.seats)))
+        return await self._hone(board, search, SolverRoles(board, search), 0, judge, reading)
 
     async def aread_wishes(
         self, week: Week, wishes: Wishes = (), *, remember: bool = False
@@ -163,40 +146,49 @@ class Scheduler:
     ) -> tuple[list[Wish], Usage]:
         model = self._models.get("generator", self._model)
         given = [wishes] if isinstance(wishes, str) else wishes
-        return await memory.gather(week, given, self.playbook, model, remember)
+        return await memory.gather(week, given, self.playbook, model, remember, self._standing)
+
+    def _search(
+        self, board: Board, seats: Sequence[Seat], pins: Sequence[Seat], since: dt.date | None
+    ) -> Search:
+        week, over = board.week, over_by(board.week, since)
+        absent = {(absence.employee, absence.date) for absence in week.absences}
+        return Search(
+            week=week,
+            seconds=self._seconds,
+            wishes=list(board.brief.rules.values()),
+            hours=wanted_hours(week, board.brief.wishes),
+            published=seats,
+            pinned=[seat for seat in pins if seat[:2] not in absent and seat[1:] not in over],
+            over=over,
+        )
 
     async def _hone(
         self,
+        board: Board,
         search: Search,
         roles: SolverRoles | ModelRoles,
-        granted: list[Wish],
         rounds: int | None,
+        judge: bool,
         reading: Usage,
     ) -> Schedule:
-        week = search.week
         limit = roles.rounds if rounds is None else rounds
-        run = await self._run(week, search.wishes, roles.generate, roles.repair, limit)
-        result = _schedule(
-            week, tuple(Board(week).read(run.answer)), search.wishes, granted, run, reading
-        )
+        run = await self._run(board, roles.generate, roles.repair, limit, judge)
+        result = _schedule(board, board.read(run.answer), search.published, run, reading)
         if isinstance(roles, SolverRoles) and roles.impossible:
             conflicts = await asyncio.to_thread(clashing_rules, search.restarted())
-            remedies = await asyncio.to_thread(smallest_change, search.restarted())
-            result = replace(result, conflicts=tuple(conflicts), remedies=tuple(remedies))
+            offers = await asyncio.to_thread(smallest_change, search.restarted(), result.seats)
+            remedies = tuple(offer.says for offer in offers)
+            return replace(result, conflicts=(*conflicts,), remedies=remedies, offers=(*offers,))
         return result
 
     async def _run(
-        self,
-        week: Week,
-        wishes: Sequence[Wish],
-        generator: Generator,
-        repairer: Repairer,
-        rounds: int,
+        self, board: Board, generator: Generator, repairer: Repairer, rounds: int, judge: bool
     ) -> Run:
         agent = Agent(
             "",
             choices=(),
-            checks=[RosterCheck(Board(week), [w for w in wishes if w.kind != "free_text"])],
+            checks=[RosterCheck(board)],
             playbook=self.playbook,
             model=self._model,
             models=self._models,
@@ -205,8 +197,8 @@ class Scheduler:
             generator=generator,
             repairer=repairer,
         )
-        prose = [wish.text for wish in wishes if wish.kind == "free_text"]
-        return await agent.arun(Board(week).task, rules=prose, teaches=False)
+        prose = [wish.text for wish in board.brief.wishes if wish.kind == "free_text" and judge]
+        return await agent.arun(board.task, rules=prose, teaches=False)
 
     def _is_small(self) -> bool:
         model = self._models.get("repairer", self._model)
@@ -214,38 +206,45 @@ class Scheduler:
         return name.startswith("local:")
 
 
-def _holding(week: Week, seats: Sequence[Seat]) -> Week:
-    """The week, with the Extra shift if the roster uses it."""
-    if any(seat.shift == EXTRA_SHIFT for seat in seats):
-        week = with_extra_shift(week)
+def _board(
+    week: Week,
+    wishes: Sequence[Wish],
+    absent: Absences,
+    roster: Sequence[Seat],
+    pins: Sequence[Seat] = (),
+    since: dt.date | None = None,
+) -> Board:
+    """With the absences, and with the store's own wishes beside the others."""
+    week = replace(
+        week, rules=tuple(spelled(week, r, f"The rule {r.sentence!r}") for r in week.rules)
+    )
+    own = (
+        Wish(r.text or r.sentence, "rule", rules=(r,), priority=r.priority)
+        for r in week.rules
+        if not r.must
+    )
+    wishes, seats = [*own, *wishes], (*roster, *pins)
+    known = Brief(week, wishes, seats).week
     for name, date, shift in seats:
-        if name not in week.employees or shift not in week.shifts or date not in week.dates:
+        if name not in known.employees or shift not in known.shifts or date not in known.dates:
             raise InputError(f"{name}, {date}, {shift} is no seat of this week. Check the roster.")
-    return week
+    absences = sick_call.without(known, sick_call.vetted(week, absent), roster, since).absences
+    return Board(replace(week, absences=absences), wishes, seats)
 
 
 def _schedule(
-    week: Week,
-    seats: Sequence[Seat],
-    wishes: Sequence[Wish],
-    granted: Sequence[Wish],
-    run: Run | None,
-    reading: Usage,
+    board: Board, seats: Sequence[Seat], before: Sequence[Seat], run: Run | None, reading: Usage
 ) -> Schedule:
     """The only place where a result is made, so none is called valid without the checker."""
+    brief = board.brief
+    week = brief.as_staffed(seats, before)
+    checker = Checker(week, brief.musts)
 
     def outcome(wish: Wish) -> Outcome:
-        if wish.kind.startswith("extra_"):
-            return Outcome(
-                wish, wish in granted, () if wish in granted else ("it could not be staffed",)
-            )
         if wish.kind != "free_text":
-            return Outcome(wish, not (found := misses(week, wish, seats)), tuple(found))
-        verdict = (
-            next(v for v in run.best.verdicts if v.rule == wish.text and not v.hard)
-            if run
-            else None
-        )
+            return Outcome(wish, not (found := brief.misses(wish, seats)), tuple(found))
+        verdicts = run.best.verdicts if run else ()
+        verdict = next((v for v in verdicts if v.rule == wish.text and not v.hard), None)
         if verdict is None or verdict.unchecked:
             return Outcome(wish, None, (verdict.unchecked,) if verdict else (), "model")
         return Outcome(
@@ -255,8 +254,9 @@ def _schedule(
     return Schedule(
         week=week,
         seats=tuple(sorted(seats, key=lambda s: (s.date, week.shifts[s.shift].window, s.employee))),
-        violations=tuple(breaches(week, seats)),
-        wishes=tuple(map(outcome, wishes)),
+        violations=tuple(checker.breaches(seats)),
+        wishes=tuple(map(outcome, brief.wishes)),
+        changes=tuple(sick_call.changes(checker, before, seats)) if before else (),
         run=run,
         usage=reading + run.usage if run else reading,
     )

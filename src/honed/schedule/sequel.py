@@ -1,6 +1,7 @@
 """From one week to the next."""
 
 import datetime as dt
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,23 +11,41 @@ from honed.schedule.wishes.demand import with_extra_shift
 
 
 def carried_over(week: Week, earlier: Week, seats: Sequence[Seat]) -> Week:
-    """With each person's last close and run of days, from the `seats` of an `earlier` week."""
+    """With the `seats` of an `earlier` week, and each person's last close and run of days."""
     people, earlier = dict(week.employees), with_extra_shift(earlier)
+    known = sorted({seat for seat in (*earlier.earlier, *seats) if seat.date < week.start})
     for name, person in week.employees.items():
         if own := [seat for seat in seats if seat.employee == name]:
             end = max(span(earlier, seat.date, seat.shift)[1] for seat in own)
-            worked, run = {seat.date for seat in own}, 0
+            worked, run = {seat.date for seat in known if seat.employee == name}, 0
             while week.start - dt.timedelta(run + 1) in worked:
                 run += 1
             people[name] = replace(person, last_shift_end=end, days_worked_before=run)
-    return replace(week, employees=people)
+    still = (seat for seat in known if seat.employee in people and seat.shift in week.shifts)
+    return replace(week, employees=people, earlier=tuple(still))
+
+
+def moved_into(week: Week, seats: Sequence[Seat]) -> list[Seat]:
+    """An earlier roster on the same weekdays of this week, as far as it still fits."""
+    days = (week.start - min((seat.date for seat in seats), default=week.start)).days
+    later = dt.timedelta(weeks=max(0, math.ceil(days / 7)))
+    moved = (seat._replace(date=seat.date + later) for seat in seats)
+    return [
+        s
+        for s in moved
+        if s.date in week.dates and s.employee in week.employees and s.shift in week.shifts
+    ]
 
 
 def repeated(week: Week) -> Week:
-    """The same needs and availability on the same weekdays after it. Time off keeps its dates."""
+    """The same needs and availability on the same weekdays after it. Leave keeps its dates."""
     later = dt.timedelta(weeks=len(week.pay_weeks))
     shifts = {
-        name: replace(shift, need={date + later: need for date, need in shift.need.items()})
+        name: replace(
+            shift,
+            need={date + later: need for date, need in shift.need.items()},
+            most={date + later: most for date, most in shift.most.items()},
+        )
         for name, shift in week.shifts.items()
     }
     people = {
@@ -37,5 +56,7 @@ def repeated(week: Week) -> Week:
             days_worked_before=0,
         )
         for name, person in week.employees.items()
+        if not person.last_day or person.last_day >= week.start + later
     }
-    return replace(week, start=week.start + later, shifts=shifts, employees=people)
+    fresh = replace(week, absences=(), exceptions=(), earlier=())
+    return replace(fresh, start=week.start + later, shifts=shifts, employees=people)

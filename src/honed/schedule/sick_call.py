@@ -2,17 +2,22 @@
 
 import datetime as dt
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from honed import InputError
 from honed.schedule.files.names import resolve
+from honed.schedule.hours import over_by, paid_hours
 from honed.schedule.result import Change
-from honed.schedule.rules.checker import Breach, crew_breaches, person_breaches
-from honed.schedule.week import Availability, Seat, Week
+from honed.schedule.rules.checker import Checker
+from honed.schedule.rules.openings import open_seats
+from honed.schedule.rules.owed import minimum_hours
+from honed.schedule.week import Absence, Seat, Week
+
+Day = tuple[str, dt.date]
 
 
-def vetted(week: Week, absent: Iterable[tuple[str, dt.date]]) -> list[tuple[str, dt.date]]:
+def vetted(week: Week, absent: Iterable[Day]) -> list[Day]:
     absences = [(resolve(name, week.employees, "person", "absent"), date) for name, date in absent]
     for name, date in absences:
         if date not in week.dates:
@@ -20,38 +25,48 @@ def vetted(week: Week, absent: Iterable[tuple[str, dt.date]]) -> list[tuple[str,
     return absences
 
 
-def without(week: Week, absent: Sequence[tuple[str, dt.date]]) -> Week:
-    """Someone absent starts no shift that day, and is owed no minimum."""
-    people = dict(week.employees)
-    for name, date in absent:
-        availability = {**people[name].availability, date: Availability()}
-        people[name] = replace(people[name], min_hours=0, availability=availability)
-    return replace(week, employees=people)
+def without(
+    week: Week, absent: Iterable[Day], roster: Collection[Seat], since: dt.date | None = None
+) -> Week:
+    """With these absences as well as its own, each with the hours that are missed.
+
+    If `since` is a moment, someone who falls sick that day keeps a shift that has ended.
+    """
+    own = (a for a in week.absences if a.employee in week.employees and a.date in week.dates)
+    known = {day: Absence(*day) for day in absent} | {(a.employee, a.date): a for a in own}
+    today = since.date() if isinstance(since, dt.datetime) else None
+    done = {seat for seat in roster if seat.date == today and seat[1:] in over_by(week, since)}
+    for day in [day for day in known if known[day].hours is None]:
+        if seats := {seat for seat in roster if seat[:2] == day}:
+            worked = tuple(sorted(seat.shift for seat in seats & done))
+            known[day] = Absence(*day, paid_hours(week, seats - done), worked)
+    kept = {seat for seat in roster if seat[:2] not in known} | done
+    for day in sorted(day for day in known if known[day].hours is None):
+        so_far = replace(week, absences=tuple(known.values()))
+        known[day] = replace(known[day], hours=_likely_missed(so_far, *day, kept))
+    return replace(week, absences=tuple(known[day] for day in sorted(known)))
 
 
-def changes(week: Week, before: Collection[Seat], after: Collection[Seat]) -> Iterator[Change]:
-    gone, new = set(before) - set(after), set(after) - set(before)
+def _likely_missed(week: Week, name: str, date: dt.date, roster: Collection[Seat]) -> float:
+    """The shift may have been covered already, so the day excuses up to one shift's shortfall."""
+    dates = next(dates for dates in week.pay_weeks if date in dates)
+    worked = paid_hours(week, (s for s in roster if s.employee == name and s.date in dates))
+    short = minimum_hours(week, week.employees[name], dates) - worked
+    fitting = (seat for seat in open_seats(replace(week, absences=()), name) if seat.date == date)
+    return max(0, min(short, max((paid_hours(week, [seat]) for seat in fitting), default=0)))
+
+
+def changes(
+    checker: Checker, before: Collection[Seat], after: Collection[Seat]
+) -> Iterator[Change]:
+    week, gone, new = checker.week, set(before) - set(after), set(after) - set(before)
     slots = {seat[1:] for seat in gone | new}
     for slot in sorted(slots, key=lambda slot: (slot[0], week.shifts[slot[1]].window)):
         removed, added = (
             sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new)
         )
         for old, taker in itertools.zip_longest(removed, added):
-            others = (name for name in week.employees if name not in (old, taker))
-            cover = (name for name in others if _can_take(week, after, Seat(name, *slot), taker))
-            yield Change(*slot, old, taker, tuple(cover))
-
-
-def _can_take(week: Week, roster: Collection[Seat], seat: Seat, instead_of: str | None) -> bool:
-    """Whether handing this person the seat breaks nothing that was whole."""
-    swapped = [other for other in roster if other != (instead_of, *seat[1:])] + [seat]
-
-    def faults(seats: Collection[Seat]) -> set[Breach]:
-        crew = [other.employee for other in seats if other[1:] == seat[1:]]
-        found = set(crew_breaches(week, seat.date, seat.shift, crew))
-        for name in filter(None, (seat.employee, instead_of)):
-            own = [other for other in seats if other.employee == name]
-            found |= set(person_breaches(week, week.employees[name], own))
-        return found
-
-    return seat not in roster and faults(swapped) <= faults(roster)
+            others = (Seat(name, *slot) for name in week.employees if name not in (old, taker))
+            freed = set(after) - {(taker, *slot)}
+            cover = (s for s in others if s not in freed and not checker.caused(after, freed | {s}))
+            yield Change(*slot, old, taker, tuple(seat.employee for seat in cover))

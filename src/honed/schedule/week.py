@@ -1,7 +1,7 @@
 """A store's week as plain data: its shifts, its people and their limits."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from zoneinfo import ZoneInfo
 from honed.schedule.clock import DAY_NAMES, WHOLE_DAY, Window, clock
 from honed.schedule.rules.rule import Remedy, Rule
 from honed.schedule.words import amount, listed
+
+# A shift on the date that it starts.
+Slot = tuple[dt.date, str]
 
 
 class Seat(NamedTuple):
@@ -41,6 +44,10 @@ class Shift:
         need = self.need.get(date, 0)
         return need, max(need, self.most.get(date, 0))
 
+    def headcount(self, date: dt.date) -> str:
+        """`2`, or `2-3`."""
+        return "-".join(map(str, dict.fromkeys(self.heads(date))))
+
 
 @dataclass(frozen=True)
 class Availability:
@@ -64,11 +71,15 @@ class Leave:
 
 @dataclass(frozen=True)
 class Absence:
-    """A day on which someone can't come after all, and the paid `hours` that they miss."""
+    """A day on which someone can't come after all, and the paid `hours` that they miss.
+
+    `worked` are any shifts that they had already finished that day.
+    """
 
     employee: str
     date: dt.date
     hours: float | None = None
+    worked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +172,14 @@ class Week:
 
     def slot(self, date: dt.date, shift: str) -> str:
         return f"{self.day(date)}'s {shift}"
+
+    def period(self, dates: Sequence[dt.date]) -> str:
+        """`on Monday`, `this week`, `in the week from Monday 4 Jan`, or from one day to another."""
+        if list(dates) in self.pay_weeks:
+            return f"in the week from {self.day(dates[0])}" if self.days > 7 else "this week"
+        if len(dates) == 1:
+            return f"on {self.day(dates[0])}"
+        return f"from {self.day(dates[0])} to {self.day(dates[-1])}"
 
     def describe(self, person: Employee) -> str:
         """Someone's roles and limits, without their availability."""

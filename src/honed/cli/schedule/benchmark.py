@@ -9,21 +9,31 @@ from honed import InputError
 from honed.cli.options import Options
 from honed.cli.output import Exit, emit, printable
 from honed.formats.files import write_whole
-from honed.schedule.benchmark import rules, solver
+from honed.schedule.benchmark import translation
 from honed.schedule.benchmark.instance import (
     Duty,
-    Instance,
     is_instance,
     read_duties,
     read_instance,
 )
 from honed.schedule.output.writing import as_csv
+from honed.schedule.rules.checker import breaches
+from honed.schedule.week import Week
 
 
 def applies(options: Options) -> bool:
     if not is_instance(options["store_file"]):
         return False
-    of_a_store = ("wishes", "availability", "previous", "absent", "means", "remember")
+    of_a_store = (
+        "wishes",
+        "availability",
+        "previous",
+        "absent",
+        "means",
+        "remember",
+        "musts",
+        "start_from",
+    )
     if options.get("engine") == "loop" or any(map(options.get, of_a_store)):
         raise InputError(
             "A benchmark instance takes none of a store's options, such as --wish or --absent."
@@ -35,24 +45,26 @@ def applies(options: Options) -> bool:
 
 def check(roster: Path, options: Options) -> Exit:
     instance = read_instance(options["store_file"])
-    return _report(instance, read_duties(roster, instance), options)
+    return _report(translation.as_week(instance), read_duties(roster, instance), options)
 
 
 def solve(options: Options) -> Exit:
     instance = read_instance(options["store_file"])
-    duties = solver.solve(instance, options["seconds"])
-    conflicts = ["The instance's hard rules can't all hold."] if duties is None else []
-    return _report(instance, duties or [], options, conflicts)
+    week = translation.as_week(instance)
+    seats = translation.solve(week, options["seconds"])
+    conflicts = ["The instance's hard rules can't all hold."] if seats is None else []
+    return _report(week, sorted(map(translation.as_duty, seats or [])), options, conflicts)
 
 
 def _report(
-    instance: Instance, duties: list[Duty], options: Options, conflicts: Sequence[str] = ()
+    week: Week, duties: list[Duty], options: Options, conflicts: Sequence[str] = ()
 ) -> Exit:
-    found, penalty = rules.breaches(instance, duties), rules.penalty(instance, duties)
+    seats = list(map(translation.as_seat, duties))
+    found, penalty = breaches(week, seats), translation.penalty(week, seats)
     shifts = {duty[:2]: duty.shift for duty in duties}
     rows = [
-        [name, *(shifts.get((name, day), "") for day in range(instance.days))]
-        for name in instance.staff
+        [name, *(shifts.get((name, day), "") for day in range(week.days))]
+        for name in week.employees
     ]
     for path in options["outputs"]:
         write_whole(path, as_csv(rows))
@@ -68,7 +80,7 @@ def _report(
             }
         )
     else:
-        width = max(map(len, [*instance.minutes, *instance.staff]))
+        width = max(map(len, [*week.shifts, *week.employees]))
         lines = [" ".join((value or "·").ljust(width) for value in row) for row in rows]
         lines += [*conflicts, *(f"{b.evidence} ({b.rule})" for b in found)]
         click.echo(

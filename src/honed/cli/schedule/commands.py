@@ -8,51 +8,14 @@ import click
 
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.options import FILE, Options, together
+from honed.cli.options import FILE, Options
 from honed.cli.output import Exit, emit, printable
+from honed.cli.schedule import inputs
 from honed.cli.schedule.compare import compare
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
-    import datetime as dt
-
-    from honed.schedule import Schedule, Scheduler, Week
-
-_week = together(
-    click.argument("store_file", metavar="STORE", type=FILE),
-    click.option(
-        "--availability", type=FILE, metavar="SHEET", help="Who can work when: CSV or xlsx."
-    ),
-    click.option(
-        "--means",
-        metavar="MARK=off|any",
-        multiple=True,
-        help="What a mark in that sheet means, such as x=off or blank=any.",
-    ),
-    click.option("--previous", type=FILE, metavar="ROSTER", help="Last week's roster."),
-)
-_roster = together(
-    click.option("--wish", "wishes", metavar="TEXT", multiple=True, help="A wish, in plain words."),
-    click.option(
-        "-o",
-        "--output",
-        "outputs",
-        type=FILE,
-        metavar="FILE",
-        multiple=True,
-        help="Save as .csv, .xlsx, .html or .ics; or name a folder, for a calendar each.",
-    ),
-)
-_absent = click.option(
-    "--absent", metavar="NAME:DATE", multiple=True, help="Who can't come, and when."
-)
-_seconds = click.option(
-    "--seconds",
-    type=click.FloatRange(min=0, min_open=True),
-    default=30,
-    metavar="N",
-    help="The longest that the solver may search (default 30).",
-)
+    from honed.schedule import Schedule, Seat
 
 
 @click.group(commands=[compare])
@@ -64,9 +27,15 @@ def schedule() -> None:
 
 
 @schedule.command()
-@_week
-@_roster
+@inputs.week_options
+@inputs.roster_options
 @click.option("--remember", is_flag=True, help="Keep these wishes for later weeks.")
+@click.option(
+    "--start-from",
+    type=FILE,
+    metavar="ROSTER",
+    help="This or last week's roster, to change as little as possible.",
+)
 @click.option(
     "--engine",
     type=click.Choice(["auto", "loop"]),
@@ -80,85 +49,91 @@ def schedule() -> None:
     help="With loop: the model edits freely, or picks among moves scored by code.",
 )
 @click.option("--rounds", type=click.IntRange(min=0), metavar="N", help="The most repairs.")
-@_seconds
+@inputs.seconds_option
 @shared.calling
 def solve(**options: Any) -> None:
     """Make a roster for the week."""
     from honed.cli.schedule import benchmark
+    from honed.schedule.files.store import read_pattern
 
     if benchmark.applies(options):
         sys.exit(benchmark.solve(options))
-    week, settings = _read_week(options), ("remember", "engine", "edits", "rounds")
-    result = _scheduler(options).solve(
-        week, options["wishes"], **{name: options[name] for name in settings}
+    week, settings = inputs.week_from(options), ("remember", "engine", "edits", "rounds")
+    seats: list[Seat] = []
+    if path := options["start_from"]:
+        week, seats = read_pattern(path, week)
+    result = inputs.scheduler_from(options).solve(
+        week,
+        inputs.wishes_from(options),
+        start_from=seats,
+        **{name: options[name] for name in settings},
     )
-    _finish(result, options)
+    _finish(result, options, repaired=bool(seats))
 
 
 @schedule.command()
-@_week
+@inputs.week_options
 @click.argument("roster", type=FILE)
-@_absent
-@_roster
+@inputs.absent_option
+@inputs.roster_options
 @shared.calling
 def check(roster: Path, **options: Any) -> None:
     """Find every broken rule in a roster."""
     from honed.cli.schedule import benchmark
-    from honed.schedule import read_roster
 
     if benchmark.applies(options):
         sys.exit(benchmark.check(roster, options))
-    week = _read_week(options)
-    seats, absent = read_roster(roster, week), _absences(week, options)
-    _finish(_scheduler(options).check(week, seats, options["wishes"], absent=absent), options)
+    week, seats = inputs.roster_from(roster, options)
+    absent = inputs.absences_from(week, options)
+    _finish(
+        inputs.scheduler_from(options).check(
+            week, seats, inputs.wishes_from(options), absent=absent
+        ),
+        options,
+    )
 
 
 @schedule.command()
-@_week
+@inputs.week_options
 @click.argument("roster", type=FILE)
-@_absent
+@inputs.absent_option
 @click.option(
     "--from",
     "since",
     metavar="DATE",
-    help="Earlier days stay as they are. By default, the first absence.",
+    help="Earlier days stay as they are. By default, the first new absence.",
 )
 @click.option("--pin", metavar="NAME:DATE", multiple=True, help="A seat that must stay.")
-@_roster
-@_seconds
+@inputs.roster_options
+@inputs.seconds_option
 @shared.calling
 def repair(roster: Path, since: str | None, **options: Any) -> None:
     """Cover a sick call, moving as few seats as possible."""
-    from honed.schedule import read_roster
-
-    week = _read_week(options)
-    seats, pinned = read_roster(roster, week), []
+    (week, seats), pinned = inputs.roster_from(roster, options), []
     for pin in options["pin"]:
-        name, date = _person_and_day(week, pin, "--pin")
+        name, date = inputs.person_and_day(week, pin, "--pin")
         if not (theirs := [seat for seat in seats if seat[:2] == (name, date)]):
             raise InputError(f"--pin {pin}: {name} has no shift on {week.day(date)} in {roster}.")
         pinned += theirs
-    if options["absent"] and options["outputs"]:
-        click.echo("Absences are not saved: give them again with a later repair.", err=True)
-    result = _scheduler(options).repair(
+    result = inputs.scheduler_from(options).repair(
         week,
         seats,
-        options["wishes"],
-        absent=_absences(week, options),
-        since=_day(week, since, "--from") if since else None,
+        inputs.wishes_from(options),
+        absent=inputs.absences_from(week, options),
+        since=inputs.one_day(week, since, "--from") if since else None,
         pinned=pinned,
     )
     _finish(result, options, repaired=True)
 
 
 @schedule.command()
-@_week
+@inputs.week_options
 @shared.common
 def read(**options: Any) -> None:
     """Show how the store's files were understood."""
     from honed.cli.schedule import report
 
-    week = _read_week(options)
+    week = inputs.week_from(options)
     if options["as_json"]:
         emit(report.week_json(week))
     else:
@@ -170,7 +145,6 @@ def read(**options: Any) -> None:
 @click.argument("wish")
 @click.option(
     "--kind",
-    required=True,
     help="apart, together, day_off, prefer_shift, avoid_shift, extra_shift, "
     "extra_staff, more_hours, fewer_hours, fair_weekends or free_text.",
 )
@@ -180,18 +154,35 @@ def read(**options: Any) -> None:
 @click.option(
     "--count", type=shared.COUNT, default=1, metavar="N", help="People that an extra_ wish adds."
 )
+@click.option(
+    "--rule",
+    "rules",
+    metavar="KEYS",
+    multiple=True,
+    help='In place of --kind, as in the store\'s file: who="Ana", at_most=2.',
+)
+@click.option("--must", is_flag=True, help="A valid roster keeps it.")
+@click.option(
+    "--priority",
+    type=shared.COUNT,
+    default=1,
+    metavar="N",
+    help="Its weight among wishes (default 1).",
+)
 @shared.common
-def correct(store_file: Path, wish: str, kind: Any, count: int, **options: Any) -> None:
+def correct(store_file: Path, wish: str, kind: Any, **options: Any) -> None:
     """Say how a wish should be read, from now on."""
     from honed.cli.schedule import report
     from honed.schedule import Scheduler, Wish, read_week
+    from honed.schedule.files.rules import rule_from_keys
 
-    reading = Wish(
-        wish, kind, options["employees"], options["days"], options["shifts"], count=count
-    )
-    kept = Scheduler(playbook=build.open_playbook(options)).correct_wish(
-        read_week(store_file), reading
-    )
+    if bool(kind) == bool(options["rules"]):
+        raise InputError("Say what the wish means, with either --kind or --rule.")
+    week = read_week(store_file)
+    rules = tuple(rule_from_keys(keys, week, "--rule") for keys in options["rules"])
+    names = ("employees", "days", "shifts", "count", "must", "priority")
+    reading = Wish(wish, kind or "rule", rules=rules, **{name: options[name] for name in names})
+    kept = Scheduler(playbook=build.open_playbook(options)).correct_wish(week, reading)
     if options["as_json"]:
         emit(report.wish_json(kept))
     else:
@@ -217,56 +208,6 @@ def template(file: Path | None, output: Path | None, **options: Any) -> None:
         emit({"file": str(path)})
     else:
         click.echo(f"Wrote {path}. Edit it, then run: honed schedule solve {path}")
-
-
-def _read_week(options: Options) -> "Week":
-    from honed.schedule import read_week
-    from honed.schedule.output.writing import vet_target
-
-    sources = [options[name].resolve() for name in ("store_file", "availability") if options[name]]
-    for path in options.get("outputs", ()):
-        vet_target(path)
-        if path.resolve() in sources:
-            raise InputError(f"{path} is one of the store's own files. Name another to save to.")
-    pairs = [pair.rpartition("=") for pair in options["means"]]
-    if not all(mark for mark, _, _ in pairs):
-        raise InputError("Write --means as MARK=off or MARK=any, such as x=off.")
-    return read_week(
-        options["store_file"],
-        availability=options["availability"],
-        previous=options["previous"],
-        meanings={mark: meaning for mark, _, meaning in pairs},
-    )
-
-
-def _scheduler(options: Options) -> "Scheduler":
-    from honed.schedule import Scheduler
-
-    book = build.open_playbook(options)
-    return Scheduler(playbook=book, seconds=options.get("seconds", 30), **build.models(options))
-
-
-def _absences(week: "Week", options: Options) -> list[tuple[str, "dt.date"]]:
-    return [_person_and_day(week, absence, "--absent") for absence in options["absent"]]
-
-
-def _person_and_day(week: "Week", text: str, flag: str) -> tuple[str, "dt.date"]:
-    from honed.schedule.files.names import resolve
-
-    name, _, day = text.rpartition(":")
-    if not name:
-        raise InputError(
-            f"Write {flag} as NAME:DATE, such as {next(iter(week.employees))}:{week.start}."
-        )
-    return resolve(name, week.employees, "person", flag), _day(week, day, flag)
-
-
-def _day(week: "Week", text: str, flag: str) -> "dt.date":
-    from honed.schedule.files.tables import at
-    from honed.schedule.files.times import one_date
-
-    with at(flag):
-        return one_date(text, week.dates)
 
 
 def _finish(result: "Schedule", options: Options, repaired: bool = False) -> None:

@@ -12,9 +12,11 @@ from rich.text import Text
 
 from honed.cli.display import count, out, text, usage_line
 from honed.core.records import dump
-from honed.schedule import Outcome, Schedule, Week, Wish
-from honed.schedule.rules.checker import fitting_shifts
-from honed.schedule.words import amount
+from honed.schedule import Employee, Outcome, Premium, Schedule, Week, Wish
+from honed.schedule.clock import DAY_NAMES, WEEKDAYS
+from honed.schedule.rules.openings import fitting_shifts, is_away
+from honed.schedule.rules.owed import minimum_hours
+from honed.schedule.words import amount, money
 
 
 def schedule_json(result: Schedule) -> dict[str, Any]:
@@ -22,8 +24,10 @@ def schedule_json(result: Schedule) -> dict[str, Any]:
     return {
         "valid": result.valid,
         "assignments": [_dated(seat._asdict()) for seat in result.seats],
-        "violations": [dump(breach) for breach in result.violations],
+        "violations": [dump(breach, "remedy") for breach in result.violations],
         "hours": {name: result.hours(name) for name in result.week.employees},
+        **({} if result.cost is None else {"cost": result.cost}),
+        "absences": [dump(absence) for absence in result.week.absences],
         "wishes": [
             wish_json(o.wish) | {"met": o.met, "evidence": o.evidence, "judged_by": o.judged_by}
             for o in result.wishes
@@ -53,14 +57,18 @@ def week_json(week: Week) -> dict[str, Any]:
             name: {str(date): fitting_shifts(week, name, date) for date in week.dates}
             for name in week.employees
         },
+        "rules": [dict(dump(rule)) | {"reading": rule.sentence} for rule in week.rules],
     }
 
 
 def show_schedule(result: Schedule, repaired: bool) -> None:
     week = result.week
+    absent = {(absence.employee, absence.date) for absence in week.absences}
 
     def shifts(name: str, date: dt.date) -> Text:
         worked = ", ".join(result.shifts_of(name, date))
+        if not worked and is_away(week, name, date):
+            return text("absent" if (name, date) in absent else "away", "dim")
         return (
             text(f"{worked}!", "bold red")
             if result.is_marked(name, date)
@@ -76,11 +84,14 @@ def show_schedule(result: Schedule, repaired: bool) -> None:
                 "Gaps", *(text(", ".join(result.gaps(d))) for d in dates), style="bold red"
             )
         out.print(grid)
+        if result.cost is not None:
+            budget = "" if week.budget is None else f", of a budget of {money(week.budget)}"
+            out.print(text(f"Wages: {money(result.cost_of(dates=dates))}{budget}"))
     out.print(text("  ".join(f"{s.name} {s.window}" for s in week.shifts.values()), "dim"))
     if repaired:
         _section(
             "Changes",
-            [change.describe(week) for change in result.changes] or ["None: no shift needs cover"],
+            [change.describe(week) for change in result.changes] or ["None: every seat stays"],
         )
     _section("Wishes", map(_outcome, result.wishes))
     _section("Broken rules", (f"{b.evidence} ({b.rule})" for b in result.violations))
@@ -112,18 +123,52 @@ def show_week(week: Week) -> None:
     for dates in week.pay_weeks:
         needs = _table("Needed", dates)
         for shift in week.shifts.values():
-            needs.add_row(text(shift.name), *(str(shift.need.get(date, 0)) for date in dates))
+            needs.add_row(text(shift.name), *(shift.headcount(date) for date in dates))
         out.print(needs, _grid(week, dates, fitting, corner="Can work"))
     _section(
         "Shifts",
         (
             f"{s.name}: "
-            + ", ".join([str(s.window), *(amount(n, role) for role, n in s.roles.items())])
+            + ", ".join(
+                [
+                    str(s.window),
+                    *(amount(n, role) for role, n in s.roles.items()),
+                    *(f"{n} as {role} alone" for role, n in s.seats.items()),
+                ]
+            )
             + (f", {s.unpaid_break_minutes} minutes unpaid" if s.unpaid_break_minutes else "")
             for s in week.shifts.values()
         ),
     )
-    _section("People", (week.describe(person) for person in week.employees.values()))
+    _section("People", (_person(week, person) for person in week.employees.values()))
+    budget = [] if week.budget is None else [f"Wages come to at most {money(week.budget)} a week"]
+    _section("Musts", [*budget, *(rule.sentence for rule in week.rules if rule.must)])
+    wishes = (rule for rule in week.rules if not rule.must)
+    _section("Wishes", (f"{rule.sentence} (priority {rule.priority})" for rule in wishes))
+    _section("Premiums", map(_premium, week.premiums))
+
+
+def _person(week: Week, person: Employee) -> str:
+    owed = [(minimum_hours(week, person, dates), dates) for dates in week.pay_weeks]
+    lowered = [
+        f"owed {amount(n, 'hour')} {week.period(d)}" for n, d in owed if n < person.min_hours
+    ]
+    wage = [] if person.wage is None else [f"paid {money(person.wage)} an hour"]
+    return ", ".join([week.describe(person), *lowered, *wage])
+
+
+def _premium(premium: Premium) -> str:
+    rate = f"{premium.times:g} times the wage" + (
+        f" plus {money(premium.plus)}" * bool(premium.plus)
+    )
+    days = (DAY_NAMES[WEEKDAYS.index(day)] for day in premium.days)
+    when = [
+        *premium.shifts,
+        *days,
+        *map(str, premium.dates),
+        *map(str, filter(None, [premium.window])),
+    ]
+    return f"{rate}: {', '.join(when) or 'always'}"
 
 
 def _table(corner: str, dates: Sequence[dt.date]) -> Table:
@@ -168,7 +213,9 @@ def _outcome(outcome: Outcome) -> str:
         verdict += ", in the model's opinion"
     evidence = f": {'; '.join(outcome.evidence)}" if outcome.evidence else ""
     reader = {"model": "Read by the model as", "playbook": "Remembered as", "person": "Given as"}
-    return f'"{wish.text}"\n{reader[wish.read_by]}: {wish.reading}\n{verdict}{evidence}'
+    lines = [f'"{wish.text}"' + " (a must)" * wish.must, f"{reader[wish.read_by]}: {wish.reading}"]
+    lines = [wish.text] if wish.text == wish.reading else lines
+    return "\n".join(filter(None, [*lines, wish.question, f"{verdict}{evidence}"]))
 
 
 def _dated(record: dict[str, Any]) -> dict[str, Any]:

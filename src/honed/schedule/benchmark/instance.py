@@ -1,4 +1,4 @@
-"""Reads the Shift Scheduling Benchmark's files (Curtois and Qu). Its rules are not a store's."""
+"""Reads the Shift Scheduling Benchmark's files (Curtois and Qu)."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -7,15 +7,18 @@ from functools import cached_property
 
 from honed import Attempt, Check, Verdict, Violation
 from honed.schedule.clock import DAY_NAMES
-from honed.schedule.rules.checker import breaches
+from honed.schedule.rules.checker import Checker
 from honed.schedule.week import Seat, Week
-from honed.schedule.wishes.checking import misses
+from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
 
 
 class Board:
-    def __init__(self, week: Week) -> None:
-        self.week = week
+    def __init__(
+        self, week: Week, wishes: Sequence[Wish] = (), roster: Iterable[Seat] = ()
+    ) -> None:
+        self.brief = Brief(week, wishes, roster)
+        self.week = self.brief.week
 
     @property
     def task(self) -> str:
@@ -66,21 +69,22 @@ class Board:
 class RosterCheck(Check):
     """The evaluator: the hard rules, and the wishes that code can check."""
 
-    def __init__(self, board: Board, wishes: Sequence[Wish]) -> None:
-        self._board, self._wishes = board, wishes
+    def __init__(self, board: Board) -> None:
+        self._board, self._checker = board, Checker(board.week, board.brief.musts)
 
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
-        week, roster = self._board.week, self._board.read(attempt.draft.answer)
+        brief, roster = self._board.brief, self._board.read(attempt.draft.answer)
         hard = tuple(
             Violation(b.rule, b.evidence, b.employee or b.shift or "")
-            for b in breaches(week, roster)
+            for b in self._checker.breaches(roster)
         )
         soft = [
             Verdict(
                 w.text,
-                tuple(Violation(w.text, line, hard=False) for line in misses(week, w, roster)),
+                tuple(Violation(w.text, line, hard=False) for line in brief.misses(w, roster)),
                 hard=False,
             )
-            for w in self._wishes
+            for w in brief.wishes
+            if w.kind != "free_text" and not w.must
         ]
         return [Verdict("hard rules", hard), *soft]

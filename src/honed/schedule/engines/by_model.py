@@ -1,16 +1,15 @@
 """The model as the roster's generator and repairer."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from honed import Attempt, Draft, PatchError, Request
 from honed.core.prompts import Shape, as_data, closed_object, render, unfence
 from honed.schedule.engines.board import Board
 from honed.schedule.engines.moves import MoveFinder
-from honed.schedule.fairness import open_seats
+from honed.schedule.rules.openings import open_seats
 from honed.schedule.week import Employee, Seat, Week
-from honed.schedule.wishes.wish import Wish
 from honed.schedule.words import listed
 
 MAX_VIOLATIONS = 12
@@ -26,8 +25,12 @@ class SeatChanges(Shape):
     changes: list[SeatChange]
 
 
-async def draft(board: Board, wishes: Sequence[Wish], attempt: Attempt) -> Draft:
-    lines = ["Fill every shift.", *(f"If you can: {as_data(wish.text)}" for wish in wishes)]
+async def draft(board: Board, attempt: Attempt) -> Draft:
+    asked = (
+        f"{'You must' if w.must else 'If you can'}: {as_data(w.text)}" for w in board.brief.wishes
+    )
+    musts = (f"You must: {rule.sentence}" for rule in board.week.rules if rule.must)
+    lines = ["Fill every shift.", *musts, *asked]
     request = Request("generator", briefing(board), "\n".join(lines), schema=roster_schema(board))
     return Draft(board.write(await attempt.ask(request, lambda reply: board.read(unfence(reply)))))
 
@@ -42,8 +45,8 @@ def roster_schema(board: Board) -> dict[str, Any]:
         crews[board.label(date, shift.name)] = {
             "type": "array",
             "items": {"type": "string", "enum": names or list(week.employees)},
-            "minItems": shift.need[date],
-            "maxItems": shift.need[date],
+            "minItems": shift.heads(date)[0],
+            "maxItems": shift.heads(date)[1],
         }
     return closed_object(**crews)
 
@@ -117,7 +120,7 @@ def describe(board: Board, before: Collection[Seat], after: Collection[Seat]) ->
 
 def briefing(board: Board) -> str:
     week = board.week
-    needed = {board.label(date, shift.name): shift.need[date] for date, shift in week.slots}
+    needed = {board.label(date, shift.name): shift.headcount(date) for date, shift in week.slots}
     people = [_limits(week, person) for person in week.employees.values()]
     return render("schedule/engines/drafter.md", week=week, needed=needed, people=people)
 

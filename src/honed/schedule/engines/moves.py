@@ -3,23 +3,25 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from honed.schedule.fairness import open_seats
-from honed.schedule.hours import paid_hours
-from honed.schedule.rules.checker import crew_breaches, person_breaches
-from honed.schedule.week import Seat, Week
-from honed.schedule.wishes.checking import misses
-from honed.schedule.wishes.wish import Wish
+from honed.schedule.rules.cases import Case, cases
+from honed.schedule.rules.checker import Checker, people_of
+from honed.schedule.rules.counting import Tally
+from honed.schedule.rules.openings import open_seats
+from honed.schedule.week import Seat
+from honed.schedule.wishes.brief import Brief
 
 Roster = frozenset[Seat]
 OFFERED = 4
 # The steps of a walk, tried in turn, and how readily one goes uphill.
 WALKS = (30, 100, 300, 2_000, 20_000, 200_000)
 RESTLESSNESS = 0.25
+REMEMBERED = 200_000
 
 
 class Faults(NamedTuple):
@@ -37,14 +39,15 @@ class Move:
 
 
 class MoveFinder:
-    def __init__(self, week: Week, wishes: Sequence[Wish]) -> None:
-        self._week, self._wishes = week, wishes
+    def __init__(self, brief: Brief) -> None:
+        self._week = week = brief.week
         self._open = {seat for name in week.employees for seat in open_seats(week, name)}
+        rules = (rule for rules in brief.rules.values() for rule in rules)
         # A move touches two people and two shifts, so most of a roster's score is known already.
-        self._person_faults = cache(self._score_person)
-        self._crew_faults = cache(
-            lambda slot, crew: len(list(crew_breaches(week, slot[0], slot[1], crew)))
-        )
+        self._parts: dict[object, list[Case]] = defaultdict(list)
+        for case in Checker(week).cases + cases(week, rules):
+            self._parts[_part(case)].append(case)
+        self._part_faults = lru_cache(REMEMBERED)(self._score)
 
     def improvements(self, roster: Roster) -> list[Move]:
         """The best first. Where no single step helps, those that seeded walks find."""
@@ -105,25 +108,25 @@ class MoveFinder:
                 yield roster - {one, other} | swapped
 
     def _faults(self, roster: Roster) -> Faults:
-        own: dict[str, set[Seat]] = {name: set() for name in self._week.employees}
-        crews: dict[object, set[str]] = {(date, s.name): set() for date, s in self._week.slots}
+        seats: dict[object, list[Seat]] = defaultdict(list, {None: list(roster)})
         for seat in roster:
-            own[seat.employee].add(seat)
-            crews.setdefault(seat[1:], set()).add(seat.employee)
-        people = [self._person_faults(name, frozenset(seats)) for name, seats in own.items()]
-        return Faults(
-            sum(count for count, _ in people)
-            + sum(self._crew_faults(s, frozenset(c)) for s, c in crews.items()),
-            sum(len(misses(self._week, wish, roster)) for wish in self._wishes),
-            sum(hours for _, hours in people),
-        )
+            seats[seat.employee].append(seat)
+            seats[seat[1:]].append(seat)
+        scores = [self._part_faults(part, frozenset(seats[part])) for part in self._parts]
+        return Faults(*map(sum, zip(*scores, strict=True)))
 
-    def _score_person(self, name: str, seats: Roster) -> tuple[int, float]:
-        week, person, out = self._week, self._week.employees[name], 0.0
-        for dates in week.pay_weeks:
-            hours = paid_hours(week, (seat for seat in seats if seat.date in dates))
-            out += max(0, person.min_hours - hours, hours - (person.max_hours or hours))
-        return len(list(person_breaches(week, person, seats))), out
+    def _score(self, part: object, seats: Roster) -> Faults:
+        misses = list(Tally(self._week, seats).misses(self._parts[part]))
+        hard = [miss for miss in misses if miss.case.rule.must]
+        weekly = (m for m in hard if m.case.rule.name in ("min_hours", "max_hours"))
+        return Faults(len(hard), len(misses) - len(hard), sum(abs(m.excess) for m in weekly) / 60)
+
+
+def _part(case: Case) -> object:
+    """The one shift or the one person that it is about, if it is about no more."""
+    if case.rule.per == "shift" and case.rule.measure == "people":
+        return case.period.date, case.period.part
+    return case.people[0] if len(people_of(case)) == len(case.people) == 1 else None
 
 
 def _height(faults: Faults) -> float:

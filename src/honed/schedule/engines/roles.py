@@ -1,7 +1,6 @@
 """Who drafts and who repairs a roster, for each engine."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 
 from honed import Attempt, Draft
@@ -9,7 +8,6 @@ from honed.schedule.engines import by_model
 from honed.schedule.engines.board import Board
 from honed.schedule.engines.moves import MoveFinder
 from honed.schedule.solver.search import Search
-from honed.schedule.wishes.wish import Wish
 
 
 class SolverRoles:
@@ -35,7 +33,7 @@ class SolverRoles:
             return None
         remove, add = await by_model.propose(self._board, findings)
         roster = self._board.read(attempt.draft.answer)
-        nearby = replace(self._search, published=roster)
+        nearby = replace(self._search, published=roster, wishes_first=False)
         changed = await asyncio.to_thread(nearby.best, add=add, remove=remove)
         return by_model.patched(
             self._board, roster, changed or roster, "solver, as the model asked"
@@ -47,12 +45,12 @@ class ModelRoles:
 
     rounds = 40
 
-    def __init__(self, board: Board, wishes: Sequence[Wish], scored: bool) -> None:
-        self._board, self._wishes = board, wishes
-        self._finder = MoveFinder(board.week, wishes) if scored else None
+    def __init__(self, board: Board, scored: bool) -> None:
+        self._board = board
+        self._finder = MoveFinder(board.brief) if scored else None
 
     async def generate(self, attempt: Attempt) -> Draft:
-        return await by_model.draft(self._board, self._wishes, attempt)
+        return await by_model.draft(self._board, attempt)
 
     async def repair(self, attempt: Attempt) -> Draft | None:
         if self._finder is None:

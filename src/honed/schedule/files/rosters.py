@@ -15,10 +15,11 @@ from honed.schedule.files.headings import column_kind
 from honed.schedule.files.names import find, folded, resolve
 from honed.schedule.files.tables import Row, at, cell, is_blank, read_table
 from honed.schedule.files.times import one_date, readings
-from honed.schedule.week import Employee, Seat, Week
+from honed.schedule.week import Absence, Employee, Seat, Week
 from honed.schedule.wishes.demand import with_extra_shift
 
 ROSTER_SHEET = "Roster"
+_ABSENT = re.compile(r"(?:absent|sick|off sick)(?: \((\d{1,2}(?:\.\d+)?) h\))?")
 
 
 def read_roster(path: str | os.PathLike[str], week: Week) -> list[Seat]:
@@ -26,8 +27,35 @@ def read_roster(path: str | os.PathLike[str], week: Week) -> list[Seat]:
     return read_seats(Path(path), week)
 
 
+def read_absences(path: str | os.PathLike[str], week: Week) -> tuple[Absence, ...]:
+    """Those that a roster's file keeps, to put in `Week.absences`."""
+    return read_marks(Path(path), week)[1]
+
+
+def absence_mark(absence: Absence) -> str:
+    """What stands in a roster's file in place of the shift."""
+    return f"absent ({round(absence.hours, 4):g} h)" if absence.hours is not None else "absent"
+
+
 def read_seats(path: Path, week: Week, last_week: bool = False) -> list[Seat]:
+    return read_marks(path, week, last_week)[0]
+
+
+def read_marks(
+    path: Path, week: Week, last_week: bool = False
+) -> tuple[list[Seat], tuple[Absence, ...]]:
     """In last week's roster, someone who has since left is passed over."""
+    seats, absences = [], []
+    for seat in _marks(path, week, last_week):
+        if seat.shift not in week.shifts and (absent := _ABSENT.fullmatch(seat.shift)):
+            absences.append(Absence(*seat[:2], float(absent[1]) if absent[1] else None))
+        else:
+            seats.append(seat)
+    return seats, tuple(absences)
+
+
+def _marks(path: Path, week: Week, last_week: bool) -> list[Seat]:
+    """Seats, and absences with their mark as the shift."""
     rows, week = read_table(path, ROSTER_SHEET), with_extra_shift(week)
     for index, row in enumerate(rows):
         if columns := _list_columns(row):
@@ -72,6 +100,8 @@ def _listed(week: Week, row: Row, columns: dict[str, int], place: str) -> Iterat
 def _shifts(week: Week, value: object, place: str) -> list[str]:
     if shift := find(value, week.shifts):
         return [shift]
+    if _ABSENT.fullmatch(folded(value)):
+        return [folded(value)]
     if is_blank(value) or WORDS.get(folded(value)) == OFF:
         return []
     return [_shift(week, part, place) for part in re.split("[,;+/\n]", str(value))]
@@ -79,6 +109,8 @@ def _shifts(week: Week, value: object, place: str) -> list[str]:
 
 def _shift(week: Week, text: str, place: str) -> str:
     """By its name or by its hours."""
+    if _ABSENT.fullmatch(folded(text)):
+        return folded(text)
     if find(text, week.shifts) or not (hours := readings(folded(text))):
         return resolve(text, week.shifts, "shift", place)
     names = [name for name, shift in week.shifts.items() if shift.window in hours]

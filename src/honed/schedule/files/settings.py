@@ -5,30 +5,36 @@ import difflib
 import logging
 import math
 import zoneinfo
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from honed import InputError
 from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS
 from honed.schedule.files.cells import read_cell
+from honed.schedule.files.dates import some_leave
 from honed.schedule.files.names import find, resolve
+from honed.schedule.files.rules import build_premium, build_rule
 from honed.schedule.files.tables import at
 from honed.schedule.files.times import LONGEST_GUESS, dates_meant, minutes, window
 from honed.schedule.files.values import (
+    Readers,
     a_date,
     a_list,
     a_moment,
     a_number,
+    a_range,
+    a_sum,
     a_table,
     a_whole_number,
+    read_keys,
     yes_or_no,
 )
 from honed.schedule.week import Employee, Shift, Week
-from honed.schedule.words import amount
+from honed.schedule.words import amount, listed
 
-Readers = Mapping[str, Callable[[Any], Any]]
 MAX_DAYS = 366
+MOST_KINDS_OF_SEAT = 8
 LATEST_NIGHT_FINISH = 6 * 60
 
 
@@ -46,11 +52,13 @@ RULES: Readers = {
     "max_hours": a_number,
     "max_daily_hours": a_number,
     "latest_finish": _finish,
+    "leave_day_hours": a_number,
+    "wage": a_sum,
 }
 
 
 def build_week(settings: Mapping[str, Any], source: str) -> Week:
-    top = _read(
+    top = read_keys(
         settings,
         source,
         {
@@ -60,6 +68,9 @@ def build_week(settings: Mapping[str, Any], source: str) -> Week:
             "rules": a_table,
             "shift": a_list,
             "employee": a_list,
+            "budget": a_sum,
+            "rule": a_list,
+            "premium": a_list,
         },
         required=("start", "shift", "employee"),
     )
@@ -68,29 +79,26 @@ def build_week(settings: Mapping[str, Any], source: str) -> Week:
         raise InputError(f"{source}, days: give a number from 1 to {MAX_DAYS}, not {days}.")
     zone = _zone(top.get("timezone", "UTC"), source)
     week = Week(start=top["start"], days=days, timezone=zone, shifts={}, employees={})
-    rules = _read(top.get("rules", {}), f"{source}, rules", RULES)
+    rules = read_keys(top.get("rules", {}), f"{source}, rules", RULES)
     shifts = _each(top["shift"], source, "shift", lambda table, place: _shift(week, table, place))
     week = replace(week, shifts=shifts)
     people = _each(
         top["employee"], source, "employee", lambda t, place: _person(week, rules, t, place)
     )
     _vet_roles(shifts, people, source)
-    return replace(week, employees=people)
+    week = replace(week, employees=people, budget=top.get("budget"))
+    own = tuple(build_rule(table, week, place) for table, place in _numbered(top, "rule", source))
+    premiums = (build_premium(t, week, place) for t, place in _numbered(top, "premium", source))
+    week = replace(week, rules=own, premiums=tuple(premiums))
+    _vet_wages(week, source)
+    return week
 
 
-def _read(
-    table: Mapping[str, Any], place: str, readers: Readers, required: Sequence[str] = ()
-) -> dict[str, Any]:
-    values = {}
-    for typed, value in table.items():
-        key = resolve(typed, readers, "key", place)
-        with at(f"{place}, {key}"):
-            values[key] = readers[key](value)
-    if missing := [key for key in required if values.get(key) in (None, [], "")]:
-        raise InputError(
-            f"{place}: {missing[0]!r} is missing. `honed schedule template` shows how."
-        )
-    return values
+def _numbered(top: Mapping[str, Any], noun: str, source: str) -> Iterator[tuple[Any, str]]:
+    for number, table in enumerate(top.get(noun, ()), start=1):
+        with at(place := f"{source}, {noun} {number}"):
+            table = a_table(table)
+        yield table, place
 
 
 def _each(
@@ -130,10 +138,10 @@ def _by_date(
 
 
 def _shift(week: Week, table: Mapping[str, Any], place: str) -> Shift:
-    def need(value: Any) -> dict[dt.date, int]:
+    def need(value: Any) -> dict[dt.date, tuple[int, int]]:
         if isinstance(value, dict):
-            return _by_date(week, value, f"{place}, need", a_whole_number)
-        return dict.fromkeys(week.dates, a_whole_number(value))
+            return _by_date(week, value, f"{place}, need", a_range)
+        return dict.fromkeys(week.dates, a_range(value))
 
     def roles(value: Any) -> dict[str, int]:
         return {_name(role).casefold(): a_whole_number(n) for role, n in a_table(value).items()}
@@ -144,11 +152,16 @@ def _shift(week: Week, table: Mapping[str, Any], place: str) -> Shift:
         "end": minutes,
         "need": need,
         "roles": roles,
+        "seats": roles,
         "unpaid_break_minutes": a_whole_number,
     }
-    values = _read(table, place, readers, required=("name", "start", "end", "need"))
+    values = read_keys(table, place, readers, required=("name", "start", "end", "need"))
     hours = window(values.pop("start"), values.pop("end"))
-    shift = Shift(window=hours, **values)
+    heads = values.pop("need").items()
+    most = {date: top for date, (least, top) in heads if top > least}
+    shift = Shift(window=hours, need={date: n for date, (n, _) in heads}, most=most, **values)
+    if len(shift.seats) > MOST_KINDS_OF_SEAT:
+        raise InputError(f"{place}: give at most {MOST_KINDS_OF_SEAT} kinds of seat, or use roles.")
     if shift.unpaid_break_minutes >= hours.end - hours.start:
         raise InputError(f"{place}: the unpaid break is as long as the shift. Give it in minutes.")
     if hours.end - hours.start > LONGEST_GUESS:
@@ -172,12 +185,22 @@ def _person(week: Week, rules: Mapping[str, Any], table: Mapping[str, Any], plac
         "name": _name,
         "roles": lambda value: tuple(_name(role).casefold() for role in a_list(value)),
         "availability": availability,
-        "time_off": lambda value: frozenset(a_date(date, week.dates) for date in a_list(value)),
+        **dict.fromkeys(("time_off", "leave"), lambda value: some_leave(value, week.dates)),
+        **dict.fromkeys(("first_day", "last_day"), lambda value: a_date(value, week.dates)),
         "last_shift_end": lambda value: a_moment(value, week.timezone),
         "days_worked_before": a_whole_number,
         **RULES,
     }
-    person = Employee(**{**rules, **_read(table, place, readers, required=("name",))})
+    values = {**rules, **read_keys(table, place, readers, required=("name",))}
+    leave = [*values.pop("time_off", ()), *values.pop("leave", ())]
+    days = [one for one in leave if one.first == one.last and not one.window]
+    person = Employee(
+        time_off=frozenset(day.first for day in days),
+        leave=tuple(one for one in leave if one not in days),
+        **values,
+    )
+    if person.first_day and person.last_day and person.last_day < person.first_day:
+        raise InputError(f"{place}: last_day is before first_day. Correct one of them.")
     if person.min_hours > (math.inf if person.max_hours is None else person.max_hours):
         raise InputError(f"{place}: min_hours is above max_hours. Correct one of them.")
     for date in sorted(person.time_off.difference(week.dates)):
@@ -202,9 +225,20 @@ def _zone(name: str, source: str) -> zoneinfo.ZoneInfo:
         )
 
 
+def _vet_wages(week: Week, source: str) -> None:
+    unpaid = [person.name for person in week.employees.values() if person.wage is None]
+    limited = week.budget is not None or any(rule.measure == "cost" for rule in week.rules)
+    if unpaid and limited:
+        raise InputError(f"{source}: wages are limited, but {unpaid[0]} has no wage. Give one.")
+    if 0 < len(unpaid) < len(week.employees):
+        logging.getLogger("honed").warning(
+            "%s: the cost leaves out %s, for want of a wage.", source, listed(unpaid)
+        )
+
+
 def _vet_roles(shifts: Mapping[str, Shift], people: Mapping[str, Employee], source: str) -> None:
     """A role that is nearly, but not quite, one that a shift needs is a slip of the keys."""
-    needed = {role for shift in shifts.values() for role in shift.roles}
+    needed = {role for shift in shifts.values() for role in (*shift.roles, *shift.seats)}
     for person in people.values():
         for role in (role for role in person.roles if role not in needed):
             numbered = any(map(str.isdigit, role))  # Level 1 is no slip for level 2.

@@ -3,7 +3,7 @@
 import datetime as dt
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -11,25 +11,28 @@ from pathlib import Path
 from honed import InputError
 from honed.formats.files import read_text
 from honed.schedule.files.availability import with_availability, with_own_sheet
-from honed.schedule.files.rosters import read_seats
+from honed.schedule.files.rosters import read_marks, read_seats
 from honed.schedule.files.settings import build_week
 from honed.schedule.files.tables import is_workbook, read_table
 from honed.schedule.files.workbook import read_workbook, template
-from honed.schedule.sequel import carried_over
-from honed.schedule.week import Week
+from honed.schedule.sequel import carried_over, moved_into
+from honed.schedule.week import Seat, Week
 
 File = str | os.PathLike[str]
-DAYS_LOOKED_BACK = 42
+DAYS_LOOKED_BACK = 56
 
 
 def read_week(
     path: File,
     *,
     availability: File | None = None,
-    previous: File | None = None,
+    previous: File | Sequence[File] | None = None,
     meanings: Mapping[str, str] | None = None,
 ) -> Week:
-    """From TOML or a workbook. `meanings` explains a sheet's marks, such as {"x": "off"}."""
+    """From TOML or a workbook. `meanings` explains a sheet's marks, such as {"x": "off"}.
+
+    `previous` is last week's roster, or those of several weeks.
+    """
     path, rows = Path(path), None
     if is_workbook(path):
         settings, rows = read_workbook(path)
@@ -46,7 +49,16 @@ def read_week(
     if availability:
         rows = read_table(Path(availability), "Availability")
         week = with_availability(week, rows, str(availability), meanings or {})
-    return _after(week, Path(previous)) if previous else week
+    rosters = [previous] if isinstance(previous, str | os.PathLike) else previous or ()
+    return _after(week, rosters) if previous else week
+
+
+def read_pattern(path: File, week: Week) -> tuple[Week, list[Seat]]:
+    """A roster of this week or an earlier one, on this week's days; and the week's absences."""
+    both = replace(_before(week), days=DAYS_LOOKED_BACK + week.days)
+    seats, absences = read_marks(Path(path), both, last_week=True)
+    own = tuple(absence for absence in absences if absence.date in week.dates)
+    return replace(week, absences=own), moved_into(week, seats)
 
 
 def example_store(suffix: str) -> bytes:
@@ -59,8 +71,11 @@ def example_week() -> Week:
         return read_week(path)
 
 
-def _after(week: Week, previous: Path) -> Week:
-    earlier = replace(
-        week, start=week.start - dt.timedelta(DAYS_LOOKED_BACK), days=DAYS_LOOKED_BACK
-    )
-    return carried_over(week, earlier, read_seats(previous, earlier, last_week=True))
+def _after(week: Week, rosters: Sequence[File]) -> Week:
+    earlier = _before(week)
+    seats = [seat for path in rosters for seat in read_seats(Path(path), earlier, last_week=True)]
+    return carried_over(week, earlier, seats)
+
+
+def _before(week: Week) -> Week:
+    return replace(week, start=week.start - dt.timedelta(DAYS_LOOKED_BACK), days=DAYS_LOOKED_BACK)

@@ -2,15 +2,33 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from honed.schedule.files.names import folded
+from honed import InputError
+from honed.schedule.files.names import folded, resolve
+from honed.schedule.files.tables import at
 from honed.schedule.files.times import dates_meant
 
+Readers = Mapping[str, Callable[[Any], Any]]
 LARGEST = 10_000
+LARGEST_SUM = 10**9
+
+
+def read_keys(
+    table: Mapping[str, Any], place: str, readers: Readers, required: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Raises `InputError`, with the place and the key."""
+    values = {}
+    for typed, value in table.items():
+        key = resolve(typed, readers, "key", place)
+        with at(f"{place}, {key}"):
+            values[key] = readers[key](value)
+    if missing := [key for key in required if values.get(key) in (None, [], "")]:
+        raise InputError(f"{place}: {missing[0]!r} is missing. The template shows how to give it.")
+    return values
 
 
 def a_number(value: object) -> float:
@@ -19,6 +37,23 @@ def a_number(value: object) -> float:
         if 0 <= number <= LARGEST:
             return number
     raise ValueError(f"{value!r} is not a number from 0 to {LARGEST:,}")
+
+
+def a_sum(value: object) -> float:
+    """Money, as in `£4,500` or `12,50 €`."""
+    digits = re.sub(r"[$£€₽\s]|(?<=\d),(?=\d{3}\b)", "", str(value))
+    with suppress(ValueError):
+        if 0 <= (number := float(digits.replace(",", "."))) <= LARGEST_SUM:
+            return number
+    raise ValueError(f"{value!r} is not an amount, such as 12.50")
+
+
+def a_range(value: object) -> tuple[int, int]:
+    """`2`, or `2-3`."""
+    ends = value if isinstance(value, list) else re.split(r"(?<=\d)\s*(?:[-–—]|to)\s*", str(value))
+    if len(ends) not in (1, 2) or a_whole_number(ends[0]) > a_whole_number(ends[-1]):
+        raise ValueError(f"{str(value)!r} is neither a number nor a range, such as 2-3")
+    return a_whole_number(ends[0]), a_whole_number(ends[-1])
 
 
 def a_whole_number(value: object) -> int:
@@ -44,7 +79,7 @@ def a_list(value: object) -> list[Any]:
     """A cell lists things with commas, and one thing needs no list."""
     if isinstance(value, str):
         return [part.strip() for part in re.split("[,;\n]", value) if part.strip()]
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def a_date(value: object, near: Sequence[dt.date] = ()) -> dt.date:

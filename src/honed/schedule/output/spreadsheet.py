@@ -7,7 +7,7 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.utility import xl_range, xl_range_abs
 
-from honed.schedule.files.rosters import ROSTER_SHEET
+from honed.schedule.files.rosters import ROSTER_SHEET, absence_mark
 from honed.schedule.hours import paid_hours
 from honed.schedule.result import Schedule
 from honed.schedule.week import Seat, Week
@@ -48,8 +48,11 @@ def _roster(book: Any, schedule: Schedule) -> None:
         sheet.set_row(row, 20)
         sheet.write(row, 0, name, bold)
         for column, date in enumerate(week.dates, start=1):
+            absent = [
+                absence_mark(a) for a in week.absences if (a.employee, a.date) == (name, date)
+            ]
             style = marked if schedule.is_marked(name, date) else plain
-            sheet.write(row, column, ", ".join(schedule.shifts_of(name, date)), style)
+            sheet.write(row, column, ", ".join(schedule.shifts_of(name, date) + absent), style)
         for number, dates in enumerate(week.pay_weeks):
             formula = _total(week, row, 7 * number + 1, 7 * number + len(dates))
             sheet.write_formula(

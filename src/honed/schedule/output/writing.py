@@ -10,6 +10,7 @@ from pathlib import Path
 from honed import InputError
 from honed.formats.files import read_sheets, write_whole
 from honed.schedule.files.names import find
+from honed.schedule.files.rosters import absence_mark
 from honed.schedule.result import Schedule
 
 SUFFIXES = (".csv", ".xlsx", ".html", ".ics", "")
@@ -20,7 +21,8 @@ def save(schedule: Schedule, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     suffix = vet_target(path)
     if suffix == ".csv":
-        write_whole(path, as_csv([("employee", "date", "shift"), *schedule.seats]))
+        absent = ((a.employee, a.date, absence_mark(a)) for a in schedule.week.absences)
+        write_whole(path, as_csv([("employee", "date", "shift"), *schedule.seats, *absent]))
     elif suffix == ".xlsx":
         from honed.schedule.output.spreadsheet import as_workbook
 

@@ -1,23 +1,25 @@
-"""Finds every hard violation in a roster. It shares no logic with the solver that it checks."""
+"""Finds every broken rule in a roster, with the evidence."""
 
 import datetime as dt
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from honed.schedule.clock import clock, later, overlap
-from honed.schedule.hours import HOUR, paid_hours, span
-from honed.schedule.rules.rule import Remedy
-from honed.schedule.week import Employee, Seat, Week
-from honed.schedule.words import amount, listed
-
-DAY = dt.timedelta(days=1)
+from honed.schedule.rules.builtin import musts
+from honed.schedule.rules.cases import Case, cases, identity
+from honed.schedule.rules.counting import Finding, Tally
+from honed.schedule.rules.evidence import evidence, remedy
+from honed.schedule.rules.rule import Remedy, Rule
+from honed.schedule.week import Seat, Week
 
 
 @dataclass(frozen=True)
 class Breach:
-    """A broken rule, and the person, day and shift that it concerns, as far as it has them."""
+    """A broken rule, and the person, day and shift that it concerns, as far as it has them.
+
+    `remedy` is the exception that would allow it, if it is the manager's to allow.
+    """
 
     rule: str
     evidence: str
@@ -28,126 +30,85 @@ class Breach:
 
 
 def breaches(week: Week, roster: Iterable[Seat]) -> list[Breach]:
-    crews, own = defaultdict(list), defaultdict(list)
-    for seat in roster:
-        crews[seat.date, seat.shift].append(seat.employee)
-        own[seat.employee].append(seat)
-    found: list[Breach] = []
-    for date, shift in itertools.product(week.dates, week.shifts):
-        found += crew_breaches(week, date, shift, crews[date, shift])
-    for person in week.employees.values():
-        found += person_breaches(week, person, own[person.name])
-    return found
+    return Checker(week).breaches(roster)
 
 
-def fitting_shifts(week: Week, name: str, date: dt.date) -> list[str]:
-    return [shift for shift in week.shifts if not any(seat_breaches(week, Seat(name, date, shift)))]
+def misses(week: Week, rules: Iterable[Rule], roster: Iterable[Seat]) -> list[str]:
+    """Evidence that these rules are not kept."""
+    tally = Tally(week, roster)
+    return [*dict.fromkeys(evidence(tally, miss) for miss in tally.misses(cases(week, rules)))]
 
 
-def crew_breaches(
-    week: Week, date: dt.date, shift: str, names: Collection[str]
-) -> Iterator[Breach]:
-    crew, need = sorted(set(names)), week.shifts[shift].need.get(date, 0)
-    who = f" ({listed(crew)})" if crew else ""
-    if len(crew) != need:
-        has = f"has {amount(len(crew), 'person')}{who}, {need} needed"
-        yield Breach("headcount", f"{week.slot(date, shift)} {has}", None, date, shift)
-    for role, wanted in week.shifts[shift].roles.items():
-        holders = sum(role in week.employees[name].roles for name in crew)
-        if need and holders < wanted:
-            has = f"has {amount(holders, role) if holders else f'no {role}'}{who}, {wanted} needed"
-            yield Breach("role", f"{week.slot(date, shift)} {has}", None, date, shift)
+class Checker:
+    """Holds a week's musts, and any `more`, to check many rosters against."""
 
+    def __init__(self, week: Week, more: Iterable[Rule] = ()) -> None:
+        self.week, self.cases = week, cases(week, [*musts(week), *more])
 
-def person_breaches(week: Week, person: Employee, seats: Collection[Seat]) -> Iterator[Breach]:
-    in_order = sorted(set(seats), key=lambda seat: span(week, seat.date, seat.shift))
-    for seat in in_order:
-        yield from seat_breaches(week, seat)
-    for seat, times in Counter(seats).items():
-        if times > 1:
-            yield _at(seat, "shifts_per_day", f"is listed twice for {week.slot(*seat[1:])}")
-    yield from _days(week, person, in_order)
-    yield from _weekly_hours(week, person, in_order)
-    yield from _rest(week, person, in_order)
-    yield from _runs(week, person, in_order)
-
-
-def seat_breaches(week: Week, seat: Seat) -> Iterator[Breach]:
-    """What is wrong with this seat, whatever else the person works."""
-    person, window = week.employees[seat.employee], week.shifts[seat.shift].window
-    works = f"is on {week.slot(seat.date, seat.shift)} ({window})"
-    free = person.availability.get(seat.date)
-    holds = free and any(w.start <= window.start and window.end <= w.end for w in free.windows)
-    if free and not holds and seat.shift not in free.shifts:
-        can = f"can only work {free}" if free.windows or free.shifts else "is off"
-        yield _at(seat, "availability", f"{works} but {can} that day")
-    days = (seat.date + n * DAY for n in range(2))
-    if away := [
-        d for n, d in enumerate(days) for w in person.leave_on(d) if overlap(later(w, n), window)
-    ]:
-        yield _at(seat, "time_off", f"{works} but has time off on {week.day(min(away))}")
-    if person.latest_finish is not None and window.end > person.latest_finish:
-        yield _at(
-            seat, "latest_finish", f"{works} but must finish by {clock(person.latest_finish)}"
-        )
-
-
-def _days(week: Week, person: Employee, seats: list[Seat]) -> Iterator[Breach]:
-    for date, group in itertools.groupby(seats, key=lambda seat: seat.date):
-        today = list(group)
-        works = f"works {listed([seat.shift for seat in today])} on {week.day(date)}"
-        spans = [span(week, date, seat.shift) for seat in today]
-        if len(today) > 1 and not person.split_shifts:
-            yield _at(today[-1], "shifts_per_day", f"{works}: one shift a day is allowed")
-        elif any(later[0] < earlier[1] for earlier, later in itertools.pairwise(spans)):
-            yield _at(today[-1], "shifts_per_day", f"{works}, which overlap")
-        hours, most = paid_hours(week, today), person.max_daily_hours
-        if most is not None and hours > most:
-            yield _at(
-                today[-1], "max_daily_hours", f"{works}: {amount(hours, 'hour')}, {most:g} allowed"
+    def breaches(self, roster: Iterable[Seat]) -> list[Breach]:
+        listed = Counter(roster)
+        tally, slot = Tally(self.week, listed), self.week.slot
+        twice = [
+            Breach(
+                "shifts_per_day", f"{seat.employee} is listed twice for {slot(*seat[1:])}", *seat
             )
+            for seat, times in listed.items()
+            if times > 1
+        ]
+        return _breaches(tally, tally.misses(self.cases)) + twice
+
+    def caused(self, before: Collection[Seat], after: Collection[Seat]) -> list[Breach]:
+        """What a change to a roster breaks, or makes worse."""
+        changed = {*before} ^ {*after}
+        numbers = {
+            number
+            for seat in changed
+            for number in self._about[seat.employee]
+            if self.cases[number].rule.per != "shift" or seat.date == self.cases[number].period.date
+        }
+        touched, tally = [self.cases[number] for number in sorted(numbers)], Tally(self.week, after)
+        was = _sizes(Tally(self.week, before).misses(touched))
+        found = list(tally.misses(touched))
+        worse = {key for key, size in _sizes(found).items() if size > was[key]}
+        return _breaches(tally, (miss for miss in found if identity(miss.case) in worse))
+
+    @cached_property
+    def _about(self) -> dict[str, list[int]]:
+        about = defaultdict(list)
+        for number, case in enumerate(self.cases):
+            for name in people_of(case):
+                about[name].append(number)
+        return about
 
 
-def _weekly_hours(week: Week, person: Employee, seats: list[Seat]) -> Iterator[Breach]:
-    for dates in week.pay_weeks:
-        hours = paid_hours(week, (seat for seat in seats if seat.date in dates))
-        when = f" in the week from {week.day(dates[0])}" if week.days > 7 else ""
-        has = f"{person.name} has {amount(hours, 'paid hour')}{when}"
-        # Days left over after whole weeks owe their share of the minimum.
-        least = person.min_hours * (len(dates) / 7 if week.days > 7 else 1)
-        if round(hours - least, 6) < 0:
-            yield Breach("min_hours", f"{has}, at least {round(least, 2):g} needed", person.name)
-        if person.max_hours is not None and round(hours - person.max_hours, 6) > 0:
-            yield Breach("max_hours", f"{has}, at most {person.max_hours:g} allowed", person.name)
+def people_of(case: Case) -> set[str]:
+    """Everyone whose shifts bear on it."""
+    return {*case.people, *case.rule.than, *(case.condition.people if case.condition else ())}
 
 
-def _rest(week: Week, person: Employee, seats: list[Seat]) -> Iterator[Breach]:
-    def at(moment: dt.datetime) -> str:
-        local = moment.astimezone(week.timezone)
-        return f"{week.day(local.date())} at {local:%H:%M}"
-
-    free_from, last_date = person.last_shift_end, None
-    for seat in seats:
-        start, end = span(week, seat.date, seat.shift)
-        if free_from and not (person.split_shifts and seat.date == last_date):
-            rest = (start - free_from) / HOUR
-            if rest < person.min_rest_hours:
-                had = f"{round(rest, 2):g} hours' rest" if rest > 0 else "no rest"
-                times = f"finishes {at(free_from)} and starts {at(start)}"
-                yield _at(seat, "rest", f"{times}: {had}, {person.min_rest_hours:g} needed")
-        free_from, last_date = max(end, free_from or end), seat.date
+def _sizes(found: Iterable[Finding]) -> Counter[object]:
+    sizes: Counter[object] = Counter()
+    for miss in found:
+        sizes[identity(miss.case)] += abs(miss.excess)
+    return sizes
 
 
-def _runs(week: Week, person: Employee, seats: list[Seat]) -> Iterator[Breach]:
-    most, worked = person.max_consecutive_days, {seat.date for seat in seats}
-    run = person.days_worked_before
-    for date in week.dates:
-        run = run + 1 if date in worked else 0
-        if most is not None and run > most and date + DAY not in worked:
-            days = f"{week.day(date - (run - 1) * DAY)} to {week.day(date)}"
-            evidence = f"{person.name} works {run} days in a row, {days}: {most} allowed"
-            yield Breach("consecutive_days", evidence, person.name, date)
+def _breaches(tally: Tally, found: Iterable[Finding]) -> list[Breach]:
+    """One overlap may be found in several stretches of a day."""
+    every = (_breach(tally, miss) for miss in found)
+    return list({(breach, breach.remedy): breach for breach in every}.values())
 
 
-def _at(seat: Seat, rule: str, evidence: str) -> Breach:
-    return Breach(rule, f"{seat.employee} {evidence}", *seat)
+def _breach(tally: Tally, miss: Finding) -> Breach:
+    rule, period, text = miss.case.rule, miss.case.period, evidence(tally, miss)
+    date, shift = (period.date, period.part) if rule.per == "shift" else (None, None)
+    if miss.dates:
+        date = miss.dates[-1]
+    elif miss.seats and (rule.measure == "rest" or rule.per in ("day", "moment")):
+        _, date, shift = miss.seats[-1]
+    if not rule.name:
+        text = f"{text}. The rule: {rule.text or rule.sentence}"
+    # Two shifts at once break the same rule as two in a day, under its released name.
+    name = "shifts_per_day" if rule.name == "overlap" else rule.name or "rule"
+    employee = identity(miss.case)[1]
+    return Breach(name, text, employee, date, shift, remedy=remedy(tally, miss))

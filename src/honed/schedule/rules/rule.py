@@ -51,7 +51,7 @@ PERIODS: dict[Period, str] = {
 RUNS = ("days_in_a_row", "days_off_in_a_row")
 # These are no totals, so they can't be added up, compared or made a condition.
 PATTERNS = (*RUNS, "longest_break", "rest", "shifts_apart")
-HIGHEST_PRIORITY = 1000
+HIGHEST_PRIORITY = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +136,7 @@ def _fault(rule: Rule) -> str:
         and (bounds or rule.than or rule.together),
         f"{measure} can't be added up or compared": measure in PATTERNS
         and (compares or rule.together),
+        "people can't be compared": measure == "people" and compares,
         f"{measure} takes at_least alone": measure in ("rest", "longest_break")
         and rule.at_most is not None,
         "shifts_apart takes at_most alone": measure == "shifts_apart" and rule.at_least is not None,

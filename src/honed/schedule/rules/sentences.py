@@ -45,6 +45,14 @@ def quantity(rule: Rule, number: float) -> str:
     return money(number) if rule.measure == "cost" else amount(number, NOUNS[rule.measure])
 
 
+def counted(rule: Rule, number: float) -> str:
+    """With the shifts that count, as in `2 Late shifts`."""
+    if rule.measure == "shifts":
+        return amount(number, f"{_which(rule)}shift")
+    named = rule.shifts and rule.measure in ("hours", "days", "weekends")
+    return quantity(rule, number) + (f" of {listed(rule.shifts, 'or')}" if named else "")
+
+
 def _clause(rule: Rule, outer: Rule | None, subject: str = "", added: bool = False) -> str:
     """`outer` is the rule with a condition that this clause is a half of."""
     measure, when = rule.measure, _when(rule)
@@ -58,7 +66,7 @@ def _clause(rule: Rule, outer: Rule | None, subject: str = "", added: bool = Fal
         most = _bounds(rule, lambda n: amount(n, f"{_which(rule)}shift"))
         return f"of {_people(rule)}, whoever works least has {most}{when} without {others}"
     if rule.within is not None:
-        what = "cost" if measure == "cost" else f"number of {_counted(rule, plural)}"
+        what = "cost" if measure == "cost" else f"number of {_things(rule)}"
         if not rule.within:
             return f"{_people(rule, 'all')} have the same {what}{when}"
         return f"the {what}{when} differs by at most {rule.within:g} among {_people(rule)}"
@@ -69,7 +77,7 @@ def _clause(rule: Rule, outer: Rule | None, subject: str = "", added: bool = Fal
     if rule.than:
         bounds = _difference(rule)
     elif measure == "shifts":
-        bounds = _bounds(rule, lambda n: amount(n, f"{_which(rule)}shift"))
+        bounds = _bounds(rule, lambda n: counted(rule, n))
         if (rule.at_least, rule.at_most) == (1, None) and (outer or len(rule.dates) == 1):
             return f"{subject} {works}{names and f' {names}'}{when}"
     if measure == "sequence":
@@ -101,7 +109,7 @@ def _bounds(rule: Rule, sized: Callable[[float], str]) -> str:
 
 
 def _difference(rule: Rule) -> str:
-    what = "money" if rule.measure == "cost" else _counted(rule, plural)
+    what = "money" if rule.measure == "cost" else _things(rule)
     others = listed(rule.than) + (" together" if len(rule.than) > 1 else "")
 
     def side(number: float, word: str) -> str:
@@ -114,8 +122,8 @@ def _difference(rule: Rule) -> str:
     return f"{listed([side(n, word) for n, word in sides if n is not None])} {what} than {others}"
 
 
-def _counted(rule: Rule, inflect: Callable[[str], str]) -> str:
-    return f"{_which(rule)}{inflect(NOUNS[rule.measure])}"
+def _things(rule: Rule) -> str:
+    return f"{_which(rule)}{plural(NOUNS[rule.measure])}"
 
 
 def _which(rule: Rule) -> str:
@@ -125,9 +133,7 @@ def _which(rule: Rule) -> str:
 def _heads(rule: Rule) -> str:
     if not rule.who:
         kinds = rule.roles or ("person",)
-        return _bounds(
-            rule, lambda n: listed([amount(n, kinds[0]), *kinds[1:]], "or")
-        )  # "2 cooks or till"
+        return _bounds(rule, lambda n: listed([amount(n, kinds[0]), *kinds[1:]], "or"))
     return f"{_bounds(rule, lambda n: f'{n:g}').replace('no', 'none')} of {_people(rule)}"
 
 
@@ -156,7 +162,7 @@ def _one_of(rule: Rule) -> str:
 def _when(rule: Rule) -> str:
     days = [DAY_NAMES[WEEKDAYS.index(day)] for day in WEEKDAYS if day in rule.days]
     joint = "and" if rule.per in ("moment", "shift", "day") else "or"
-    named = [listed(days, joint), listed(_ranges(rule.dates), joint)]
+    named = [listed(days, joint), listed(date_ranges(rule.dates), joint)]
     on = ", if that is ".join(filter(None, named))
     return (_hours(rule.window) if rule.window else "") + (f" on {on}" if on else "")
 
@@ -169,7 +175,7 @@ def _hours(window: Window) -> str:
     return f" between {clock(window.start)} and {clock(window.end)}"
 
 
-def _ranges(dates: Sequence[dt.date]) -> list[str]:
+def date_ranges(dates: Sequence[dt.date]) -> list[str]:
     ranges = []
     for _, run in itertools.groupby(
         enumerate(sorted(set(dates))), lambda p: p[1].toordinal() - p[0]

@@ -1,179 +1,187 @@
-"""The hard rules as linear limits on seats: plain data that can be solved, dropped or relaxed.
+"""Compiles a rule's case into linear limits.
 
-This is the solver's own reading of the rules. It must not import the checker, so that a mistake
-in one shows up in the other.
+This is the solver's own way of counting. It must not import the checker's, so that a mistake in
+one shows up in the other.
 """
 
 import datetime as dt
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
-from honed.schedule.clock import MINUTES_A_DAY, clock, later, overlap
-from honed.schedule.week import Employee, Seat, Shift, Week
-from honed.schedule.words import amount
-
-
-class Workday(NamedTuple):
-    """True if the person starts any shift on that date."""
-
-    employee: str
-    date: dt.date
+from honed.schedule.hours import DAY, MINUTE, paid_minutes, span
+from honed.schedule.rules.cases import Case, run_before
+from honed.schedule.rules.rule import RUNS
+from honed.schedule.solver.formula import ONE, TRUE, Formula, Limit, Sum, added, minus
+from honed.schedule.wages import cents
+from honed.schedule.week import Seat
 
 
-@dataclass(frozen=True)
-class Rule:
-    """One thing that a manager could change. `cure` may hold `{}` for how far, in `unit`s."""
-
-    name: str
-    says: str
-    cure: str
-    unit: str = field(default="", compare=False)
-
-
-@dataclass(frozen=True)
-class Limit:
-    """low <= the weighted sum of `terms` <= high. Hours are weighted in minutes."""
-
-    rule: Rule
-    terms: Mapping[Seat | Workday, int]
-    low: int = 0
-    high: int | None = None
+def limits_of(formula: Formula, case: Case) -> list[Limit]:
+    """Those that could fail. They all hold exactly when the case does."""
+    limits = list(_limits(formula, case))
+    if asked := case.condition:
+        total = Limit(_total(formula, asked, asked.people), asked.low, asked.high)
+        holds = minus(TRUE, formula.broken(total))
+        limits = [relaxed for limit in limits for relaxed in formula.only_if(holds, limit)]
+    slots = ((date, shift) for date, shifts in case.slots.items() for shift in shifts)
+    if (formula.over or formula.week.earlier) and any(
+        s in formula.over or s[0] < formula.week.start for s in slots
+    ):
+        limits = [rest for limit in limits if (rest := _still_open(formula, limit))]
+    return [limit for limit in limits if any(map(limit.excess, formula.range(limit.terms)))]
 
 
-class Slot(NamedTuple):
-    """A shift on a date, with its start and end in minutes of real time."""
-
-    date: dt.date
-    shift: Shift
-    start: int
-    end: int
-
-    @property
-    def paid_minutes(self) -> int:
-        return self.end - self.start - self.shift.unpaid_break_minutes
-
-    def seat(self, person: Employee) -> Seat:
-        return Seat(person.name, self.date, self.shift.name)
+def _still_open(formula: Formula, limit: Limit) -> Limit | None:
+    """What the past has broken stays broken, and is made no worse."""
+    least, most = formula.range(limit.terms)
+    high = None if limit.high is None else max(limit.high, least)
+    return None if least == most else limit._replace(high=high)
 
 
-def slots_of(week: Week) -> list[Slot]:
-    def instant(date: dt.date, minutes: int) -> int:
-        day = date + dt.timedelta(days=minutes // MINUTES_A_DAY)
-        time = dt.time(*divmod(minutes % MINUTES_A_DAY, 60))
-        return int(dt.datetime.combine(day, time, week.timezone).timestamp()) // 60
-
-    return [Slot(d, s, instant(d, s.window.start), instant(d, s.window.end)) for d, s in week.slots]
-
-
-def limits_of(week: Week) -> list[Limit]:
-    slots = slots_of(week)
-    limits = [limit for slot in slots for limit in _cover(week, slot)]
-    for kind in (_closed_seats, _hours, _one_at_a_time, _runs):
-        limits += (limit for p in week.employees.values() for limit in kind(week, p, slots))
-    return limits
-
-
-def _cover(week: Week, slot: Slot) -> Iterator[Limit]:
-    place, need = week.slot(slot.date, slot.shift.name), slot.shift.need[slot.date]
-    people = week.employees.values()
-    for role, wanted in slot.shift.roles.items():
-        says, cure = f"{place} needs {amount(wanted, role)}", f"run {place} short of {{}}"
-        holders = {slot.seat(person): 1 for person in people if role in person.roles}
-        yield Limit(Rule("role", says, cure, role), dict(holders.items()), wanted)
-    says, cure = f"{place} needs exactly {amount(need, 'person')}", f"staff {place} with {{}}"
-    yield Limit(
-        Rule("headcount", says, cure, "person"), {slot.seat(p): 1 for p in people}, need, need
-    )
+def _limits(formula: Formula, case: Case) -> Iterator[Limit]:
+    rule, (low, high) = case.rule, (case.low, case.high)
+    if rule.measure in RUNS:
+        yield from _runs(formula, case)
+    elif rule.measure == "rest":
+        yield from _rest(formula, case)
+    elif rule.measure == "longest_break":
+        yield from _longest_break(formula, case)
+    elif rule.measure == "shifts_apart":
+        yield from _shifts_apart(formula, case)
+    elif rule.within is not None:
+        totals = [_total(formula, case, [name]) for name in case.people]
+        floor = formula.level(max((formula.range(total)[1] for total in totals), default=0))
+        yield from (Limit(minus(total, floor), 0, high) for total in totals)
+    elif rule.measure == "sequence" and high == 0 and not rule.than:
+        yield from (Limit(pair, high=1) for n in case.people for pair in _pairs(formula, case, n))
+    elif rule.name == "shifts_per_day" and formula.is_single(case.people[0], case.period.date):
+        formula.works(case.people[0], case.period.date, formula.week.shifts)  # Defined as one.
+    else:
+        own = _total(formula, case, case.people)
+        yield Limit(minus(own, _total(formula, case, rule.than)) if rule.than else own, low, high)
 
 
-def _closed_seats(week: Week, person: Employee, slots: list[Slot]) -> Iterator[Limit]:
-    for slot in slots:
-        name, (start, end) = person.name, slot.shift.window
-        reasons = {}
-        if (free := person.availability.get(slot.date)) is not None:
-            fits = [w for w in free.windows if start >= w.start and end <= w.end]
-            if not fits and slot.shift.name not in free.shifts:
-                can = "is off" if str(free) == "off" else f"can only work {free}"
-                reasons["availability"] = f"{name} {can} on {week.day(slot.date)}"
-        for n in range(2):
-            date = slot.date + dt.timedelta(days=n)
-            if any(overlap(later(w, n), slot.shift.window) for w in person.leave_on(date)):
-                reasons["time_off"] = f"{name} has time off on {week.day(date)}"
-        if person.latest_finish is not None and person.latest_finish < end:
-            reasons["latest_finish"] = f"{name} must finish by {clock(person.latest_finish)}"
-        if person.last_shift_end:
-            rested = person.last_shift_end.timestamp() / 60 + person.min_rest_hours * 60
-            if slot.start < rested:
-                reasons["rest"] = (
-                    f"{name} needs {person.min_rest_hours:g} hours' rest after last week"
-                )
-        for rule, says in reasons.items():
-            cure = f"have {name} work {week.slot(slot.date, slot.shift.name)}, although {says}"
-            yield Limit(Rule(rule, says, cure), {slot.seat(person): 1}, high=0)
+def _total(formula: Formula, case: Case, people: Sequence[str]) -> Sum:
+    week, slots = formula.week, case.slots
 
+    def weighted(weight: Callable[[str, dt.date, str], int]) -> Sum:
+        terms: dict[int, int] = {}
+        for name, (date, shifts) in itertools.product(people, slots.items()):
+            day = formula.day(name, date)
+            for shift in shifts:
+                if (variable := day.get(shift)) is not None:
+                    terms[variable] = terms.get(variable, 0) + weight(name, date, shift)
+        return terms
 
-def _hours(week: Week, person: Employee, slots: list[Slot]) -> Iterator[Limit]:
-    def minutes(dates: list[dt.date]) -> dict[Seat | Workday, int]:
-        return {slot.seat(person): slot.paid_minutes for slot in slots if slot.date in dates}
-
-    def at_most(rule: str, hours: float, when: str, dates: list[dt.date]) -> Limit:
-        says = f"{name} may work at most {amount(hours, 'hour')} {when}"
-        cure = f"let {name} work {{}} more {when}"
-        return Limit(Rule(rule, says, cure, "hour"), minutes(dates), high=int(round(hours * 60, 4)))
-
-    name = person.name
-    for dates in week.pay_weeks:
-        when = f"in the week from {week.day(dates[0])}" if week.days > 7 else "this week"
-        if (
-            least := person.min_hours
-            if dates[0] == week.start
-            else person.min_hours * len(dates) / 7
-        ):
-            says = f"{name} must get at least {amount(least, 'hour')} {when}"
-            rule = Rule("min_hours", says, f"lower {name}'s minimum by {{}} {when}", "hour")
-            yield Limit(rule, minutes(dates), math.ceil(round(least * 60, 4)))
-        if person.max_hours is not None:
-            yield at_most("max_hours", person.max_hours, when, dates)
-    if person.max_daily_hours is not None:
-        yield from (
-            at_most("max_daily_hours", person.max_daily_hours, "a day", [d]) for d in week.dates
+    def days(name: str, kinds: Sequence[str] = ()) -> Sum:
+        counted = (
+            (d, [s for s in shifts if s in kinds or not kinds]) for d, shifts in slots.items()
         )
+        return added(*(formula.works(name, date, shifts) for date, shifts in counted))
+
+    match case.rule.measure:
+        case "hours":
+            return weighted(lambda _, date, shift: paid_minutes(week, date, shift))
+        case "cost":
+            return weighted(lambda *seat: cents(week, Seat(*seat)))
+        case "days":
+            return added(*map(days, people))
+        case "days_off":
+            return minus({ONE: len(slots) * len(people)}, *map(days, people))
+        case "people" if case.rule.per != "shift":
+            return added(*(formula.at_least(days(name), 1) for name in people))
+        case "kinds_of_shift":
+            kinds = itertools.product(people, week.shifts)
+            return added(*(formula.at_least(days(name, [kind]), 1) for name, kind in kinds))
+        case "weekends":
+            return added(*(part for name in people for part in _weekends(formula, case, name)))
+        case "sequence":
+            pairs = (pair for name in people for pair in _pairs(formula, case, name))
+            return added(*(formula.at_least(pair, 2) for pair in pairs))
+    return weighted(lambda *_: 1)
 
 
-def _one_at_a_time(week: Week, person: Employee, slots: list[Slot]) -> Iterator[Limit]:
-    name, rest = person.name, person.min_rest_hours
-    if not person.split_shifts:
-        for date in week.dates:
-            cure = f"give {name} two shifts on {week.day(date)}"
-            rule = Rule("shifts_per_day", f"{name} works one shift a day", cure)
-            yield Limit(rule, {s.seat(person): 1 for s in slots if s.date == date}, high=1)
-    for at, first in enumerate(slots):
-        for second in slots[at + 1 :]:
-            if second.start >= first.end + rest * 60:
-                break
-            pair: dict[Seat | Workday, int] = {first.seat(person): 1, second.seat(person): 1}
-            if second.start < first.end:
-                yield Limit(
-                    Rule("overlap", f"{name} can't be on two shifts at once", ""), pair, high=1
-                )
-            elif not (person.split_shifts and first.date == second.date):
-                cure = f"shorten {name}'s rest before {week.slot(second.date, second.shift.name)}"
-                yield Limit(
-                    Rule("rest", f"{name} needs {rest:g} hours' rest between shifts", cure),
-                    pair,
-                    high=1,
-                )
+def _weekends(formula: Formula, case: Case, name: str) -> Iterator[Sum]:
+    """Each Saturday worked, and each Sunday on which work starts."""
+
+    def works(date: dt.date) -> Sum:
+        return formula.works(name, date, case.slots.get(date, ()))
+
+    yield from (works(date) for date in case.slots if date.weekday() == 5)
+    for date in (date for date in case.slots if date.weekday() == 6):
+        yield formula.at_least(minus(works(date), works(date - DAY)), 1)
 
 
-def _runs(week: Week, person: Employee, _slots: list[Slot]) -> Iterator[Limit]:
-    most, before = person.max_consecutive_days, person.days_worked_before
-    if most is None:
+def _pairs(formula: Formula, case: Case, name: str) -> Iterator[Sum]:
+    """For each day, a sum that is 2 if the sequence is worked."""
+    for date, shifts in case.slots.items():
+        if (first := formula.works(name, date, shifts)) and (
+            then := formula.works(name, date + DAY, case.rule.then)
+        ):
+            yield added(first, then)
+
+
+def _runs(formula: Formula, case: Case) -> Iterator[Limit]:
+    """Limits on the days that start a run describe the allowed patterns exactly.
+
+    See Queyranne and Wolsey (2017), on bounded up and down times. So the solver's bounds are tight.
+    """
+    name, is_off = case.people[0], case.rule.measure == "days_off_in_a_row"
+    works = [formula.works(name, date, shifts) for date, shifts in case.slots.items()]
+    days = [minus(TRUE, day) for day in works] if is_off else works
+    before = 0 if is_off else run_before(formula.week, case)
+    starts = [formula.at_least(minus(day, last), 1) for last, day in itertools.pairwise(works)]
+    if is_off:  # A break starts where work stops, so it needs no variables of its own.
+        starts = [minus(added(s, a), b) for s, a, b in zip(starts, works, works[1:], strict=False)]
+    starts.insert(0, days[0])
+    for at, day in enumerate(days):
+        if case.low:  # A run that starts on the first day may be short.
+            recent = starts[max(1, at - case.low + 1) : at + 1]
+            yield Limit(minus(added(*recent), day), high=0)
+        if (most := case.high) is not None and at + before >= most:
+            recent = starts[max(1, at - most + 1) : at + 1]
+            yield Limit(minus(day, *recent), high=0)
+
+
+def _rest(formula: Formula, case: Case) -> Iterator[Limit]:
+    week, date, rest = formula.week, case.period.date, (case.low or 0) * MINUTE
+    person = week.employees[name := case.people[0]]
+    times = {shift: span(week, date, shift) for shift in formula.day(name, date)}
+    if last := person.last_shift_end:
+        too_soon = [shift for shift, (start, _) in times.items() if start - last < rest]
+        yield Limit(formula.works(name, date, too_soon), high=0)
+    for earlier in (date - n * DAY for n in range(1, rest.days + 3)):
+        ends = {s: span(week, earlier, s)[1] for s in formula.day(name, earlier)}
+        near = {
+            shift: frozenset(other for other, end in ends.items() if start - end < rest)
+            for shift, (start, _) in times.items()
+        }
+        for before in dict.fromkeys(filter(None, near.values())) if earlier >= week.start else ():
+            after = formula.works(name, date, [shift for shift in near if near[shift] >= before])
+            yield Limit(added(formula.works(name, earlier, sorted(before)), after), high=1)
+    if not person.split_shifts and not formula.is_single(name, date):
+        for first, second in itertools.combinations(sorted(times, key=times.__getitem__), 2):
+            if times[second][0] - times[first][1] < rest:
+                both = (formula.works(name, date, [shift]) for shift in (first, second))
+                yield Limit(added(*both), high=1)
+
+
+def _longest_break(formula: Formula, case: Case) -> Iterator[Limit]:
+    if not (length := case.low):
         return
-    says = f"{person.name} may work at most {amount(most, 'day')} in a row"
-    says += f", and has already worked {before}" if before else ""
-    rule = Rule("consecutive_days", says, f"let {person.name} work more days in a row")
-    for first in range(-min(before, most), week.days - most):
-        dates = week.dates[max(first, 0) : first + most + 1]
-        yield Limit(rule, {Workday(person.name, date): 1 for date in dates}, high=len(dates) - 1)
+    works = {date: formula.works(case.people[0], date, s) for date, s in case.slots.items()}
+    spans = ([first + n * DAY for n in range(length)] for first in works)
+    free = (minus({}, *map(works.__getitem__, s)) for s in spans if {*s} <= works.keys())
+    yield Limit(added(*(formula.at_least(days, 0) for days in free)), low=1)
+
+
+def _shifts_apart(formula: Formula, case: Case) -> Iterator[Limit]:
+    """The solver chooses who it is that works least."""
+    slots = [(date, shift) for date, shifts in case.slots.items() for shift in shifts]
+    crews = (formula.count(Seat(name, *slot) for name in case.people) for slot in slots)
+    shared = added(*(formula.at_least(crew, len(case.people)) for crew in crews))
+    chosen = [formula.level(1) for _ in case.people[1:]]
+    formula.definitions.append(Limit(added(*chosen), high=1))
+    for name, is_least in zip(case.people, [minus(TRUE, *chosen), *chosen], strict=False):
+        apart = minus(formula.count(Seat(name, *slot) for slot in slots), shared)
+        yield from formula.only_if(is_least, Limit(apart, high=case.high))

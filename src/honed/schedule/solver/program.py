@@ -1,128 +1,112 @@
-"""A CP-SAT model of a week's seats, solved so that the same input gives the same roster."""
+"""Some of a problem's variables as a CP-SAT model, with the others held as they are."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 from ortools.sat.python import cp_model
 
 from honed import HonedError
-from honed.schedule.solver.limits import Limit, Workday
-from honed.schedule.week import Seat, Week
+from honed.schedule.solver.formula import Cost, Limit
+from honed.schedule.solver.problem import MUST, Problem
 
-Expression = Any  # CP-SAT's expressions, or a plain number where no seat is involved.
-Band = tuple[Expression, int, int]
-SMALL_WEEK_SEATS = 1500
-# Local search finds a large week's roster at once or, as a rule, not at all.
-LOCAL_SEARCH_EFFORT = 0.5
+Method = Literal["exact", "local", "mixed"]
 
 
 class OutOfTimeError(HonedError):
     """The solver found neither a roster nor proof that there is none."""
 
     def __init__(self) -> None:
-        super().__init__("The solver ran out of time before it found a roster. Raise --seconds.")
+        super().__init__(
+            "The solver ran out of time before it found a roster. Give it more seconds."
+        )
+
+
+class Answer(NamedTuple):
+    """`proved` means that the values are the best there are or, if None, that there are none."""
+
+    values: dict[int, int] | None
+    proved: bool
+    effort: float
 
 
 class Program:
-    def __init__(self, week: Week, limits: Iterable[Limit]) -> None:
-        self.week, self.model = week, cp_model.CpModel()
-        self.seats = {
-            Seat(name, date, shift.name): self.model.new_bool_var("")
-            for name in week.employees
-            for date, shift in week.slots
-        }
-        self.is_large = len(self.seats) > SMALL_WEEK_SEATS
-        self.proved_best = False
-        self._by_day = defaultdict(list)
-        for seat, variable in self.seats.items():
-            self._by_day[Workday(seat.employee, seat.date)].append(variable)
-        self._workdays: dict[Workday, Expression] = {}
-        for limit in limits:
-            high = cp_model.INT_MAX if limit.high is None else limit.high
-            self.model.add_linear_constraint(self.total(limit.terms), limit.low, high)
+    """Lowers the aim of that `rank`, if any, and lets no earlier aim get worse."""
 
-    def total(self, terms: Mapping[Any, int]) -> Expression:
-        variables = [self._workday(t) if isinstance(t, Workday) else self.seats[t] for t in terms]
-        return cp_model.LinearExpr.weighted_sum(variables, list(terms.values()))
+    def __init__(
+        self, problem: Problem, free: Sequence[int], rank: int = MUST, hinted: bool = True
+    ) -> None:
+        self._model = model = cp_model.CpModel()
+        levels, values = problem.formula.levels, problem.values
+        self._variables = {v: model.new_int_var(0, levels.get(v, 1), "") for v in free}
+        self._hinted, touched = hinted, defaultdict(list)
+        for variable, free_one in self._variables.items():
+            if hinted:
+                model.add_hint(free_one, values[variable])
+            for number in problem.rows_of[variable]:
+                touched[number].append(variable)
+        costs: dict[int, list[Any]] = defaultdict(list)
+        now: dict[int, int] = defaultdict(int)
+        for number, own in touched.items():
+            if (aim := problem.ranks[number]) > rank:
+                continue
+            row, total = problem.rows[number], problem.totals[number]
+            weights = [row.terms[variable] for variable in own]
+            low = high = held = total - sum([row.terms[v] * values[v] for v in own])
+            for variable, weight in zip(own, weights, strict=True):
+                reach = weight * levels.get(variable, 1)
+                low, high = (low, high + reach) if reach > 0 else (low + reach, high)
+            if isinstance(row, Limit) and not row.excess(low) and not row.excess(high):
+                continue
+            free_part = cp_model.LinearExpr.weighted_sum([self._variables[v] for v in own], weights)
+            if isinstance(row, Limit):
+                least = cp_model.INT_MIN if row.low is None else row.low - held
+                most = cp_model.INT_MAX if row.high is None else row.high - held
+                model.add_linear_constraint(free_part, least, most)
+            else:
+                costs[aim].append(self._cost(row, free_part + held, low, high, total))
+                now[aim] += row.at(total)
+        for aim, parts in costs.items():
+            if aim < rank:
+                model.add(cp_model.LinearExpr.sum(parts) <= now[aim])
+        if rank in costs:
+            model.minimize(cp_model.LinearExpr.sum(costs[rank]))
 
-    def count(self, seats: Iterable[Seat]) -> Expression:
-        return self.total({seat: 1 for seat in seats if seat in self.seats})
-
-    def excess(self, *expressions: Expression) -> Expression:
-        """A cost that, once minimised, is the largest of the expressions, or 0."""
-        cost = self.model.new_int_var(0, 10**9, "")
-        for expression in expressions:
-            self.model.add(cost >= expression)
-        return cost
-
-    def solve(self, seconds: float) -> list[Seat] | None:
-        """Any roster, or None if it is proved that there is none."""
-        if self.is_large and (found := self._search(seconds / 2, LOCAL_SEARCH_EFFORT, True)[1]):
-            return found
-        status, roster = self._search(seconds / 2 if self.is_large else seconds, None)
-        if status == cp_model.UNKNOWN:
-            raise OutOfTimeError
-        return roster
-
-    def improve(
-        self, near: Iterable[Seat], cost: Expression, seconds: float, effort: float
-    ) -> list[Seat] | None:
-        """Lower `cost`, and keep it that low from now on. None if no roster was found in time."""
-        self._hint(near)
-        self.model.minimize(cost)
-        status, roster = self._search(seconds, effort)
-        self.proved_best = status == cp_model.OPTIMAL
-        if roster is not None:
-            self.model.add(cost <= round(self._solver.objective_value))
-        return roster
-
-    def confine(
-        self, near: Iterable[Seat], bands: Iterable[Band], seconds: float
-    ) -> list[Seat] | None:
-        """A roster within the bands, which then hold from now on. None if none turns up."""
-        self._hint(near)
-        self.model.clear_objective()  # type: ignore[no-untyped-call]
-        before = self.model.clone()
-        for value, low, high in bands:
-            self.model.add_linear_constraint(value, low, high)
-        _, roster = self._search(seconds, LOCAL_SEARCH_EFFORT, locally=True)
-        if roster is None:
-            self.model = before
-        return roster
-
-    def _hint(self, near: Iterable[Seat]) -> None:
-        taken = set(near)
-        self.model.clear_hints()  # type: ignore[no-untyped-call]
-        for seat, variable in self.seats.items() if taken else ():
-            self.model.add_hint(variable, seat in taken)
-
-    def _search(
-        self, seconds: float, effort: float | None, locally: bool = False
-    ) -> tuple[object, list[Seat] | None]:
+    def solve(
+        self, method: Method, seconds: float, effort: float | None = None, first: bool = False
+    ) -> Answer:
         """`effort` counts the solver's own steps, so unlike seconds it is the same every time."""
-        solver = self._solver = cp_model.CpSolver()
-        solver.parameters.max_time_in_seconds = max(seconds, 0.01)
+        solver = cp_model.CpSolver()
+        settings = solver.parameters
+        settings.max_time_in_seconds = max(seconds, 0.01)
         if effort is not None:
-            solver.parameters.max_deterministic_time = effort
-        if self.is_large:
-            solver.parameters.num_workers = 1 if locally else 8
-            solver.parameters.use_ls_only = locally
-            solver.parameters.interleave_search = not locally  # The repeatable way to use several.
-            solver.parameters.cp_model_probing_level = solver.parameters.symmetry_level = 0
-            solver.parameters.max_presolve_iterations = 1
-        else:
-            solver.parameters.num_workers = 1
-            solver.parameters.linearization_level = 2
-        status = solver.solve(self.model)
+            settings.max_deterministic_time = effort
+        settings.stop_after_first_solution = first
+        settings.num_workers = 8 if method == "mixed" else 1
+        settings.interleave_search = method == "mixed"  # The repeatable way to use several.
+        settings.use_ls_only = method == "local"
+        settings.max_presolve_iterations = 1
+        settings.cp_model_probing_level = settings.symmetry_level = 0
+        if method == "exact":  # The model is small and tight, so the time goes to its relaxation.
+            settings.linearization_level = 2
+            settings.add_lp_constraints_lazily = False
+            settings.search_branching = cp_model.LP_SEARCH
+        status = solver.solve(self._model)
         if status == cp_model.MODEL_INVALID:
-            raise RuntimeError(self.model.validate())
-        if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            return status, None
-        return status, [seat for seat, variable in self.seats.items() if solver.value(variable)]
+            raise RuntimeError(self._model.validate())
+        values = None
+        if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            values = dict(zip(self._variables, solver.response_proto.solution, strict=False))
+        proved = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
+        return Answer(values, proved, solver.response_proto.deterministic_time)
 
-    def _workday(self, day: Workday) -> Expression:
-        if day not in self._workdays:
-            self._workdays[day] = self.model.new_bool_var("")
-            self.model.add_max_equality(self._workdays[day], [0, *self._by_day[day]])
-        return self._workdays[day]
+    def _cost(self, cost: Cost, total: Any, low: int, high: int, now: int) -> Any:
+        for slope, base in (*cost.lines, (0, 0)):
+            if all(cost.weight * (slope * end + base) == cost.at(end) for end in (low, high)):
+                return cost.weight * (slope * total + base)  # One line is highest all the way.
+        height = self._model.new_int_var(0, max(cost.at(low), cost.at(high)) // cost.weight, "")
+        if self._hinted:
+            self._model.add_hint(height, cost.at(now) // cost.weight)
+        for slope, base in cost.lines:
+            self._model.add(height >= slope * total + base)
+        return cost.weight * height

@@ -1,35 +1,56 @@
 """Finds the best roster for a week, or the best there is when none is valid."""
 
-import datetime as dt
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from honed.schedule.solver import costs
-from honed.schedule.solver.limits import Limit, Rule, Workday, limits_of
-from honed.schedule.solver.program import Expression, OutOfTimeError, Program
-from honed.schedule.week import Seat, Week
-from honed.schedule.wishes.wish import Wish
+from honed.schedule.rules.builtin import musts, no_overlap
+from honed.schedule.rules.cases import Case, cases
+from honed.schedule.rules.rule import Rule, is_shared
+from honed.schedule.solver import costs, neighbourhoods
+from honed.schedule.solver.formula import Cost, Formula, Limit, priced
+from honed.schedule.solver.limits import limits_of
+from honed.schedule.solver.neighbourhoods import Pace
+from honed.schedule.solver.problem import MUST, Problem
+from honed.schedule.solver.program import Answer, OutOfTimeError, Program
+from honed.schedule.week import Seat, Slot, Week
 
+Compiled = list[tuple[Case, list[Limit]]]
+
+SMALL_WEEK_SEATS = 1500
+# Keeping one wish whole outweighs coming a little nearer on several.
+WHOLE_WISH = 5
 # What an impossible week gives up, and how dearly. Nobody's rest or time off is among it.
-GAP_COSTS = {"headcount": 600, "role": 900, "min_hours": 1}
-# The solver's steps for each second allowed. On a slow machine they take about half of it.
+GAP_COSTS = {"headcount": 600, "role": 900, "min_hours": 1, "pinned": 10_000}
+OTHER_GAP_COST = 480
+# The solver's steps for each second allowed, for an aim in a small week.
 EFFORT_PER_SECOND = 0.1
 FAIRNESS_EFFORT_PER_SEAT = 0.0005
+# And in a large one: for a turn of neighbourhood search, and for all that share the work.
+TURN_EFFORT, FAIRNESS_TURN_EFFORT, FAIRNESS_EFFORT_PER_SECOND = 0.3, 0.03, 0.05
+# Local search finds a large week's roster at once or, as a rule, not at all.
+LOCAL_SEARCH_EFFORT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """`published` is a roster to stay near. Its `pinned` seats and its days before `since` stay."""
+    """`published` is a roster to stay near, and its slots that are `over` stay as they are.
+
+    Each of `wishes` is the rules of one wish. It costs 1 for each unit by which it is
+    missed, and `whole_wish` for being missed at all. With `wishes_first`, wishes may cost changes.
+    `hours` are what some people should get in place of a fair share.
+    """
 
     week: Week
     seconds: float
-    wishes: Sequence[Wish] = ()
+    wishes: Sequence[Sequence[Rule]] = ()
+    whole_wish: int = WHOLE_WISH
+    hours: Mapping[str, float] = field(default_factory=dict)
     published: Sequence[Seat] = ()
+    wishes_first: bool = False
     pinned: Sequence[Seat] = ()
-    absent: Sequence[tuple[str, dt.date]] = ()
-    since: dt.date = dt.date.min
+    over: frozenset[Slot] = frozenset()
     _started: float = field(default_factory=time.monotonic, init=False)
 
     @property
@@ -37,104 +58,148 @@ class Search:
         return self._started + self.seconds - time.monotonic()
 
     @property
-    def effort(self) -> float:
-        return EFFORT_PER_SECOND * self.seconds
+    def past(self) -> list[Seat]:
+        return [seat for seat in self.published if seat[1:] in self.over]
+
+    @property
+    def own_musts(self) -> list[Rule]:
+        """Those that the week doesn't hold: wishes that were made musts, and pins."""
+        pins = (seat for seat in self.pinned if self.week.shifts[seat.shift].heads(seat.date)[1])
+        return [r for wish in self.wishes for r in wish if r.must] + list(map(self._pin, pins))
 
     def restarted(self) -> "Search":
         """With all of its seconds left."""
         return replace(self)
 
-    def limits(self) -> list[Limit]:
-        week, published = self.week, set(self.published)
-        past: dict[Seat | Workday, bool] = {}
-        for name in week.employees:
-            for date, shift in (slot for slot in week.slots if slot[0] < self.since):
-                worked = past[Seat(name, date, shift.name)] = (name, date, shift.name) in published
-                past[Workday(name, date)] = worked or past.get(Workday(name, date), False)
-        limits = [rest for limit in limits_of(week) if (rest := _still_open(limit, past))]
-        for seat in self.pinned:
-            if seat.date >= self.since and week.shifts[seat.shift].need.get(seat.date):
-                name, place = seat.employee, week.slot(seat.date, seat.shift)
-                rule = Rule("pinned", f"{name} is pinned to {place}", f"unpin {name} from {place}")
-                limits.append(Limit(rule, {seat: 1}, 1))
-        for name, date in self.absent:
-            if date >= self.since:  # With no cure, since an absence is not the manager's to bend.
-                rule = Rule("absent", f"{name} is absent on {week.day(date)}", "")
-                seats = (Seat(name, day, shift.name) for day, shift in week.slots if day == date)
-                limits.append(Limit(rule, dict.fromkeys(seats, 1), high=0))
-        return limits
+    def compiled(self, strict: bool) -> tuple[Formula, Compiled]:
+        """Without `strict`, any of the limits can be left out or bent."""
+        rules = musts(self.week) + self.own_musts
+        rules += [] if strict else map(no_overlap, self.week.employees)
+        hard = cases(self.week, rules)
+        formula = Formula(self.week, self.over, self.past, hard if strict else ())
+        found = ((case, limits_of(formula, case)) for case in hard)
+        return formula, [(case, limits) for case, limits in found if limits]
 
     def is_solvable(self) -> bool:
+        formula, compiled = self.compiled(strict=True)
         try:
-            return Program(self.week, self.limits()).solve(self.seconds_left) is not None
+            return self.satisfy(Problem(formula, flat(compiled)), self.seconds_left)
         except OutOfTimeError:
             return False
 
     def best(self, *, add: Sequence[Seat] = (), remove: Sequence[Seat] = ()) -> list[Seat] | None:
         """None if no roster is valid. `add` and `remove` are granted as far as the rules allow."""
-        program = Program(self.week, self.limits())
-        roster = program.solve(self.seconds_left)
-        if roster is None:
-            return None
-        asked = costs.changes(program, add) + program.count(remove) if add or remove else 0
-        return self._polish(program, roster, asked)
+        formula, compiled = self.compiled(strict=True)
+        asked = [*costs.given_up(formula, add), Cost(formula.count(remove), [(1, 0)])]
+        aims = self._aims(formula, asked)
+        problem = Problem(formula, flat(compiled), self.published)
+        ranks = [problem.add(aim) for aim in aims]
+        if is_large(problem) and all(_is_personal(case) for case, _ in compiled):
+            found = self._one_by_one(problem, min(ranks, default=MUST))
+        else:
+            found = self.satisfy(problem, self.seconds_left)
+        return self._polish(problem, ranks) if found else None
 
     def with_gaps(self) -> list[Seat]:
-        """A roster that leaves seats empty, or people short of hours, and breaks nothing else."""
-        limits = self.limits()
-        program = Program(self.week, [replace(limit, low=0) for limit in limits])
-        gaps = sum(
-            GAP_COSTS.get(limit.rule.name, 10_000)
-            * program.excess(limit.low - program.total(limit.terms))
-            for limit in limits
-            if limit.low
-        )
-        return self._polish(program, [], gaps)
+        """A roster that falls short of some minimums, such as head counts, and breaks no more."""
+        formula, compiled = self.compiled(strict=True)
+        empty, kept, gaps = Problem(formula, ()), [], []
+        for case, limit in ((case, limit) for case, limits in compiled for limit in limits):
+            terms, low, high = limit
+            if limit.excess(total := empty.total(terms)):
+                other = max(1, OTHER_GAP_COST * costs.miss_weight(case.rule) // costs.ONE_MISS)
+                gaps.append(priced(limit, GAP_COSTS.get(case.rule.name, other)))
+                low, high = (None, high) if low is not None and total < low else (low, None)
+            kept.append(Limit(terms, low, high))
+        aims = self._aims(formula, gaps)
+        problem = Problem(formula, kept, self.published)
+        ranks = [problem.add(aim) for aim in aims]
+        self.satisfy(problem, self.seconds_left)
+        return self._polish(problem, ranks)
 
-    def minimise(self, program: Program, cost: Expression, near: Sequence[Seat]) -> list[Seat]:
-        roster = program.improve(near, cost, self.seconds_left, self.effort)
-        if roster is None:
-            raise OutOfTimeError
-        if not program.proved_best:
-            logging.getLogger("honed").warning("More --seconds may give a better result.")
-        return roster
+    def satisfy(self, problem: Problem, seconds: float) -> bool:
+        """Finds values that keep the limits. False if it is proved that there are none."""
+        fixed = (row for row in problem.aims[MUST] if not any(problem.rows[row].terms))
+        if any(map(problem.cost, fixed)):
+            return False
+        program = Program(problem, _everything(problem), hinted=any(problem.values[1:]))
+        if not is_large(problem):
+            return _settled(problem, program.solve("exact", seconds))
+        answer = program.solve("local", seconds / 2, LOCAL_SEARCH_EFFORT)
+        return _settled(problem, answer if answer.proved else program.solve("mixed", seconds / 2))
 
-    def _polish(self, program: Program, roster: list[Seat], first: Expression) -> list[Seat]:
+    def minimise(self, problem: Problem, rank: int) -> None:
+        """A small week is searched whole first, which as a rule settles it."""
+        if not is_large(problem) and self._whole(problem, rank, EFFORT_PER_SECOND * self.seconds):
+            return
+        deadline = self._started + self.seconds
+        if not neighbourhoods.improve(problem, rank, deadline, Pace(TURN_EFFORT, self.seconds)):
+            logging.getLogger("honed").warning("More seconds may give a better result.")
+
+    def _aims(self, formula: Formula, first: Iterable[Cost]) -> list[list[Cost]]:
+        coming = [seat for seat in self.published if seat[1:] not in self.over]
+        changes = costs.changes(formula, coming) if coming else ()
+        wished = costs.disappointment(formula, self.wishes, self.whole_wish)
+        aims = (first, wished, changes) if self.wishes_first else (first, changes, wished)
+        return [kept for aim in aims if (kept := list(filter(costs.is_variable, aim)))]
+
+    def _polish(self, problem: Problem, ranks: Iterable[int]) -> list[Seat]:
         """Each aim is settled before the next, so a later one never costs an earlier one."""
-        past = [seat for seat in self.published if seat.date < self.since]
-        for seat, variable in program.seats.items():
-            if seat.date < self.since:  # No limit mentions these any more, but fairness does.
-                program.model.add(variable == (seat in past))
-        if not isinstance(first, int):
-            roster = self.minimise(program, first, self.published)
-        if self.published:
-            roster = self.minimise(program, costs.changes(program, self.published), self.published)
-        wished = costs.disappointment(program, self.wishes)
-        if not isinstance(wished, int):
-            roster = self.minimise(program, wished, roster)
-        return past + [seat for seat in self._share(program, roster) if seat.date >= self.since]
+        for rank in ranks:
+            self.minimise(problem, rank)
+        if self.seconds_left > 0:
+            unfair = costs.unfairness(problem.formula, self.hours)
+            rank = problem.add(list(filter(costs.is_variable, unfair)))
+            if is_large(problem):
+                pace = Pace(
+                    FAIRNESS_TURN_EFFORT, self.seconds, FAIRNESS_EFFORT_PER_SECOND * self.seconds
+                )
+                neighbourhoods.improve(problem, rank, self._started + self.seconds, pace)
+            else:
+                effort = FAIRNESS_EFFORT_PER_SEAT * len(problem.formula.seats)
+                self._whole(problem, rank, min(EFFORT_PER_SECOND * self.seconds, effort))
+        return self.past + problem.roster
 
-    def _share(self, program: Program, roster: list[Seat]) -> list[Seat]:
-        if not program.is_large:
-            effort = min(self.effort, FAIRNESS_EFFORT_PER_SEAT * len(program.seats))
-            unfair = costs.unfairness(program, self.wishes)
-            return program.improve(roster, unfair, self.seconds_left, effort) or roster
-        # At this size minimising gets nowhere in the time, while narrowing bands is quick.
-        hours = (costs.hour_bands(program, self.wishes, shifts) for shifts in (3, 1.5, 1, 0.5))
-        weekends = (costs.weekend_bands(program, shifts) for shifts in (3, 1, 0))
-        for narrowing in () if self.published else (hours, weekends):
-            for bands in narrowing:
-                if not (fairer := program.confine(roster, bands, self.seconds_left)):
-                    break
-                roster = fairer
-        return roster
+    def _whole(self, problem: Problem, rank: int, effort: float) -> bool:
+        program = Program(problem, _everything(problem), rank)
+        values, proved, _ = program.solve("exact", self.seconds_left, effort)
+        problem.consider(values or {})
+        return proved
+
+    def _one_by_one(self, problem: Problem, rank: int) -> bool:
+        """Where no must ties people together, a first roster is made one person at a time."""
+        for name in self.week.employees:
+            own = (v for date in self.week.dates for v in problem.formula.day(name, date).values())
+            program = Program(problem, problem.freed(own), rank, hinted=False)
+            if not _settled(problem, program.solve("exact", self.seconds_left, first=True)):
+                return False
+        return not any(map(problem.cost, problem.aims[MUST]))
+
+    def _pin(self, seat: Seat) -> Rule:
+        name, date, shift = seat
+        text = f"{name} is pinned to {self.week.slot(date, shift)}"
+        where = Rule(who=(name,), dates=(date,), shifts=(shift,), per="shift", at_least=1)
+        return replace(where, must=True, name="pinned", text=text)
 
 
-def _still_open(limit: Limit, past: dict[Seat | Workday, bool]) -> Limit | None:
-    """What is left of a limit once the past is counted. What the past has broken stays broken."""
-    terms = {term: weight for term, weight in limit.terms.items() if term not in past}
-    if len(terms) == len(limit.terms):
-        return limit
-    used = sum(weight for term, weight in limit.terms.items() if past.get(term))
-    high = None if limit.high is None else max(0, limit.high - used)
-    return Limit(limit.rule, terms, max(0, limit.low - used), high) if terms else None
+def flat(compiled: Compiled) -> list[Limit]:
+    return [limit for _, limits in compiled for limit in limits]
+
+
+def is_large(problem: Problem) -> bool:
+    return len(problem.formula.seats) > SMALL_WEEK_SEATS
+
+
+def _is_personal(case: Case) -> bool:
+    return not (is_shared(case.rule) or case.rule.than or case.condition)
+
+
+def _everything(problem: Problem) -> range:
+    return range(1, problem.formula.size)
+
+
+def _settled(problem: Problem, answer: Answer) -> bool:
+    if answer.values is None and not answer.proved:
+        raise OutOfTimeError
+    problem.take(answer.values or {})
+    return answer.values is not None

@@ -1,8 +1,8 @@
-"""The two kinds of wish that change how many people a week needs."""
+"""The two kinds of wish that ask for more people than the store's own head counts."""
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from honed.schedule.clock import Window
@@ -10,70 +10,74 @@ from honed.schedule.week import Seat, Shift, Week
 from honed.schedule.wishes.wish import Wish
 
 EXTRA_SHIFT = "Extra"
+Heads = Mapping[tuple[dt.date, str], int]
 
 
-def grant_extras(
-    week: Week, wishes: Sequence[Wish], works: Callable[[Week], bool]
-) -> tuple[Week, list[Wish]]:
-    """Amend the week for each wish in turn, where `works` accepts the result.
-
-    A wish that can't be granted whole still gets the days that can be.
-    """
-    granted = []
-    for wish in wishes:
-        if wish.kind in ("extra_shift", "extra_staff"):
-            amended = _amend(week, wish, week.dates)
-            if amended != week and works(amended):
-                week = amended
-                granted.append(wish)
-                continue
-            for date in week.dates if sum(map(wish.is_on, week.dates)) > 1 else ():
-                amended = _amend(week, wish, [date])
-                week = amended if amended.slots != week.slots and works(amended) else week
-    return week, granted
+def extra_slots(week: Week, wish: Wish) -> Heads:
+    """The head counts that a wish asks for."""
+    if not wish.kind.startswith("extra_"):
+        return {}
+    dates = filter(wish.is_on, week.dates)
+    slots = [(date, shift) for date in dates for shift in _targets(week, wish, date)]
+    return {
+        (date, name): wish.count + (week.shifts[name].heads(date)[0] if name in week.shifts else 0)
+        for date, name in slots
+    }
 
 
-def is_staffed(week: Week, roster: Sequence[Seat], amended: Week) -> bool:
-    """Whether the roster has the people for all that `amended` adds to the week."""
-    before = {(date, shift.name): shift.need[date] for date, shift in week.slots}
-    present = Counter(seat[1:] for seat in set(roster))
-    return all(
-        present[date, shift.name] >= shift.need[date]
-        for date, shift in amended.slots
-        if shift.need[date] > before.get((date, shift.name), 0)
+def needing(week: Week, heads: Heads) -> Week:
+    shifts = dict(week.shifts)
+    for (date, name), count in heads.items():
+        shifts[name] = replace(shifts[name], need={**shifts[name].need, date: count})
+    return replace(week, shifts=shifts)
+
+
+def with_room(week: Week, wanted: Week) -> Week:
+    """Each head count as a range, from the week's own up to what is `wanted`."""
+    shifts = {}
+    for name, shift in week.shifts.items():
+        tops = {date: wanted.shifts[name].heads(date)[1] for date in week.dates}
+        more = {date: top for date, top in tops.items() if top > shift.heads(date)[1]}
+        shifts[name] = replace(shift, most={**shift.most, **more})
+    return replace(week, shifts=shifts)
+
+
+def as_staffed(week: Week, wanted: Week, roster: Iterable[Seat]) -> Week:
+    """With as many of the `wanted` people as the roster has."""
+    crews = Counter(seat[1:] for seat in set(roster))
+    heads = {(d, s.name): min(s.heads(d)[0], crews[d, s.name]) for d, s in wanted.slots}
+    return needing(
+        week, {(d, s): n for (d, s), n in heads.items() if n > week.shifts[s].heads(d)[0]}
     )
 
 
-def with_extra_shift(week: Week) -> Week:
-    """The week with a shift named Extra that needs nobody yet: a usual length, around midday."""
+def with_extra_shift(week: Week, hours: Window | None = None) -> Week:
+    """The week with a shift named Extra that needs nobody yet.
+
+    Unless its `hours` are given, it is of a usual length, around midday.
+    """
     if EXTRA_SHIFT in week.shifts:
         return week
     usual = min(_daytime(list(week.shifts.values())), key=lambda s: s.window.end - s.window.start)
     length = usual.window.end - usual.window.start
     start = max(0, (_midday(list(week.shifts.values())) - length // 2) // 30 * 30)
-    extra = replace(
-        usual, name=EXTRA_SHIFT, window=Window(start, start + length), need={}, roles={}
-    )
+    hours = hours or Window(start, start + length)
+    unpaid = usual.unpaid_break_minutes if hours.end - hours.start >= length else 0
+    extra = Shift(name=EXTRA_SHIFT, window=hours, need={}, unpaid_break_minutes=unpaid)
     return replace(week, shifts={**week.shifts, EXTRA_SHIFT: extra})
-
-
-def _amend(week: Week, wish: Wish, dates: Sequence[dt.date]) -> Week:
-    if wish.kind == "extra_shift" and not wish.shifts:
-        week = with_extra_shift(week)
-    shifts = dict(week.shifts)
-    for date in filter(wish.is_on, dates):
-        for name in _targets(week, wish, date):
-            need = {**shifts[name].need, date: shifts[name].need.get(date, 0) + wish.count}
-            shifts[name] = replace(shifts[name], need=need)
-    return replace(week, shifts=shifts)
 
 
 def _targets(week: Week, wish: Wish, date: dt.date) -> Sequence[str]:
     running = [shift for day, shift in week.slots if day == date]
     if wish.shifts:
-        return wish.shifts if wish.days else [s.name for s in running if s.name in wish.shifts]
+        return (
+            wish.shifts
+            if wish.days or wish.dates
+            else [s.name for s in running if s.name in wish.shifts]
+        )
     if wish.kind == "extra_shift":
-        return [EXTRA_SHIFT]
+        hours = with_extra_shift(week, wish.window).shifts[EXTRA_SHIFT].window
+        return [EXTRA_SHIFT] if wish.window in (None, hours) else []
     by_distance = sorted(running, key=lambda s: abs(sum(s.window) / 2 - _midday(running)))
     return [shift.name for shift in by_distance[:1]]
 

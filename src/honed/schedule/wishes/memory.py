@@ -1,7 +1,7 @@
 """A store's standing wishes and corrected readings, kept as examples in its playbook."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import cast
 
@@ -9,8 +9,10 @@ from honed import Agent, Entry, InputError, Model, Playbook, Usage
 from honed.core.entry import plain
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.names import resolve
+from honed.schedule.files.rules import spelled
 from honed.schedule.week import Week
-from honed.schedule.wishes.reader import READINGS, WishReader, as_answer, from_answer
+from honed.schedule.wishes.answers import as_answer, from_answer
+from honed.schedule.wishes.reader import READINGS, WishReader
 from honed.schedule.wishes.wish import KINDS, Kind, Wish
 
 CORRECTED, STANDING = READINGS
@@ -22,31 +24,53 @@ async def gather(
     playbook: Playbook,
     model: Model | str | None,
     remember: bool,
+    standing: bool = True,
 ) -> tuple[list[Wish], Usage]:
     """The standing wishes and the given ones, read. A known wording needs no model."""
     known, usage = _entries(playbook), Usage()
-    found = {key: _recalled(entry) for key, entry in known.items() if entry.section == STANDING}
-    for wish in wishes:
-        if isinstance(wish, Wish):
+    found = {
+        key: _recalled(entry)
+        for key, entry in known.items()
+        if standing and entry.section == STANDING
+    }
+    for given in wishes:
+        wish = Wish(given) if isinstance(given, str) else given
+        # A must that nobody has read yet is read like any wish, since code has to check it.
+        if not isinstance(given, str) and (wish.kind != "free_text" or not wish.must):
             wish = vetted(week, wish)
-        elif not wish.strip():
+        elif not wish.text.strip():
             raise InputError("A wish is empty. Write what you would like, or leave it out.")
-        elif plain(wish) in known:
-            wish = replace(_recalled(known[plain(wish)]), text=wish)
         else:
-            reader = Agent(
-                "", choices=(), playbook=playbook, model=model, generator=WishReader(week)
-            )
-            run = await reader.arun(wish)
-            wish, usage = replace(from_answer(wish, run.answer), read_by="model"), usage + run.usage
+            read, used = await _read(week, wish.text, known, playbook, model)
+            wish = _checkable(replace(read, must=read.must or wish.must))
+            usage += used
         found[plain(wish.text)] = wish
         if remember:
             _keep(playbook, wish, STANDING)
     return [wish for wish in found.values() if _still_applies(week, wish)], usage
 
 
+async def _read(
+    week: Week, text: str, known: Mapping[str, Entry], playbook: Playbook, model: Model | str | None
+) -> tuple[Wish, Usage]:
+    if plain(text) in known:
+        return replace(_recalled(known[plain(text)]), text=text), Usage()
+    reader = Agent("", choices=(), playbook=playbook, model=model, generator=WishReader(week))
+    run = await reader.arun(text)
+    return replace(from_answer(text, run.answer), read_by="model"), run.usage
+
+
+def _checkable(wish: Wish) -> Wish:
+    if wish.must and wish.kind == "free_text":
+        raise InputError(
+            f"{wish.text!r} can't be a must, since code can't check it. "
+            f"{wish.question or 'Say it another way, or write it as a rule.'}"
+        )
+    return wish
+
+
 def correct(week: Week, wish: Wish, playbook: Playbook) -> Wish:
-    wish = vetted(week, wish)
+    wish = _checkable(vetted(week, wish))
     earlier = _entries(playbook).get(plain(wish.text))
     _keep(playbook, wish, earlier.section if earlier else CORRECTED)
     return wish
@@ -66,7 +90,10 @@ def vetted(week: Week, wish: Wish) -> Wish:
         employees=tuple(resolve(name, week.employees, "person", place) for name in wish.employees),
         days=tuple(resolve(day[:3], WEEKDAYS, "day", place) for day in wish.days),
         shifts=tuple(resolve(name, week.shifts, "shift", place) for name in wish.shifts),
+        rules=tuple(spelled(week, rule, place) for rule in wish.rules),
     )
+    if wish.rules and wish.kind != "rule":
+        raise InputError(f"{place}: only the kind rule takes rules.")
     if wish.lacks:
         raise InputError(f"{place}: the kind {wish.kind} needs {wish.lacks}.")
     return wish
@@ -90,14 +117,17 @@ def _recalled(entry: Entry) -> Wish:
         return replace(from_answer(entry.text, entry.answer or ""), read_by="playbook")
     except ValueError:
         raise InputError(
-            f"The playbook's entry {entry.id} is no reading of a wish. "
-            f"Remove it with `honed playbook retire {entry.id}`."
+            f"The playbook's entry {entry.id} is no reading of a wish. Retire it."
         ) from None
 
 
 def _still_applies(week: Week, wish: Wish) -> bool:
-    gone = [name for name in wish.employees if name not in week.employees]
-    gone += [name for name in wish.shifts if name not in week.shifts]
+    rules = [part for rule in wish.rules for part in (rule, rule.only_if) if part]
+    people = [*wish.employees, *(name for rule in rules for name in (*rule.who, *rule.than))]
+    shifts = [*wish.shifts, *(name for rule in rules for name in (*rule.shifts, *rule.then))]
+    gone = [n for n in people if n not in week.employees] + [
+        s for s in shifts if s not in week.shifts
+    ]
     if gone:
         logging.getLogger("honed").warning("Left out %r: this week has no %r.", wish.text, gone[0])
     return not gone

@@ -1,15 +1,15 @@
 """A model reads a wish into a kind that code can check, and code vets the reading."""
 
 import difflib
-import json
 import re
 from dataclasses import replace
 from typing import Any
 
 from honed import Attempt, Draft, Request
-from honed.core.prompts import Shape, closed_object, render
+from honed.core.prompts import closed_object, render
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.week import Week
+from honed.schedule.wishes.answers import as_answer, from_answer
 from honed.schedule.wishes.wish import KINDS, Kind, Wish
 
 STRANGER = "someone else"
@@ -47,34 +47,6 @@ _WORKED: tuple[tuple[str, Kind, list[str], list[str], list[str]], ...] = (
 )
 
 
-class Reading(Shape):
-    kind: Kind
-    employees: list[str]
-    days: list[str]
-    shifts: list[str]
-    count: int = 1
-
-
-def as_answer(wish: Wish) -> str:
-    """A reading as the model writes it, and as the playbook keeps it."""
-    fields = {
-        "kind": wish.kind,
-        "employees": wish.employees,
-        "days": wish.days,
-        "shifts": wish.shifts,
-    }
-    return json.dumps(
-        fields | ({"count": wish.count} if wish.count != 1 else {}), ensure_ascii=False
-    )
-
-
-def from_answer(text: str, answer: str) -> Wish:
-    read = Reading.read(answer)
-    people, shifts = tuple(dict.fromkeys(read.employees)), tuple(dict.fromkeys(read.shifts))
-    days = tuple(day for day in WEEKDAYS if day in map(str.lower, read.days))
-    return Wish(text, read.kind, people, days, shifts, count=read.count)
-
-
 class WishReader:
     """The generator of an agent whose task is the wish's text."""
 
@@ -97,7 +69,9 @@ class WishReader:
             schema=self._schema(),
         )
         wish = await attempt.ask(request, lambda reply: from_answer(text, reply))
-        return Draft(as_answer(self._vet(wish)))
+        return Draft(
+            as_answer(self._vet(Wish(text, wish.kind, wish.employees, wish.days, wish.shifts)))
+        )
 
     def _worked(self) -> list[tuple[str, str]]:
         by_day = sorted(
@@ -115,7 +89,7 @@ class WishReader:
             return {"type": "array", "items": {"type": "string", "enum": values}}
 
         return closed_object(
-            kind={"type": "string", "enum": list(KINDS)},
+            kind={"type": "string", "enum": list(KINDS[:-1])},
             employees=some_of([*self._week.employees, STRANGER]),
             days=some_of(list(WEEKDAYS)),
             shifts=some_of(list(self._week.shifts)),

@@ -8,6 +8,7 @@ from typing import Any
 
 from honed import InputError, ModelError
 from honed.schedule import Schedule, Scheduler, Seat, Week, Wish, sick_call
+from honed.schedule.rules.checker import Checker
 from honed.schedule.wishes.demand import with_extra_shift
 from honed.web.pages import Visit
 from honed.web.rota.saved import Outcomes, Rota
@@ -49,7 +50,7 @@ class Changes:
         kept = [*rota.pinned, *(seat for seat in before if seat.date < since)]
         result = self.scheduler.solve(self.week, rota.wishes, absent=rota.absent, pinned=kept)
         if since > self.week.start:
-            moved = sick_call.changes(with_extra_shift(result.week), before, result.seats)
+            moved = sick_call.changes(Checker(with_extra_shift(result.week)), before, result.seats)
             result = replace(result, changes=tuple(moved))
         solved = self._with_result(result, kept, tell_moves=since > self.week.start)
         return replace(solved, edited=rota.edited and bool(kept))

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from honed import HonedError, StaleError
 from honed.schedule import Schedule, Scheduler, Week, save
 from honed.schedule.clock import DAY_NAMES, WEEKDAYS
-from honed.schedule.rules.checker import fitting_shifts
+from honed.schedule.rules.openings import fitting_shifts
 from honed.schedule.sequel import repeated
 from honed.schedule.wishes.demand import with_extra_shift
 from honed.web.pages import Visit, get, go, post

@@ -1,0 +1,129 @@
+"""The options that the `honed schedule` commands share, and what they are read into."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from honed.cli import build
+from honed.cli.options import FILE, Options, together
+from honed.core.errors import InputError
+
+if TYPE_CHECKING:
+    import datetime as dt
+
+    from honed.schedule import Scheduler, Seat, Week, Wish
+
+week_options = together(
+    click.argument("store_file", metavar="STORE", type=FILE),
+    click.option(
+        "--availability", type=FILE, metavar="SHEET", help="Who can work when: CSV or xlsx."
+    ),
+    click.option(
+        "--means",
+        metavar="MARK=off|any",
+        multiple=True,
+        help="What a mark in that sheet means, such as x=off or blank=any.",
+    ),
+    click.option(
+        "--previous",
+        type=FILE,
+        metavar="ROSTER",
+        multiple=True,
+        help="Last week's roster. Give earlier ones too, for fairness and averages.",
+    ),
+)
+roster_options = together(
+    click.option("--wish", "wishes", metavar="TEXT", multiple=True, help="A wish, in plain words."),
+    click.option(
+        "--must",
+        "musts",
+        metavar="TEXT",
+        multiple=True,
+        help="A rule in plain words, which a valid roster keeps.",
+    ),
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        type=FILE,
+        metavar="FILE",
+        multiple=True,
+        help="Save as .csv, .xlsx, .html or .ics; or name a folder, for a calendar each.",
+    ),
+)
+absent_option = click.option(
+    "--absent", metavar="NAME:DATE", multiple=True, help="Who can't come, and when."
+)
+seconds_option = click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    default=30,
+    metavar="N",
+    help="The longest that the solver may search (default 30).",
+)
+
+
+def week_from(options: Options) -> "Week":
+    from honed.schedule import read_week
+    from honed.schedule.output.writing import vet_target
+
+    sources = [options[name].resolve() for name in ("store_file", "availability") if options[name]]
+    for path in options.get("outputs", ()):
+        vet_target(path)
+        if path.resolve() in sources:
+            raise InputError(f"{path} is one of the store's own files. Name another to save to.")
+    pairs = [pair.rpartition("=") for pair in options["means"]]
+    if not all(mark for mark, _, _ in pairs):
+        raise InputError("Write --means as MARK=off or MARK=any, such as x=off.")
+    return read_week(
+        options["store_file"],
+        availability=options["availability"],
+        previous=options["previous"],
+        meanings={mark: meaning for mark, _, meaning in pairs},
+    )
+
+
+def roster_from(path: Path, options: Options) -> tuple["Week", list["Seat"]]:
+    from honed.schedule.files.rosters import read_marks
+
+    week = week_from(options)
+    seats, absences = read_marks(path, week)
+    return replace(week, absences=absences), seats
+
+
+def wishes_from(options: Options) -> list["Wish | str"]:
+    from honed.schedule import Wish
+
+    return [*options["wishes"], *(Wish(text, must=True) for text in options["musts"])]
+
+
+def scheduler_from(options: Options) -> "Scheduler":
+    from honed.schedule import Scheduler
+
+    book = build.open_playbook(options)
+    return Scheduler(playbook=book, seconds=options.get("seconds", 30), **build.models(options))
+
+
+def absences_from(week: "Week", options: Options) -> list[tuple[str, "dt.date"]]:
+    return [person_and_day(week, absence, "--absent") for absence in options["absent"]]
+
+
+def person_and_day(week: "Week", text: str, flag: str) -> tuple[str, "dt.date"]:
+    from honed.schedule.files.names import resolve
+
+    name, _, day = text.rpartition(":")
+    if not name:
+        raise InputError(
+            f"Write {flag} as NAME:DATE, such as {next(iter(week.employees))}:{week.start}."
+        )
+    return resolve(name, week.employees, "person", flag), one_day(week, day, flag)
+
+
+def one_day(week: "Week", text: str, flag: str) -> "dt.date":
+    from honed.schedule.files.tables import at
+    from honed.schedule.files.times import one_date
+
+    with at(flag):
+        return one_date(text, week.dates)

@@ -1,0 +1,141 @@
+"""Measures a roster against a rule's cases. It shares no counting with the solver."""
+
+import datetime as dt
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from honed.schedule.hours import DAY, MINUTE, paid_minutes, span
+from honed.schedule.rules.cases import Case, run_before
+from honed.schedule.rules.rule import RUNS
+from honed.schedule.wages import cents
+from honed.schedule.week import Seat, Week
+
+
+class Finding(NamedTuple):
+    """A value of a case's measure, with the seats or the run of dates that it comes from."""
+
+    case: Case
+    value: int
+    seats: Sequence[Seat] = ()
+    dates: Sequence[dt.date] = ()
+
+    @property
+    def excess(self) -> int:
+        """How far it is above its bounds or, if negative, below them."""
+        low, high = self.case.low, self.case.high
+        if high is not None and self.value > high:
+            return self.value - high
+        return 0 if low is None else min(0, self.value - low)
+
+
+class Tally:
+    """A roster, and the weeks before it, ready to be counted."""
+
+    def __init__(self, week: Week, roster: Iterable[Seat]) -> None:
+        self.week = week
+        self._days: dict[tuple[str, dt.date], list[Seat]] = defaultdict(list)
+        self._crews: dict[tuple[dt.date, str], list[Seat]] = defaultdict(list)
+        for seat in sorted({*week.earlier, *roster}):
+            self._days[seat[:2]].append(seat)
+            self._crews[seat[1:]].append(seat)
+
+    def misses(self, cases: Iterable[Case]) -> Iterator[Finding]:
+        for case in cases:
+            if not case.condition or not any(self.misses([case.condition])):
+                yield from (finding for finding in self._findings(case) if finding.excess)
+
+    def crew(self, date: dt.date, shift: str) -> list[Seat]:
+        return self._crews.get((date, shift), [])
+
+    def seats(self, case: Case, people: Sequence[str]) -> list[Seat]:
+        if len(people) == 1:
+            days = ((self._days.get((people[0], d), ()), s) for d, s in case.slots.items())
+            return [seat for own, shifts in days for seat in own if seat.shift in shifts]
+        crews = (self.crew(date, s) for date, shifts in case.slots.items() for s in shifts)
+        return [seat for crew in crews for seat in crew if seat.employee in people]
+
+    def totals(self, case: Case, people: Sequence[str]) -> dict[str, int]:
+        own: dict[str, list[Seat]] = {name: [] for name in people}
+        for seat in self.seats(case, people):
+            own[seat.employee].append(seat)
+        return {name: self._total(case, seats) for name, seats in own.items()}
+
+    def _findings(self, case: Case) -> Iterable[Finding]:
+        rule, seats = case.rule, self.seats(case, case.people)
+        if rule.measure in RUNS:
+            return self._runs(case, seats)
+        if rule.measure == "rest":
+            return self._rests(case, seats)
+        if rule.measure == "shifts_apart":
+            return [self._apart(case, seats)]
+        totals = self.totals(case, case.people).values()
+        if rule.within is not None:
+            return [Finding(case, max(totals, default=0) - min(totals, default=0), seats)]
+        return [Finding(case, sum(totals) - sum(self.totals(case, rule.than).values()), seats)]
+
+    def _total(self, case: Case, seats: list[Seat]) -> int:
+        """For one person."""
+        match case.rule.measure:
+            case "people":
+                return bool(seats)
+            case "hours":
+                return sum(paid_minutes(self.week, *seat[1:]) for seat in seats)
+            case "cost":
+                return sum(cents(self.week, seat) for seat in seats)
+            case "days":
+                return len({seat.date for seat in seats})
+            case "days_off":
+                return len(case.slots) - len({seat.date for seat in seats})
+            case "weekends":
+                return len({s.date.isocalendar()[:2] for s in seats if s.date.weekday() >= 5})
+            case "kinds_of_shift":
+                return len({seat.shift for seat in seats})
+            case "sequence":
+                after = (s for x in seats for s in self._days.get((x.employee, x.date + DAY), ()))
+                return len({seat.date for seat in after if seat.shift in case.rule.then})
+            case "longest_break":
+                off = sorted({*case.slots} - {seat.date for seat in seats})
+                return max(map(len, _in_a_row(off)), default=0)
+        return len(seats)
+
+    def _runs(self, case: Case, seats: list[Seat]) -> Iterator[Finding]:
+        week, worked = self.week, {seat.date for seat in seats}
+        if case.rule.measure == "days_off_in_a_row":
+            dates = {*week.dates} - worked
+        else:
+            dates = worked | {week.start - (n + 1) * DAY for n in range(run_before(week, case))}
+        for run in (run for run in _in_a_row(sorted(dates)) if run[-1] >= week.start):
+            # A run at either end may go on beyond the rota, so it is never too short.
+            inside = week.start < run[0] and run[-1] < week.dates[-1]
+            yield Finding(case if inside else case._replace(low=None), len(run), dates=run)
+
+    def _rests(self, case: Case, seats: list[Seat]) -> Iterator[Finding]:
+        week, person = self.week, self.week.employees[case.people[0]]
+        for seat in seats:
+            start, _ = span(week, *seat[1:])
+            days = (date for date in week.dates if date <= seat.date)
+            ends = [
+                span(week, *other[1:])[1]
+                for date in days
+                for other in self._days.get((person.name, date), ())
+                if (span(week, *other[1:]), other) < (span(week, *seat[1:]), seat)
+                and not (person.split_shifts and date == seat.date)
+            ]
+            if ends := ends + [end for end in [person.last_shift_end] if end]:
+                yield Finding(case, (start - max(ends)) // MINUTE, [seat])
+
+    def _apart(self, case: Case, seats: list[Seat]) -> Finding:
+        own = [[seat for seat in seats if seat.employee == name] for name in case.people]
+        apart = [
+            seat
+            for seat in min(own, key=len, default=[])
+            if any(seat._replace(employee=name) not in seats for name in case.people)
+        ]
+        return Finding(case, len(apart), apart)
+
+
+def _in_a_row(dates: Sequence[dt.date]) -> list[list[dt.date]]:
+    runs = itertools.groupby(enumerate(dates), lambda pair: pair[1] - pair[0] * DAY)
+    return [[date for _, date in run] for _, run in runs]

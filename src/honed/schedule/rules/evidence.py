@@ -1,0 +1,184 @@
+"""Says what a roster does against a rule, and what an exception for it would allow."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+from honed.schedule.hours import MINUTE, span
+from honed.schedule.rules.cases import SCALE, Case, identity
+from honed.schedule.rules.counting import Finding, Tally
+from honed.schedule.rules.rule import Remedy
+from honed.schedule.rules.sentences import counted, quantity
+from honed.schedule.week import Seat, Week
+from honed.schedule.words import amount, listed
+
+# Not the manager's to bend.
+FIXED = ("absent", "employment", "overlap")
+CLOSED = ("absent", "employment", "availability", "time_off", "latest_finish")
+
+
+def evidence(tally: Tally, miss: Finding) -> str:
+    week, case = tally.week, miss.case
+    if case.rule.name in CLOSED:
+        name, date, shift = miss.seats[0]
+        reason = case.rule.text.removeprefix(name)
+        return f"{name} is on {week.slot(date, shift)} ({week.shifts[shift].window}) but{reason}"
+    fact = _fact(tally, miss)
+    cause = tally.seats(case.condition, case.condition.people) if case.condition else []
+    return f"{_on(week, cause)}, and {fact}" if cause and not case.rule.name else fact
+
+
+def remedy(tally: Tally, miss: Finding) -> Remedy | None:
+    week, case, rule = tally.week, miss.case, miss.case.rule
+    if rule.name in FIXED or (rule.measure == "rest" and miss.value < 0):
+        return None
+    key, name, date, part = identity(case)
+    when, by = week.period([*case.period.slots]), _size(case, abs(miss.excess))
+    place = week.slot(date, miss.seats[0].shift if rule.measure == "rest" else part or "")
+    role = amount(abs(miss.excess), listed(rule.roles, "or"))
+    says = {
+        "headcount": f"staff {place} with {by} {'more' if miss.excess > 0 else 'fewer'}",
+        "role": f"run {place} short of {role}",
+        "min_hours": f"let {name} fall short by {by} {when}",
+        "max_hours": f"let {name} work {by} more {when}",
+        "max_daily_hours": f"let {name} work {by} more on {week.day(date)}",
+        "shifts_per_day": f"give {name} {miss.value} shifts on {week.day(date)}",
+        "rest": f"shorten {name}'s rest before {place} by {by}",
+        "consecutive_days": f"let {name} work {miss.value} days in a row",
+        "budget": f"go {by} over the budget {when}",
+        "pinned": f"unpin {name} from {place}",
+    }.get(rule.name, f"allow that {evidence(tally, miss)}")
+    if rule.name in CLOSED:
+        says = f"have {name} work {place}, although {rule.text}"
+    return Remedy(says, key, name, date, part, miss.value / SCALE.get(rule.measure, 1))
+
+
+def _fact(tally: Tally, miss: Finding) -> str:
+    week, case, rule = tally.week, miss.case, miss.case.rule
+    who, bound = _who(week, case), _bound(miss)
+    days = [*case.slots] if rule.days and rule.span == 1 and len(case.slots) < 5 else []
+    when = (
+        f"on {listed([week.day(d) for d in days])}" if days else week.period([*case.period.slots])
+    )
+    if rule.within is not None:
+        totals = tally.totals(case, case.people)
+        least, *_, most = sorted(totals, key=totals.__getitem__)
+        fewest = f"{totals[least] / SCALE.get(rule.measure, 1):g}"
+        return f"{most} has {_size(case, totals[most])} {when}, and {least} has {fewest}"
+    if rule.than:
+        totals_of = (sum(tally.totals(case, p).values()) for p in (case.people, rule.than))
+        own, others = (_size(case, total) for total in totals_of)
+        return f"{who} has {own} {when}, against {others} for {listed(rule.than)}"
+    if case.high == 0 and miss.seats and rule.measure in ("shifts", "days", "hours", "weekends"):
+        return _on(week, miss.seats)
+    if rule.per == "moment":
+        return _moment(week, miss)
+    match rule.measure:
+        case "people" if rule.per == "shift":
+            return _crew(tally, miss)
+        case "people":
+            names = listed([*dict.fromkeys(seat.employee for seat in miss.seats)])
+            there = (
+                f"{names} {'works' if miss.value == 1 else 'work'}"
+                if names
+                else f"{who} has nobody in"
+            )
+            return f"{there} {when}: {_size(case, miss.value)}, {bound}"
+        case "rest":
+            return _rest(week, miss)
+        case "days_in_a_row" | "days_off_in_a_row":
+            does = "works" if rule.measure == "days_in_a_row" else "is off"
+            does += f" {listed(rule.shifts, 'or')}" if rule.shifts else ""
+            run = " to ".join(dict.fromkeys(map(week.day, (miss.dates[0], miss.dates[-1]))))
+            return f"{who} {does} {amount(miss.value, 'day')} in a row, {run}: {bound}"
+        case "longest_break":
+            return f"{who}'s longest break {when} is {amount(miss.value, 'day')}, {bound}"
+        case "shifts_apart":
+            absent = [name for name in case.people if name != miss.seats[0].employee]
+            return f"{_on(week, miss.seats)} without {listed(absent)}"
+        case "sequence" if pairs := _pairs(tally, miss):
+            return "; ".join(pairs) + ("" if case.high == 0 else f": {bound}")
+        case "shifts" | "hours" if rule.per == "day" and rule.span == 1 and len(case.people) == 1:
+            shifts = listed([seat.shift for seat in miss.seats]) or "nothing"
+            day = week.day(case.period.date)
+            return f"{who} works {shifts} on {day}: {_size(case, miss.value)}, {bound}"
+    has = "has" if len(case.people) == 1 else "have"
+    return f"{who} {has} {_size(case, miss.value)} {when}, {bound}"
+
+
+def _size(case: Case, value: int) -> str:
+    rule, number = case.rule, value / SCALE.get(case.rule.measure, 1)
+    if rule.measure == "cost":
+        return f"{quantity(rule, number)} in wages"
+    return quantity(rule, number) if rule.name else counted(rule, number)
+
+
+def _bound(miss: Finding) -> str:
+    low, high = miss.case.low, miss.case.high
+    limit = (miss.value - miss.excess) / SCALE.get(miss.case.rule.measure, 1)
+    exact = low == high or miss.case.rule.name in ("role", "rest", "consecutive_days")
+    side = "" if exact else "at most " if miss.excess > 0 else "at least "
+    return (
+        f"{side}{round(limit, 2):,g} {'allowed' if miss.excess > 0 and low != high else 'needed'}"
+    )
+
+
+def _who(week: Week, case: Case) -> str:
+    if len(case.people) == len(week.employees) > 1:
+        return "The staff"
+    return listed(case.people, "or" if case.rule.measure == "people" else "and") or "Nobody"
+
+
+def _on(week: Week, seats: Sequence[Seat]) -> str:
+    people = dict.fromkeys(seat.employee for seat in seats)
+    places = {n: [week.slot(*seat[1:]) for seat in seats if seat.employee == n] for n in people}
+    return listed([f"{name} is on {listed(own)}" for name, own in places.items()])
+
+
+def _crew(tally: Tally, miss: Finding) -> str:
+    rule, date, shift = miss.case.rule, miss.case.period.date, miss.case.period.part or ""
+    crew = listed([seat.employee for seat in tally.crew(date, shift)])
+    has = amount(miss.value, "person")
+    if rule.who:
+        has = f"{miss.value or 'none'} of {listed([*rule.who, *rule.roles])}"
+    elif len(rule.roles) > 1:
+        has = f"{has} for {listed(rule.roles)}"
+    elif rule.roles:
+        has = amount(miss.value, rule.roles[0]) if miss.value else f"no {rule.roles[0]}"
+    return f"{tally.week.slot(date, shift)} has {has}{crew and f' ({crew})'}, {_bound(miss)}"
+
+
+def _moment(week: Week, miss: Finding) -> str:
+    period, names = miss.case.period, [*dict.fromkeys(seat.employee for seat in miss.seats)]
+    when = f"{week.day(period.date)}, {period.part}"
+    if miss.case.rule.name == "overlap":
+        shifts = listed([week.slot(*seat[1:]) for seat in miss.seats])
+        return f"{names[0]} works {shifts}, which overlap"
+    if miss.excess < 0 or miss.case.high != 1:
+        there = f" ({listed(names)})" if names else ""
+        return f"{when} has {_size(miss.case, miss.value)}{there}, {_bound(miss)}"
+    if len({seat[1:] for seat in miss.seats}) == 1:
+        return f"{listed(names)} share {week.slot(*miss.seats[0][1:])}"
+    return f"{listed([f'{s.employee} ({s.shift})' for s in miss.seats])} overlap on {when}"
+
+
+def _rest(week: Week, miss: Finding) -> str:
+    def at(moment: dt.datetime) -> str:
+        local = moment.astimezone(week.timezone)
+        return f"{week.day(local.date())} at {local:%H:%M}"
+
+    name, date, shift = miss.seats[0]
+    start, _ = span(week, date, shift)
+    had = f"{round(miss.value / 60, 2):g} hours' rest" if miss.value > 0 else "no rest"
+    times = f"finishes {at(start - miss.value * MINUTE)} and starts {at(start)}"
+    return f"{name} {times}: {had}, {_bound(miss)}"
+
+
+def _pairs(tally: Tally, miss: Finding) -> list[str]:
+    week = tally.week
+    return [
+        f"{name} has {week.slot(date, shift)}, then {week.slot(after, then)}"
+        for name, date, shift in miss.seats
+        for after in [date + dt.timedelta(1)]
+        for then in miss.case.rule.then
+        if (name, after, then) in tally.crew(after, then)
+    ]

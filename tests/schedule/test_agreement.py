@@ -1,0 +1,188 @@
+"""The checker and the solver count for themselves. On random rules and weeks, they must agree."""
+
+import datetime as dt
+import random
+from collections import Counter
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from honed import InputError
+from honed.core.records import dump, load
+from honed.schedule import (
+    Absence,
+    Availability,
+    Employee,
+    Leave,
+    Premium,
+    Rule,
+    Scheduler,
+    Seat,
+    Shift,
+    Week,
+    Window,
+)
+from honed.schedule.clock import WEEKDAYS
+from honed.schedule.rules.checker import breaches
+from honed.schedule.rules.rule import MEASURES, PERIODS
+from honed.schedule.solver.problem import MUST, Problem
+from honed.schedule.solver.program import Program
+from honed.schedule.solver.search import Search, flat
+
+# A Friday, so that every week has a weekend with a clock change in it.
+START = dt.date(2027, 10, 29)
+HOURS = {"Early": Window(420, 900), "Late": Window(840, 1320), "Night": Window(1320, 1800)}
+NAMES = ("Ana", "Ben", "Cy")
+WINDOWS = (Window(0, 540), Window(720, 960), Window(1260, 1560), Window(960, 2880))
+
+
+def some(dice, values, most=2):
+    return tuple(dice.sample(list(values), dice.randint(1, min(most, len(values)))))
+
+
+def maybe(dice, chance, **options):
+    return {key: value for key, value in options.items() if dice.random() < chance}
+
+
+def a_rule(dice, dates, measure=None, nested=False):
+    while True:
+        kind = measure or dice.choice(list(MEASURES))
+        unit = {"hours": 7.5, "rest": 6, "cost": 90}.get(kind, 1)
+        fields = maybe(dice, 0.5, who=some(dice, NAMES), shifts=some(dice, HOURS))
+        fields |= maybe(dice, 0.5, at_least=unit * dice.randint(0, 2))
+        fields |= maybe(dice, 0.5, at_most=unit * dice.randint(0, 3))
+        fields |= maybe(dice, 0.2, days=some(dice, WEEKDAYS, 4), span=dice.randint(2, 3))
+        fields |= maybe(dice, 0.15, roles=("cook",), together=True, window=dice.choice(WINDOWS))
+        fields |= maybe(dice, 0.15, within=unit, than=some(dice, NAMES), average=True)
+        fields |= maybe(dice, 0.1, dates=some(dice, dates, 3))
+        fields |= {"then": some(dice, HOURS)} if kind == "sequence" else {}
+        if not nested and dice.random() < 0.25:
+            fields["only_if"] = a_rule(dice, dates, nested=True)
+        try:
+            return Rule(measure=kind, per=dice.choice(list(PERIODS)), must=True, **fields)
+        except InputError:
+            continue
+
+
+def a_person(dice, name, dates, chance):
+    day = dice.choice(dates)
+    limits = {
+        "min_hours": 8,
+        "max_hours": 24,
+        "max_daily_hours": 8.5,
+        "min_rest_hours": dice.choice([8, 11, 16, 40]),
+        "max_consecutive_days": dice.randint(0, 3),
+        "latest_finish": 1320,
+        "time_off": frozenset([day]),
+        "leave": (Leave(dates[1], dates[1], Window(720, 1440)),),
+        "first_day": dates[1],
+        "last_shift_end": dt.datetime(2027, 10, 28, 22, tzinfo=dt.UTC),
+        "availability": {dates[0]: Availability((Window(780, 1860),)), day: Availability()},
+    }
+    traits = maybe(
+        dice, 0.5, split_shifts=True, days_worked_before=2, roles=some(dice, ["cook", "till"])
+    )
+    return Employee(
+        name=name, wage=dice.choice([10, 12.37]), **traits, **maybe(dice, chance, **limits)
+    )
+
+
+def a_week(dice, chance=0.0):
+    """With `chance`, each built-in limit may apply. Without, any crew will do."""
+    dates = [START + dt.timedelta(n) for n in range(dice.choice([3, 7, 9]))]
+    shifts = {
+        name: Shift(
+            name=name,
+            window=hours,
+            need=maybe(dice, chance, a=1) and {dates[0]: 1},
+            most={date: 3 for date in dates if dice.random() < 0.9},
+            **maybe(dice, chance, roles={"cook": 1}, seats={"cook": 1, "till": 1}),
+        )
+        for name, hours in HOURS.items()
+    }
+    before = (START - dt.timedelta(n) for n in range(1, dice.choice([1, 4, 12])))
+    return Week(
+        start=START,
+        days=len(dates),
+        timezone=ZoneInfo("Europe/London"),
+        shifts=shifts,
+        employees={name: a_person(dice, name, dates, chance) for name in NAMES},
+        premiums=(Premium(times=1.5, days=("sun",)),),
+        earlier=tuple(Seat(dice.choice(NAMES), d, dice.choice(["Early", "Late"])) for d in before),
+        **maybe(dice, chance, budget=400, absences=(Absence("Cy", dates[2], 8),)),
+    )
+
+
+def a_roster(dice, week):
+    busy, seats = dice.choice([0.15, 0.4, 0.8]), []
+    for name in NAMES:
+        for date in (date for date in week.dates if dice.random() < busy):
+            running = [shift.name for day, shift in week.slots if day == date]
+            worked = dice.sample(running, min(len(running), 1 + (dice.random() < 0.04)))
+            seats += [Seat(name, date, shift) for shift in worked]
+    return seats
+
+
+def allows(formula, limits, roster):
+    problem = Problem(formula, limits, roster)
+    problem.take(Program(problem, problem.freed([])).solve("exact", 10).values or {})
+    return {*problem.roster} == {*roster} and not any(map(problem.cost, problem.aims[MUST]))
+
+
+def compare(dice, week, verdicts):
+    compiled = [Search(week=week, seconds=10).compiled(strict) for strict in (True, False)]
+    for roster in (a_roster(dice, week) for _ in range(6)):
+        found = breaches(week, roster)
+        verdicts[not found] += 1
+        for formula, limits in compiled:
+            assert allows(formula, flat(limits), roster) == (not found), (week.rules, roster, found)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_they_agree_on_any_rule(measure):
+    dice, verdicts = random.Random(measure), Counter()
+    for _ in range(20):
+        week = a_week(dice)
+        week = replace(week, rules=(a_rule(dice, week.dates, measure),))
+        assert week.rules[0].sentence and load(Week, dump(week)) == week
+        compare(dice, week, verdicts)
+    assert min(verdicts[True], verdicts[False]) >= 10
+
+
+def test_they_agree_on_the_built_in_limits():
+    dice, verdicts = random.Random(0), Counter()
+    for _ in range(80):
+        compare(dice, a_week(dice, chance=0.05), verdicts)
+    assert min(verdicts[True], verdicts[False]) >= 50
+
+
+def test_accepting_every_remedy_makes_a_roster_valid_for_both():
+    dice, accepted = random.Random(1), 0
+    for _ in range(80):
+        week = a_week(dice, chance=0.1)
+        week, roster = replace(week, rules=(a_rule(dice, week.dates),)), a_roster(dice, week)
+        remedies = [breach.remedy for breach in breaches(week, roster)]
+        week = replace(week, exceptions=tuple(filter(None, remedies)))
+        if (
+            remedies
+            and all(remedies)
+            and not any(b.rule == "shifts_per_day" for b in breaches(week, roster))
+        ):
+            formula, limits = Search(week=week, seconds=10).compiled(strict=True)
+            assert not breaches(week, roster) and allows(formula, flat(limits), roster)
+            accepted += 1
+    assert accepted >= 30
+
+
+def test_any_week_is_solved_or_its_remedies_solve_it():
+    dice, outcomes = random.Random(2), Counter()
+    for _ in range(30):
+        week = a_week(dice, chance=0.15)
+        week = replace(week, rules=tuple(a_rule(dice, week.dates) for _ in range(2)))
+        result = Scheduler().solve(week)
+        outcomes[result.valid] += 1
+        if not result.valid:
+            assert result.conflicts and result.offers, week.rules
+            assert Scheduler().solve(replace(week, exceptions=result.offers)).valid, week.rules
+    assert min(outcomes[True], outcomes[False]) >= 5

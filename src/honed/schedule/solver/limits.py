@@ -24,9 +24,7 @@ def limits_of(formula: Formula, case: Case) -> list[Limit]:
         holds = minus(TRUE, formula.broken(total))
         limits = [relaxed for limit in limits for relaxed in formula.only_if(holds, limit)]
     slots = ((date, shift) for date, shifts in case.slots.items() for shift in shifts)
-    if (formula.over or formula.week.earlier) and any(
-        s in formula.over or s[0] < formula.week.start for s in slots
-    ):
+    if formula.over and not formula.over.isdisjoint(slots):
         limits = [rest for limit in limits if (rest := _still_open(formula, limit))]
     return [limit for limit in limits if any(map(limit.excess, formula.range(limit.terms)))]
 

@@ -59,6 +59,7 @@ class Answer:
     headers: dict = field(default_factory=dict)
     raw: str | None = None
     tool_call: dict | None = None
+    endless: bool = False
 
 
 class Provider(ThreadingHTTPServer):
@@ -67,7 +68,7 @@ class Provider(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = lambda body: "ok"
-        self.bodies, self.headers = [], []
+        self.bodies, self.headers, self.paths = [], [], []
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -78,6 +79,7 @@ class Provider(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.paths.append(self.path)
         self.send_error(404)
 
     def do_POST(self):
@@ -91,6 +93,11 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             reply = {"type": "error", "error": {"type": "api_error", "message": answer.text}}
         content = (json.dumps(reply) if answer.raw is None else answer.raw).encode()
+        if answer.endless:
+            self.send_response(answer.status)
+            self.end_headers()
+            while True:
+                self.wfile.write(content)
         self.send_response(answer.status)
         for name, value in {"Content-Type": "application/json", **answer.headers}.items():
             self.send_header(name, value)

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 import honed
 from honed import Playbook
+from honed.core.masking import mask
 from honed.schedule import read_roster, read_week
 from honed.schedule.files.store import example_store, example_week
 
@@ -36,6 +37,42 @@ def test_a_file_past_a_limit_is_refused():
     for name, cause in (causes | {"packed.xlsx": "unpacks", "wide.xlsx": "1,000 columns"}).items():
         with pytest.raises(honed.InputError, match=f"{name}.*{cause}"):
             honed.read_tasks(name)
+
+
+def workbook_with(name, part, place, xml):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["A2"] = "input", "A task"
+    workbook.save("plain.xlsx")
+    with zipfile.ZipFile("plain.xlsx") as old, zipfile.ZipFile(name, "w", 8) as new:
+        for member in old.namelist():
+            text = old.read(member).decode()
+            new.writestr(member, text.replace(place, xml + place) if part in member else text)
+    return name
+
+
+def test_a_small_file_that_would_take_gigabytes_is_refused():
+    far = "".join(f'<row r="{n}"><c r="XFD{n}" s="0"/></row>' for n in range(3, 30_000))
+    for part, place, xml, cause in [
+        ("sheet1", "</sheetData>", f"<row>{'<c/>' * 20_000_000}</row>", "far more cells"),
+        ("sheet1", "</sheetData>", f"<row>{'<c/>' * 900}</row>" * 5_000, "far more cells"),
+        ("styles", "</cellXfs>", "<xf/>" * 2_000_000, "far more cells"),
+        ("sheet1", "<worksheet", '<!DOCTYPE w [<!ENTITY a "b">]>', "entities"),
+        ("sheet1", "</sheetData>", far, "even if they look empty"),
+    ]:
+        with pytest.raises(honed.InputError, match=f"small.xlsx.*{cause}"):
+            honed.read_tasks(workbook_with("small.xlsx", part, place, xml))
+    for line in ("a." * 30_000 + "a = 1", "[" + '"a" . ' * 30_000 + "a]"):
+        Path("s.toml").write_text(f"days = 7\n{line}")
+        with pytest.raises(honed.InputError, match=r"s\.toml: .*dotted parts \(at line 2"):
+            read_week("s.toml")
+
+
+def test_masking_a_hostile_text_ends_and_still_masks():
+    """Each of these took hours while masking was quadratic."""
+    starts = ("sk-", "eyJ-", "token=", "bearer ", "a@a.", "://a:", "-----BEGIN ", "token is ")
+    key = "sk-abcdefgh12345678"
+    for start in starts:
+        assert mask(f"{start * 150_000}\n{key}").endswith("[secret]")
 
 
 def test_a_formatted_cell_far_from_the_table_changes_nothing():

@@ -57,18 +57,35 @@ def test_a_missing_or_damaged_file_is_named(tmp_path):
         Agent(model="local:bad.gguf").run("task")
 
 
-def test_a_failed_download_gives_the_hubs_own_reason(provider, tmp_path):
-    # The hub's client reads its address once, on import.
-    settings = {"HF_ENDPOINT": provider.root, "HF_HOME": str(tmp_path), "HONED_CACHE": "cache"}
-    done = subprocess.run(
-        [sys.executable, "-m", "honed", "run", "task", "--model", "local:no/such"],
-        env=os.environ | settings,
+def run_against(hub, model, **variables):
+    # The hub's client reads its settings once, on import.
+    settings = {"HF_ENDPOINT": hub.root, "HF_HOME": str(Path.cwd()), "HONED_CACHE": "cache"}
+    return subprocess.run(
+        [sys.executable, "-m", "honed", "run", "task", "--model", model],
+        env=os.environ | settings | variables,
         capture_output=True,
         text=True,
         check=False,
     )
+
+
+def test_a_failed_download_gives_the_hubs_own_reason(provider):
+    done = run_against(provider, "local:no/such@v2")
     assert done.returncode == 3
     assert "Could not download no/such: Client error '404 Not Found'" in done.stderr
+    assert any("no/such/revision/v2" in path for path in provider.paths)
+
+
+def test_offline_only_the_pinned_files_in_the_hubs_cache_will_do(provider):
+    done = run_against(provider, "local", HF_HUB_OFFLINE="1")
+    assert done.returncode == 3 and "HF_HUB_OFFLINE forbids" in done.stderr
+    revision = "a07cc9a04f16550a088caea529712d1d335b0ac1"
+    cached = Path("hub/models--HuggingFaceTB--SmolLM3-3B/snapshots", revision)
+    cached.mkdir(parents=True)
+    (cached / "config.json").write_text("{}")
+    done = run_against(provider, "local", HF_HUB_OFFLINE="1")
+    assert f"is not that of revision {revision}" in done.stderr
+    assert provider.paths == []
 
 
 def test_the_flags_word_for_no_thinking_does_not_turn_it_on():

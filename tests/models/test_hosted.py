@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
+from stores import SHARED, needs_shared
 from support import Answer, judgement
 
 import honed
@@ -90,7 +91,9 @@ def chat_reply(*choices):
     return Answer(raw=json.dumps(head | {"choices": listed}))
 
 
-@pytest.mark.parametrize("reason", ["error", "model_length", "abort"])
+@pytest.mark.parametrize(
+    "reason", ["error", "model_length", "abort", "network_error", "MAX_TOKENS"]
+)
 def test_a_reply_that_a_server_broke_off_is_no_answer(provider, connect, reason):
     provider.script = lambda body: chat_reply(("Par", reason))
     with pytest.raises(honed.ModelError, match="cut off"):
@@ -193,10 +196,114 @@ def test_a_model_that_cannot_work_is_refused_with_the_cure(name, cure):
         Agent(model=name).run("task")
 
 
-def test_the_stable_prefix_is_marked_for_the_prompt_cache(provider, connect):
-    Agent("Be brief.", model=connect(NAMES[1])).run("task")
-    [body] = provider.bodies
-    assert "cache_control" in body["system"][-1] and "cache_control" not in str(body["messages"])
+def test_the_stable_prefix_is_marked_for_the_cache_only_if_long_enough(provider, connect, caplog):
+    model = connect(NAMES[1])
+    Agent("Be brief.", model=model).run("task")
+    Agent("Be brief. " * 500, model=model).run("task")
+    short, long = provider.bodies
+    assert "cache_control" not in str(short)
+    assert "cache_control" in long["system"][-1] and "cache_control" not in str(long["messages"])
+    assert not caplog.text
+
+    reply = {"id": "m", "type": "message", "role": "assistant", "model": "claude-opus-4-6"}
+    reply |= {"content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn"}
+    uncached = json.dumps(reply | {"usage": {"input_tokens": 1300, "output_tokens": 1}})
+    provider.script = lambda body: Answer(raw=uncached)
+    for task in ("One", "Two"):
+        Agent("Be brief. " * 500, model=model).run(task)
+    assert caplog.text.count("cached nothing") == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Leeds? No.</think>York", "York"),
+        ("Leeds?\n</think>\nYork", "York"),
+        ("Try:\n```sql\nSELECT 1\n```\nNo.\n</think>\n\nSELECT 2", "SELECT 2"),
+        ("Half a fence: ```sql\n</think>York", "York"),
+        ("Hm.</think>End it with `</think>`.", "End it with `</think>`."),
+        ("```xml\n</think>\n\n```", None),
+        ("```xml\n<think>Hm.</think>\n```", None),
+        ("<think>Hm.</think>York", "York"),
+        ("Split at `</think>` first.", None),
+        ("Thoughts stand in <think> and </think> tags.", None),
+        ('{"tag": "</think>"}', None),
+    ],
+)
+def test_a_thought_ends_at_its_tag_but_a_quoted_tag_stays(provider, connect, reply, answer):
+    provider.script = lambda body: reply
+    assert Agent(model=connect(NAMES[3])).run("task").answer == (answer or reply)
+
+
+def test_servers_own_finish_reasons(provider, connect, caplog):
+    agent = Agent(model=connect(NAMES[3]))
+    provider.script = lambda body: chat_reply(("Par", "sensitive"))
+    with pytest.raises(honed.ModelError, match="refused"):
+        agent.run("task")
+    provider.script = lambda body: chat_reply(("Paris", "eos"))
+    assert agent.run("task").answer == "Paris" and not caplog.text
+    provider.script = lambda body: chat_reply(("Paris", "novel"))
+    assert agent.run("task").answer == "Paris" and "'novel'" in caplog.text
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_error_inside_a_200_counts_as_its_status(provider, connect, name):
+    def inside(code, message):
+        return Answer(
+            raw=json.dumps({"error": {"code": code, "message": message}}), headers=AT_ONCE
+        )
+
+    replies = iter([inside(429, "Busy"), inside(None, "Oops"), "ok", inside("402", "No credits")])
+    provider.script = lambda body: next(replies)
+    agent = Agent(model=connect(name))
+    assert agent.run("One").answer == "ok"
+    with pytest.raises(honed.ModelError, match="HTTP 402, No credits"):
+        agent.run("Two")
+
+
+def test_the_limit_is_renamed_for_a_server_that_asks(provider, connect):
+    said = "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    provider.script = lambda body: Answer(said, status=400) if "max_tokens" in body else "yes"
+    agent = Agent(choices=["yes", "no"], model=connect(NAMES[3], max_tokens=77))
+    assert (agent.run("One?").answer, agent.run("Two?").answer) == ("yes", "yes")
+    assert [body.get("max_completion_tokens") for body in provider.bodies] == [None, 77, 77]
+    assert "response_format" in provider.bodies[-1]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("status", [200, 500])
+def test_an_endless_reply_is_given_up_on_at_once(provider, connect, name, status):
+    provider.script = lambda body: Answer(raw=" " * 2**20, status=status, endless=True)
+    with pytest.raises(honed.ModelError, match="over 16 MB"):
+        Agent(model=connect(name)).run("task")
+    assert len(provider.bodies) == 1
+
+
+def test_a_long_wait_is_shown(provider, cli, monkeypatch):
+    monkeypatch.setattr("honed.models.pace.WAIT_WORTH_SHOWING", 0.6)
+    replies = iter([Answer(status=429, headers={"retry-after-ms": ms}) for ms in ("1", "700")])
+    provider.script = lambda body: next(replies, "ok")
+    assert cli("run", "task").stderr.count("asks for a pause. Trying again in 1 s") == 1
+    provider.script = lambda body: Answer(status=429, headers={"Retry-After": "900"})
+    assert "try in 900 s" in cli("run", "task").stderr
+
+
+@needs_shared
+def test_each_shared_reply_gives_its_right_result(provider, cli):
+    for line in (SHARED / "cases/agents/model-replies.jsonl").read_text().splitlines():
+        case = json.loads(line)
+
+        def script(body, replies=case["replies"]):
+            while replies[0].get("while_request_has", "model") not in body:
+                replies.pop(0)
+            stays = len(replies) == 1 or "while_request_has" in replies[0]
+            reply = replies[0] if stays else replies.pop(0)
+            return Answer(raw=json.dumps(reply["body"]), status=reply["status"], headers=AT_ONCE)
+
+        provider.script = script
+        result, right = cli("run", "Where is the depot?", "--json"), case["right"]
+        assert (result.exit_code, result.data.get("answer")) == (right["exit"], right.get("answer"))
+        assert right.get("says", "") in result.stderr
 
 
 def test_when_one_call_is_told_to_wait_the_next_waits_too(provider, connect):

@@ -11,10 +11,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
+from postgres import PGBOUNCER, REPEATABLE_READ
 from support import cast, finding
 
 import honed
 from honed import Add, Agent, Delta, Entry, Merge, Playbook, Retire, Revise
+from honed.core.delta import undo
 from honed.core.journal import edits
 from honed.store.activity import activity
 from honed.store.database import Store, migrate
@@ -101,6 +103,21 @@ def test_sixteen_processes_that_create_and_write_one_store_at_once_lose_nothing(
     assert rows("SELECT COUNT(feedback) FROM runs") == [(80,)]
 
 
+@pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
+def test_nor_do_they_behind_pgbouncer_with_repeatable_read(postgres, monkeypatch):
+    with postgres.pgbouncer() as pooled:
+        monkeypatch.setenv("HONED_STORE", pooled(postgres.new_database(setting=REPEATABLE_READ)))
+        subprocess.run([sys.executable, "-c", WRITERS], check=True)
+        assert len({entry.id for entry in Playbook().snapshot().entries}) == 80
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_an_encoding_that_cannot_hold_every_text_is_refused(postgres, encoding):
+    address = postgres.new_database(f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(honed.InputError, match=f"encoded as {encoding}.*UTF8"):
+        Playbook(store=address).snapshot()
+
+
 def test_all_that_is_stored_comes_back(any_store):
     odd, book = "NUL \0, \uffff0, \\u0000, 100% and \U0001f600", Playbook()
     model = cast(generator="no", reflector=finding("Say yes."))
@@ -168,7 +185,7 @@ def test_versions_never_change_ids_are_never_reused_and_any_version_can_come_bac
             assert len({e.id for e in after.entries}) == len(after.entries) >= len(before.entries)
             seen.append(after)
         for snapshot in seen:
-            history.restore(snapshot.version, [entry.id for entry in seen[-1].entries], "test")
+            history.write(undo(history.snapshot(), snapshot), "test")
             assert history.snapshot(snapshot.version) == snapshot
             assert in_use(history.snapshot()) == in_use(snapshot)
 

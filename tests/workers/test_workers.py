@@ -7,17 +7,20 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import finding, wants
+from postgres import PGBOUNCER, REPEATABLE_READ
+from procrastinate.schema import SchemaManager
+from support import findings, wants
 
 from honed import Playbook
 from honed.store.database import Store
+from honed.workers.queue import Queue
 
 RULE = "Amounts are in cents."
 LEARN = ["learn", "t.csv", "--batch", "3", "--check", "checks.py:short", "--json"]
 
 
 def script(body):
-    return finding(RULE) if wants(body, "lesson") else "1" if RULE in str(body) else "100"
+    return findings(RULE) if wants(body, "lessons") else "1" if RULE in str(body) else "100"
 
 
 @pytest.fixture
@@ -72,6 +75,36 @@ def test_killing_a_worker_and_restarting_postgresql_loses_and_doubles_nothing(
     assert Counter(worker.poll() for worker in workers.values()) == {None: 2, -9: 1}
     with Store().transaction() as connection:
         assert "keyA" not in str(connection.exec_driver_sql("SELECT * FROM calls").all())
+
+
+@pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
+def test_workers_behind_pgbouncer(cli, provider, postgres, start, monkeypatch):
+    provider.script = script
+    cli(*LEARN, "--store", "alone.db")
+    with postgres.pgbouncer() as pooled:
+        monkeypatch.setenv("HONED_STORE", pooled(postgres.new_database(setting=REPEATABLE_READ)))
+        start("worker")
+        result = cli(*LEARN, "--distributed")
+        assert result.exit_code == 0, result.stderr
+        assert content(Playbook()) == content(Playbook(store="alone.db"))
+
+
+def test_the_queues_tables_are_migrated(postgres):
+    def shape(store):
+        with store.transaction() as connection:
+            functions = "SELECT proname FROM pg_proc WHERE pronamespace = 'honed'::regnamespace"
+            return sorted(connection.exec_driver_sql(functions).scalars())
+
+    old, new = Store(postgres.new_database()), Store(postgres.new_database())
+    scripts = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+    for path in scripts[:-6]:
+        with old.transaction(write=True) as connection:
+            connection.exec_driver_sql(path.read_text().replace("%", "%%"))
+            connection.exec_driver_sql(f"COMMENT ON TABLE procrastinate_jobs IS '{path.stem}'")
+    Queue(new)
+    assert shape(old) != shape(new)
+    Queue(old)
+    assert shape(old) == shape(new)
 
 
 def test_what_a_worker_lacks_is_told_to_the_job(cli, start):

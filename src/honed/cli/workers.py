@@ -31,12 +31,10 @@ def worker(concurrency: int, **options: Any) -> None:
 
     Each job names its own model and checks. Keys come from this process's environment.
     """
-    import asyncio
-
     from honed.store.database import Store
 
     with needs_extra("team"):
-        from honed.workers.executor import Recipe, work
+        from honed.workers.executor import Recipe, run_on_selector, work
         from honed.workers.queue import Queue
 
     def follow(recipe: Recipe) -> tuple["Agent", Any]:
@@ -47,22 +45,20 @@ def worker(concurrency: int, **options: Any) -> None:
 
     store = Store(options["store"])
     click.echo(f"Working for {store.backend.name}. Ctrl-C stops.", err=True)
-    asyncio.run(work(Queue(store), follow, concurrency))
+    run_on_selector(work(Queue(store), follow, concurrency))
 
 
 def learn_with_workers(options: Options, **settings: Any) -> "Learned":
-    import asyncio
-
     from honed.store.database import Store
 
     with needs_extra("team"):
-        from honed.workers.executor import lead
+        from honed.workers.executor import lead, run_on_selector
         from honed.workers.queue import Queue
 
     recipe, agent, queue = _recipe(options), build.agent(options), Queue(Store(options["store"]))
     click.echo("Handing tasks to workers. If none runs, start one: honed worker", err=True)
     settings["concurrency"] = max(settings["concurrency"], settings["batch"])
-    return asyncio.run(lead(agent, queue, recipe, **settings))
+    return run_on_selector(lead(agent, queue, recipe, **settings))
 
 
 def _recipe(options: Options) -> dict[str, Any]:

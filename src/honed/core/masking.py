@@ -8,22 +8,23 @@ from typing import Any
 from honed.core.conversation import Conversation, ToolCall, ToolSchema
 
 _SECRET_NAME = r"(?:api[-_ ]?key|access[-_ ]?key|secret(?:[-_ ]?key)?|token|passw(?:or)?d)"
+# No pattern may read to the end of a long word from each of many starts within it.
 _MASKS = [
     (re.compile(pattern), mask)
     for pattern, mask in (
         (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)", "[secret]"),
         (r"(://[^\s:/@]*:)[^\s/@]+(?=@)", r"\1[secret]"),
-        (r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*", "[secret]"),
+        (r"\beyJ(?:(?!-eyJ)[\w-]){5,}+\.[\w-]{5,}+\.[\w-]*", "[secret]"),
         (
             r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|gsk_|xai-|npm_)"
-            r"(?=[\w-]*[0-9A-Z])[\w-]{12,}|\bAIza[\w-]{20,}|\bA[KS]IA[A-Z0-9]{16}\b",
+            r"(?=[a-z_-]{0,100}+[0-9A-Z])[\w-]{12,}|\bAIza[\w-]{20,}|\bA[KS]IA[A-Z0-9]{16}\b",
             "[secret]",
         ),
         (r"\b((?i:bearer|basic) )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}", r"\1[secret]"),
         # A value without a digit is more likely a word or a variable than a secret.
         (
             rf"(?i)({_SECRET_NAME}[\"']?(?:\s*[:=]\s*| is | )[\"']?)"
-            r"(?=[^\s\"',;&]*\d)[^\s\"',;&]{6,}[^\s\"',;&.]",
+            r"(?=[^\s\"',;&\d]{0,100}+\d)[^\s\"',;&]{6,}[^\s\"',;&.]",
             r"\1[secret]",
         ),
     )

@@ -6,21 +6,21 @@ import logging
 import os
 import shutil
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from honed.core.errors import InputError
+from honed.formats.archives import check_archive
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251")
 MAX_MEGABYTES = 200
-MAX_UNPACKED_MEGABYTES = 100
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
+MAX_CELLS_WITH_EMPTY = 20_000_000
 _MEGABYTE = 1024 * 1024
 csv.field_size_limit(10_000_000)
 
@@ -138,16 +138,14 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
 
     content = io.BytesIO(_read_bytes(path))
     try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(content).infolist())
-        if unpacked > MAX_UNPACKED_MEGABYTES * _MEGABYTE:
-            raise InputError(
-                f"{path} unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save the sheet that you "
-                "need as CSV."
-            )
+        check_archive(path, content)
         with warnings.catch_warnings(action="ignore"):  # About styles, which we don't read.
             workbook = openpyxl.load_workbook(content, data_only=True, read_only=True)
             sheets = sorted(workbook.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
-            return {sheet.title: _sheet_rows(path, sheet) for sheet in sheets}
+            found, room = {}, MAX_CELLS_WITH_EMPTY
+            for sheet in sheets:
+                found[sheet.title], room = _sheet_rows(path, sheet, room)
+            return found
     except InputError:
         raise
     except Exception as error:  # A damaged archive fails in any of a dozen ways.
@@ -156,17 +154,21 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
         ) from None
 
 
-def _sheet_rows(path: Path, sheet: Any) -> list[Row]:
+def _sheet_rows(path: Path, sheet: Any, room: int) -> tuple[list[Row], int]:
+    """Also what is left of `room`, the cells that may yet be read, empty ones included."""
     sheet.reset_dimensions()  # One formatted cell far away makes a sheet claim billions.
     rows, width = [], 0
     for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
+        room -= max(len(cells), 10)  # A row that is missing takes time too.
         filled = [at for at, cell in enumerate(cells) if cell is not None and str(cell).strip()]
         if filled:
             rows.append(Row(number, list(cells[: filled[-1] + 1])))
             width = max(width, filled[-1] + 1)
-        if width > MAX_COLUMNS or len(rows) * width > MAX_CELLS or number > 2 * MAX_ROWS:
+        if width > MAX_COLUMNS or len(rows) * width > MAX_CELLS or room < 0:
             raise InputError(
                 f"{path}, {sheet.title}, row {number}: a sheet may have {MAX_COLUMNS:,} columns "
-                f"and {MAX_CELLS:,} cells. Delete what lies outside your table."
+                f"and {MAX_CELLS:,} cells. Delete the rows and columns outside your table, even "
+                "if they look empty."
             )
-    return [Row(number, cells + [None] * (width - len(cells))) for number, cells in rows]
+    padded = [Row(number, cells + [None] * (width - len(cells))) for number, cells in rows]
+    return padded, room - sum(width - len(cells) for _, cells in rows)

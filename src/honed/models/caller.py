@@ -1,7 +1,6 @@
 """Every model call goes through here: budgeted, validated, recorded, and replayed on resume."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,11 +13,10 @@ from honed.core.errors import BudgetSpentError, ModelError
 from honed.core.identity import digest, given
 from honed.core.model import Model, Reply, Request, Role
 from honed.core.usage import Budget, Usage
+from honed.models.thoughts import without_thought
 
 T = TypeVar("T")
 TRIES = 2
-# Some chat templates open the thought in the prompt, so that only its end is in the reply.
-_THOUGHT = re.compile(r"(?sm)\A(\s*<think>.*?(</think>|\Z)|((?!<think>|```).)*?^</think>\n\n)")
 _log = logging.getLogger("honed")
 
 
@@ -56,7 +54,7 @@ class Caller:
         key = digest(question, self._asked[question])
         if earlier := self.log.replay(key):
             self.usage += earlier.usage
-            return replace(earlier, text=_spoken(earlier))
+            return replace(earlier, text=without_thought(earlier.text))
 
         asked, fault = request, ""
         for _ in range(TRIES):
@@ -65,7 +63,7 @@ class Caller:
             fault = _fault(reply, read)
             self.log.record(key, self.run_id, model.name, asked, reply, fault)
             if not fault:
-                return replace(reply, text=_spoken(reply))
+                return replace(reply, text=without_thought(reply.text))
             if reply.finish == "refused":
                 break
             # New models ignore `temperature`, so only another prompt gets another reply.
@@ -101,19 +99,15 @@ class Caller:
             raise BudgetSpentError(f"The budget of ${cost:g} is spent.")
 
 
-def _spoken(reply: Reply) -> str:
-    return _THOUGHT.sub("", reply.text).strip()
-
-
 def _fault(reply: Reply, read: Callable[[str], object]) -> str:
     if reply.finish != "complete":
         return f"was {reply.finish}"
     if reply.tool_uses:
         return ""
-    if not _spoken(reply):
+    if not without_thought(reply.text):
         return "was empty"
     try:
-        read(_spoken(reply))
+        read(without_thought(reply.text))
     except pydantic.ValidationError as invalid:
         first = invalid.errors()[0]
         return f"had the wrong form ({' '.join([*map(str, first['loc']), first['msg']])})"

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,11 +21,12 @@ from pydantic_ai.output import OutputObjectDefinition
 from honed.core.errors import InputError, ModelError
 from honed.core.identity import digest
 from honed.core.model import Reply, Request
-from honed.core.prompts import clip
+from honed.core.prompts import CHARACTERS_PER_TOKEN, clip
 from honed.core.usage import Usage
 from honed.models.messages import finish_of, messages_of, state_of, text_of, tool_uses_of, tools_of
 from honed.models.pace import Pace
 from honed.models.schemas import CHOICE, enforceable
+from honed.models.wire import ReplyTooLargeError, Wire
 
 KEY_VARIABLES = {
     "openai": "OPENAI_API_KEY",
@@ -33,6 +35,10 @@ KEY_VARIABLES = {
     "compatible": "HONED_API_KEY",
 }
 OLLAMA_URL = "http://localhost:11434/v1"
+# Neither provider caches a shorter prefix. Some of Anthropic's models need up to 4,096.
+CACHE_MINIMUM_TOKENS = 1024
+_USE_COMPLETION_TOKENS = re.compile(r"(?is)\A(?=.*(support|instead)).*max_completion_tokens")
+_log = logging.getLogger("honed")
 _NOT_THE_SCHEMA = (
     exceptions.ModelAuthenticationError,
     exceptions.ModelNotFoundError,
@@ -51,7 +57,8 @@ class HostedModel:
     retries: int
     native_tools: bool
     context: int | None
-    _pace: Pace = field(default_factory=Pace)
+    _wants_completion_tokens: bool = False
+    _told_of_cache: bool = False
     _rejected_schemas: set[str] = field(default_factory=set)
     _connection: tuple[asyncio.AbstractEventLoop, Client] | None = field(default=None, repr=False)
 
@@ -85,6 +92,7 @@ class HostedModel:
             cost=self._cost(response),
             seconds=time.monotonic() - started,
         )
+        self._tell_if_not_cached(request, response)
         text = text_of(response)
         uses = tool_uses_of(response) if request.tools else ()
         if request.choices:
@@ -96,15 +104,8 @@ class HostedModel:
         """Providers limit a schema's size and keywords. One that is rejected is left out."""
 
         async def send(**parameters: Any) -> ai.ModelResponse:
-            once = partial(
-                direct.model_request,
-                client,
-                messages_of(request),
-                model_settings=self._settings(request),
-                model_request_parameters=ModelRequestParameters(
-                    function_tools=tools_of(request), **parameters
-                ),
-            )
+            asked = ModelRequestParameters(function_tools=tools_of(request), **parameters)
+            once = partial(self._once, request, asked)
             return await self._pace.patiently(once, self.retries)
 
         schema = client.profile.get("supports_json_schema_output") and enforceable(request)
@@ -118,11 +119,41 @@ class HostedModel:
                 pass
         response = await send()
         if schema and digest(schema) not in self._rejected_schemas:
-            logging.getLogger("honed").warning(
-                "%s rejects a schema. Going on without.", self._label
-            )
+            _log.warning("%s rejects a schema. Going on without.", self._label)
             self._rejected_schemas.add(digest(schema))
         return response
+
+    async def _once(self, request: Request, parameters: ModelRequestParameters) -> ai.ModelResponse:
+        could_rename_limit = self.provider == "compatible" and not self._wants_completion_tokens
+        try:
+            return await direct.model_request(
+                self._client(),
+                messages_of(request),
+                model_settings=self._settings(request),
+                model_request_parameters=parameters,
+            )
+        except exceptions.ModelAPIError as error:
+            if too_large := _caused_by(error, ReplyTooLargeError):
+                raise too_large from None  # The SDKs call it a lost connection, which is retried.
+            if not (could_rename_limit and _USE_COMPLETION_TOKENS.search(str(error))):
+                raise
+        self._wants_completion_tokens, self._connection = True, None
+        return await self._once(request, parameters)
+
+    def _tell_if_not_cached(self, request: Request, response: ai.ModelResponse) -> None:
+        """Anthropic ignores the mark on a prefix that is too short, and reports no error."""
+        cached = response.usage.cache_read_tokens + response.usage.cache_write_tokens
+        marked = self.provider == "anthropic" and _is_worth_caching(request)
+        if marked and not cached and not self._told_of_cache:
+            self._told_of_cache = True
+            _log.warning(
+                "%s cached nothing: the prompt's stable part is likely under its minimum.",
+                self._label,
+            )
+
+    @cached_property
+    def _pace(self) -> Pace:
+        return Pace(self._label)
 
     @property
     def _label(self) -> str:
@@ -151,7 +182,7 @@ class HostedModel:
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            anthropic = AnthropicProvider(api_key=key, base_url=self.base_url)
+            anthropic = AnthropicProvider(api_key=key, base_url=self.base_url, http_client=Wire())
             return AnthropicModel(self.model, provider=anthropic)
 
         from pydantic_ai.models.ollama import OllamaModel
@@ -160,16 +191,18 @@ class HostedModel:
         from pydantic_ai.providers.ollama import OllamaProvider
         from pydantic_ai.providers.openai import OpenAIProvider
 
+        # The library would also cut a pair of tags out of an answer's code.
+        profile = OpenAIModelProfile(thinking_tags=("\0<think>", "\0</think>"))
         if self.provider == "ollama":
             url = (self.base_url or os.environ.get("OLLAMA_BASE_URL") or OLLAMA_URL).rstrip("/")
-            ollama = OllamaProvider(url if url.endswith("/v1") else f"{url}/v1", key)
-            return OllamaModel(self.model, provider=ollama)
-        openai = OpenAIProvider(self.base_url, key)
+            url = url if url.endswith("/v1") else f"{url}/v1"
+            ollama = OllamaProvider(url, key, http_client=Wire())
+            return OllamaModel(self.model, provider=ollama, profile=profile)
+        openai = OpenAIProvider(self.base_url, key, http_client=Wire())
         if self.provider == "openai":
             return OpenAIResponsesModel(self.model, provider=openai)
-        profile = OpenAIModelProfile(
-            supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
-        )
+        profile["supports_json_schema_output"] = True
+        profile["openai_chat_supports_max_completion_tokens"] = self._wants_completion_tokens
         return OpenAIChatModel(self.model, provider=openai, profile=profile)
 
     def _settings(self, request: Request) -> ai.ModelSettings:
@@ -180,7 +213,7 @@ class HostedModel:
             request_timeout=self.timeout + 10,  # For a reply that trickles in.
             thinking=self.thinking,
         )
-        if self.provider in ("openai", "anthropic"):
+        if self.provider in ("openai", "anthropic") and _is_worth_caching(request):
             # Without tools, only the system prompt is read again.
             settings["cache"] = {"messages": bool(request.tools)}
         if request.must_answer:
@@ -208,7 +241,8 @@ class HostedModel:
         elif isinstance(error, exceptions.ModelNotFoundError):
             cure = " Check the model's name, and that the server has it."
         elif isinstance(error, exceptions.ModelRateLimitError):
-            cure = " Lower --concurrency, or try later."
+            when = f"in {error.retry_after:.0f} s" if error.retry_after else "later"
+            cure = f" Lower --concurrency, or try {when}."
         elif isinstance(error, exceptions.ModelTimeoutError | exceptions.ModelRequestTimeout):
             cure = " Raise --timeout if the model is slow."
         elif isinstance(error, exceptions.ModelConnectionError):
@@ -220,10 +254,27 @@ class HostedModel:
         return f"{self._label} failed: {clip(cause, 120).rstrip('.')}.{cure}"
 
 
+def _is_worth_caching(request: Request) -> bool:
+    stable = [request.system]
+    if request.tools:
+        stable.append(repr((request.tools, request.examples, request.prompt, request.rounds)))
+    return len("".join(stable).encode()) >= CACHE_MINIMUM_TOKENS * CHARACTERS_PER_TOKEN
+
+
+def _caused_by(error: BaseException | None, kind: type[Exception]) -> BaseException | None:
+    while error and not isinstance(error, kind):
+        error = error.__cause__
+    return error
+
+
 def _cause(error: Exception) -> str:
     """The provider's own sentence, where its reply has one."""
     if isinstance(error, exceptions.ModelHTTPError):
         match error.body:
-            case {"message": str(said)} | {"error": {"message": str(said)}}:
+            case (
+                {"message": str(said)}
+                | {"error": {"message": str(said)}}
+                | {"choices": [{"error": {"message": str(said)}}]}
+            ):
                 return f"HTTP {error.status_code}, {said}"
     return str(error)

@@ -1,13 +1,21 @@
 """Honed's requests and replies in pydantic-ai's terms."""
 
+import logging
+import re
+
 import pydantic_ai as ai
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
 from honed.core.model import Finish, Request, ToolUse
 
 # The library maps few servers' reasons, and calls a reply with any other complete.
-_CUT_OFF = {"length", "model_length", "abort", "aborted", "error", "insufficient_system_resource"}
-_REFUSED = {"content_filter", "schema_enforcement_failed"}
+_CUT_OFF = re.compile(
+    "length|max_|limit|exceeded|error|abort|cancel|timeout|insufficient|malformed"
+)
+_REFUSED = re.compile(
+    "filter|refus|sensitive|safety|recitation|prohibited|block|guardrail|spii|toxic|enforcement"
+)
+_COMPLETE = re.compile("stop|eos|end|tool|function|complete|finished|normal|^$")
 
 
 def messages_of(request: Request) -> list[ai.ModelMessage]:
@@ -61,7 +69,11 @@ def state_of(response: ai.ModelResponse) -> str:
 
 def finish_of(response: ai.ModelResponse) -> Finish:
     details = response.provider_details or {}
-    reasons = {response.finish_reason, details.get("finish_reason")}
-    if reasons & _CUT_OFF:
+    reasons = f"{response.finish_reason or ''} {details.get('finish_reason') or ''}".lower()
+    if details.get("refusal") or _REFUSED.search(reasons):
+        return "refused"
+    if _CUT_OFF.search(reasons):
         return "cut off"
-    return "refused" if details.get("refusal") or reasons & _REFUSED else "complete"
+    if not _COMPLETE.search(own := str(details.get("finish_reason") or "").lower()):
+        logging.getLogger("honed").warning("A reply ended with %r. It is taken as complete.", own)
+    return "complete"

@@ -1,6 +1,7 @@
 """Retries for one hosted model. An SDK's own would leave the other calls hammering on."""
 
 import asyncio
+import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -12,6 +13,7 @@ from pydantic_ai import exceptions
 T = TypeVar("T")
 FAILURES_BEFORE_GIVING_UP = 3
 LONGEST_WAIT = 120
+WAIT_WORTH_SHOWING = 5
 _TOLD_TO_SLOW_DOWN = (exceptions.ModelRateLimitError, exceptions.ModelOverloadedError)
 _PASSING = (
     *_TOLD_TO_SLOW_DOWN,
@@ -25,6 +27,7 @@ _PASSING = (
 
 @dataclass
 class Pace:
+    model: str
     _failures_in_a_row: int = 0
     _quiet_until: float = 0
 
@@ -46,6 +49,11 @@ class Pace:
                 if not left or wait > LONGEST_WAIT:
                     self._failures_in_a_row += 1
                     raise
+                if wait >= WAIT_WORTH_SHOWING:
+                    cause = "asks for a pause" if together else "failed"
+                    logging.getLogger("honed").warning(
+                        "%s %s. Trying again in %.0f s.", self.model, cause, wait
+                    )
                 left, backoff = left - 1, min(2 * backoff, 16)
                 await asyncio.sleep(0 if together else wait)
             else:

@@ -11,13 +11,14 @@ from typing import Any
 
 import huggingface_hub as hub
 from filelock import FileLock
-from huggingface_hub.errors import DryRunError
+from huggingface_hub.errors import DryRunError, HfHubHTTPError
 from rich.progress import Progress
 from tqdm import tqdm
 
 from honed.core.errors import InputError, ModelError
 from honed.core.identity import digest
 from honed.core.terminal import stderr
+from honed.models.pins import Pin, pinned
 
 CHECKPOINT_FILES = ["config.json", "tokenizer.json", "*.safetensors"]
 CONVERTED_SHARE = 0.32
@@ -29,7 +30,7 @@ def cache_folder() -> Path:
 
 
 def gguf_file(source: str) -> Path:
-    """`source` is a GGUF file, a checkpoint's folder, or a repository on Hugging Face."""
+    """`source` is a GGUF file, a checkpoint's folder, or Hugging Face's `REPOSITORY[@REVISION]`."""
     path = Path(source).expanduser()
     if path.is_file():
         return path
@@ -91,9 +92,48 @@ def _checkpoint(repository: str, scratch: Path) -> Path:
     return folder
 
 
-def _download(repository: str, files: list[str], folder: Path, announce: bool = True) -> None:
-    fetch = partial(hub.snapshot_download, repository, allow_patterns=files)
+def _download(source: str, files: list[str], folder: Path, announce: bool = True) -> None:
+    repository, pin = pinned(source)
+    if hub.is_offline_mode():
+        _copy_from_hub_cache(repository, pin, files, folder)
+    else:
+        _fetch(repository, pin, files, folder, announce)
+    pin.check(repository, folder, files)
+
+
+def _copy_from_hub_cache(repository: str, pin: Pin, files: list[str], folder: Path) -> None:
     try:
+        cached = Path(
+            str(hub.snapshot_download(repository, revision=pin.revision, allow_patterns=files))
+        )
+    except OSError:
+        cached = None
+    if not (cached and all(any(cached.glob(pattern)) for pattern in files)):
+        raise ModelError(
+            f"{repository} is not on this machine, and HF_HUB_OFFLINE forbids downloading it. "
+            f"Unset that, or copy {cache_folder()} from a machine that has used the model."
+        )
+    for file in (file for pattern in files for file in cached.glob(pattern)):
+        target = folder / file.relative_to(cached)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+
+
+def _revision_on_offer(repository: str, pin: Pin) -> str | None:
+    if pin.hashes:
+        try:
+            hub.model_info(repository, revision=pin.revision)
+        except HfHubHTTPError as error:
+            if error.response.status_code == 404:
+                return None
+            raise
+    return pin.revision
+
+
+def _fetch(repository: str, pin: Pin, files: list[str], folder: Path, announce: bool) -> None:
+    try:
+        revision = _revision_on_offer(repository, pin)
+        fetch = partial(hub.snapshot_download, repository, revision=revision, allow_patterns=files)
         plan = fetch(dry_run=True, tqdm_class=_meter(lambda _: None))
         size = sum(file.file_size or 0 for file in plan) if isinstance(plan, list) else 0
         if announce:

@@ -1,6 +1,7 @@
 """What differs between SQLite and PostgreSQL. On both, writers take turns."""
 
 import json
+import logging
 import os
 import re
 import sqlite3
@@ -18,6 +19,18 @@ from honed.core.extras import needs_extra
 
 BUSY_SECONDS = 60
 SCHEMA = "honed"
+# PgBouncer refuses options at start-up, and lends a connection for one transaction at a time. So
+# every setting is made in the transaction, and no statement is prepared.
+_LOCAL = f"SET LOCAL search_path = {SCHEMA}; SET LOCAL lock_timeout = '{BUSY_SECONDS}s'"
+# Whatever the server's default, a writer must see what was committed while it waited for the lock.
+WRITING = f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_LOCAL}"
+_READING = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_LOCAL}"
+_CONNECTION = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
 # PostgreSQL can't look into JSON that holds a NUL, which a model or a file may.
 _ESCAPES = {r"\u0000": r"\uffff0", r"\uffff": r"\uffff1"}
 _UNESCAPES = {escaped: plain for plain, escaped in _ESCAPES.items()}
@@ -69,11 +82,9 @@ class Postgres:
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address).set(drivername="postgresql+psycopg")
-            options = f"{url.query.get('options', '')} -c search_path={SCHEMA}"
-            options += f" -c lock_timeout={BUSY_SECONDS}s"
-            query = {"connect_timeout": "5", **url.query, "options": options.strip()}
             self.engine = create_engine(
-                url.set(query=query),
+                url.set(query={**_CONNECTION, **url.query, "client_encoding": "utf8"}),
+                connect_args={"prepare_threshold": None},
                 pool_pre_ping=True,
                 hide_parameters=True,
                 json_serializer=lambda value: _swapped(json.dumps(value), _ESCAPES),
@@ -85,19 +96,30 @@ class Postgres:
 
     def begin(self, connection: Connection, write: bool) -> None:
         connection.exec_driver_sql(
-            f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))"
-            if write
-            else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            f"{WRITING}; SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))" if write else _READING
         )
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         with self.engine.begin() as connection:
             self.begin(connection, write=True)
+            self._check_encoding(connection)
             # IF NOT EXISTS would need the right to create it even where it does exist.
             if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():
                 connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         yield
+
+    def _check_encoding(self, connection: Connection) -> None:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding == "UTF8":
+            return
+        fault = (
+            f"{self.name} is encoded as {encoding}, which can't hold every text. Use a database "
+            "made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0."
+        )
+        if not connection.exec_driver_sql("SELECT to_regclass('playbooks')").scalar():
+            raise InputError(fault)
+        logging.getLogger("honed").warning("%s", fault)  # What it already holds must still open.
 
 
 def _swapped(text: str, table: dict[str, str]) -> str:

@@ -2,19 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from functools import lru_cache
 from json import dumps, loads
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from honed import Agent, InputError, Learned, Progress, StoreError
 from honed.core.functions import describe
 from honed.workers.queue import LOST, Queue
 
+T = TypeVar("T")
 RECONNECTIONS = 30
 SECONDS_BETWEEN = 2
 # An agent's settings as JSON: functions by import path, and no keys.
 Recipe = Mapping[str, Any]
+
+
+def run_on_selector(main: Coroutine[Any, Any, T]) -> T:
+    """psycopg can't use the event loop that Windows has by default."""
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(main)
 
 
 async def lead(

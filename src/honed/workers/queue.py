@@ -18,10 +18,12 @@ from honed.core.identity import digest
 from honed.store.backends import Postgres
 from honed.store.database import Store, upsert
 from honed.store.tables import results
+from honed.workers.database import bring_up_to_date, connector_for
 
 TASK = "honed.work"
 HEARTBEAT_SECONDS = 2
 STALLED_SECONDS = 10
+POLL_SECONDS = 0.2
 LOST = (StoreError, ConnectorException, psycopg.Error)
 _log = logging.getLogger("honed")
 
@@ -35,14 +37,8 @@ class Queue:
         self._store, self._swept = store, time.monotonic()
         logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
         logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
-        address = store.backend.engine.url.set(drivername="postgresql")
-        connector = procrastinate.PsycopgConnector(
-            conninfo=address.render_as_string(hide_password=False).replace("+", "%20"), min_size=1
-        )
-        self.app = procrastinate.App(connector=connector)
-        with store.transaction(write=True) as connection:
-            if not connection.exec_driver_sql("SELECT to_regclass('procrastinate_jobs')").scalar():
-                connection.exec_driver_sql(self.app.schema_manager.get_schema().replace("%", "%%"))
+        self.app = procrastinate.App(connector=connector_for(store.backend))
+        bring_up_to_date(store)
 
     async def ask(self, message: Any) -> Any:
         key, jobs = digest(message), self.app.job_manager
@@ -76,7 +72,8 @@ class Queue:
                     await self.app.run_worker_async(
                         concurrency=concurrency,
                         delete_jobs="always",
-                        fetch_job_polling_interval=1,
+                        listen_notify=False,  # A notice would not get through PgBouncer.
+                        fetch_job_polling_interval=POLL_SECONDS,
                         update_heartbeat_interval=HEARTBEAT_SECONDS,
                         install_signal_handlers=False,
                     )

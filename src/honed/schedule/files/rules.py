@@ -1,11 +1,11 @@
 """A rule or a premium from a table of plain values: in a store's file, or from a form."""
 
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from honed import InputError
+from honed.formats.toml_values import parse_toml
 from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS, Window
 from honed.schedule.files.dates import some_dates, some_hours
 from honed.schedule.files.names import find, folded, resolve
@@ -84,8 +84,8 @@ def spelled(week: Week, rule: Rule, place: str) -> Rule:
 def rule_from_keys(keys: str, week: Week, place: str) -> Rule:
     """From one line of TOML, such as `who="Ana", at_most=2`."""
     try:
-        table = tomllib.loads(f"rule = {{ {keys} }}")["rule"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+        table = parse_toml(f"rule = {{ {keys} }}")["rule"]
+    except ValueError:
         raise InputError(f'{place}: write {keys!r} as TOML, like who="Ana", at_most=2.') from None
     return build_rule(table, week, place)
 

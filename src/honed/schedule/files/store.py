@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from honed import InputError
 from honed.formats.files import read_text
+from honed.formats.toml_values import parse_toml
 from honed.schedule.files.availability import with_availability, with_own_sheet
 from honed.schedule.files.rosters import read_marks, read_seats
 from honed.schedule.files.settings import build_week
@@ -38,8 +38,8 @@ def read_week(
         settings, rows = read_workbook(path)
     else:
         try:
-            settings = tomllib.loads(read_text(path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            settings = parse_toml(read_text(path))
+        except ValueError as error:
             raise InputError(
                 f"{path}: {error}. A store is a TOML file or an .xlsx workbook."
             ) from None
@@ -63,7 +63,7 @@ def read_pattern(path: File, week: Week) -> tuple[Week, list[Seat]]:
 
 def example_store(suffix: str) -> bytes:
     content = resources.files("honed.schedule").joinpath("example.toml").read_bytes()
-    return content if suffix == ".toml" else template(tomllib.loads(content.decode()))
+    return content if suffix == ".toml" else template(parse_toml(content.decode()))
 
 
 def example_week() -> Week:

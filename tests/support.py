@@ -186,4 +186,4 @@ _DIALECTS = {"/v1/chat/completions": _chat, "/v1/responses": _responses, "/v1/me
 def wants(body, field_name):
     """Whether a chat request asks for a reply with this field, which tells its role."""
     schema = body.get("response_format", {}).get("json_schema", {}).get("schema", {})
-    return field_name in schema.get("properties", {})
+    return bool({field_name, f"{field_name}s"} & set(schema.get("properties", {})))

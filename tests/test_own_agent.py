@@ -133,7 +133,7 @@ def test_a_failed_reflection_is_reported_and_tried_again():
 
 def test_the_gate_reruns_an_agent_through_its_replay_function_alone():
     book, model = Playbook(), cast(reflector=[finding(CENTS), finding("Say banana."), finding()])
-    for name in "BCDEFGHJ":
+    for name in "BCDEFGHJKLMNPQRS":
         book.feedback(serve(book, name, f"Fine {name}?").id, passed=False, correction="2.5")
 
     def replay(task, lessons):
@@ -227,7 +227,7 @@ def test_an_mcp_client_recalls_records_and_gives_feedback():
 
 def test_a_rule_left_untried_is_tried_later_and_replays_are_redacted():
     book = Playbook(redact=lambda text: text.replace("Ada", "X"))
-    for name in "BCDE":
+    for name in "BCDEFGHJ":
         book.feedback(serve(book, name, f"Fine {name}?").id, passed=False, correction="2.5")
     model = cast(reflector=[finding(CENTS), finding()])
     assert book.learn(model=model, replay=lambda task, lessons: 1 / 0).failures

@@ -2,8 +2,11 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
+
+import pydantic
 
 from honed.checks.choices import choices_in
 from honed.core.concurrency import blocking
@@ -16,6 +19,7 @@ from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling, Score
 from honed.core.task import Case, Task, content
 from honed.core.usage import Budget
+from honed.graders.choosing import GraderLike, checked_grader
 from honed.learning.curator import curate
 from honed.learning.dedupe import dedupe
 from honed.learning.evaluation import evaluate
@@ -27,7 +31,7 @@ from honed.learning.scorer import Scorer
 from honed.learning.settings import Settings
 from honed.learning.teacher import Roles
 from honed.learning.trainer import Trainer
-from honed.learning.validation import GraderLike, check_choices, checked_grader, warn_of_reruns
+from honed.learning.validation import check_choices, warn_of_reruns
 from honed.loop.adapters import CheckLike, as_check, as_generator, as_models
 from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
@@ -37,6 +41,7 @@ from honed.memory.index import RecallSetting
 from honed.playbook import Playbook
 from honed.store.jobs import Job
 from honed.tasks.files import Cases, as_cases
+from honed.tasks.text import TaskLike, as_task
 
 
 class Agent:
@@ -46,6 +51,7 @@ class Agent:
     for single roles. Any function can fill a role; with `reflector=None`, only examples are kept.
     With `recall_tokens`, a task is shown as many entries as fit in that many, the nearest first.
     Agents that name the same `cache`, in one store, ask a model the same thing only once.
+    With an `output` type, answers are repaired to fit it, and a run's `output` is an instance.
     """
 
     def __init__(
@@ -67,6 +73,7 @@ class Agent:
         curator: Curator = curate,
         teacher: Teacher | None = None,
         cache: str | None = None,
+        output: type[pydantic.BaseModel] | None = None,
     ) -> None:
         if recall not in ("auto", "all") and not (isinstance(recall, int) and recall >= 0):
             raise InputError(
@@ -74,6 +81,11 @@ class Agent:
             )
         if isinstance(choices, str) and choices != "auto":
             raise InputError("choices must be a list of strings, or 'auto'.")
+        if output is not None and not (
+            isinstance(output, type) and issubclass(output, pydantic.BaseModel)
+        ):
+            raise InputError(f"output must be a subclass of pydantic.BaseModel, not {output!r}.")
+        self._output = output
         self.playbook = Playbook(playbook) if isinstance(playbook, str) else playbook
         self._roles = Roles(reflector, curator, teacher)
         self._find_choices = choices == "auto"
@@ -84,7 +96,7 @@ class Agent:
             memory=self.playbook._memory,
             instructions=instructions,
             choices=None if choices is None or choices == "auto" else tuple(choices),
-            checks=[as_check(check) for check in checks],
+            checks=[as_check(check) for check in (*filter(None, [output]), *checks)],
             tools=toolbox,
             generator=as_generator(generator or ModelGenerator(toolbox, budget.tool_calls, native)),
             repairer=repairer,
@@ -95,17 +107,21 @@ class Agent:
             cache=cache,
         )
 
-    async def arun(self, task: str, *, rules: Iterable[str] = (), teaches: bool = True) -> Run:
+    async def arun(self, task: TaskLike, *, rules: Iterable[str] = (), teaches: bool = True) -> Run:
         """Answer one task. Raises `ModelError` if not even a first draft could be had.
 
         If a run that `teaches` fails a check, `Playbook.learn` will learn from it.
         """
-        if not task.strip():
+        if not (text := as_task(task)).strip():
             raise InputError("The task is empty. Say what the agent should do.")
-        work, index = Task(task, _as_rules(rules)), self._runner.memory.index()
-        run, _ = await self._runner.run(work, uuid.uuid4().hex, index, teaches=teaches)
+        work, index = Task(text, _as_rules(rules)), self._runner.memory.index()
+        id, share = uuid.uuid4().hex, self.playbook._recorder.withhold
+        run, _ = await self._runner.run(work, id, index, teaches=teaches, withheld=share)
         if not run.drafts and run.stop == "error":
             raise ModelError(run.error)
+        if self._output:
+            with suppress(pydantic.ValidationError):
+                return replace(run, output=self._output.model_validate_json(run.answer))
         return run
 
     async def aevaluate(
@@ -149,6 +165,7 @@ class Agent:
         gate: bool = True,
         gate_calls: int | None = None,
         review: bool = False,
+        keep_reflecting: bool = False,
         executor: Send | None = None,
         fresh: bool = False,
         on_progress: OnProgress = None,
@@ -172,6 +189,7 @@ class Agent:
             gate=gate,
             gate_calls=gate_calls,
             review=review,
+            keep_reflecting=keep_reflecting,
             dev=dev,
             protected=protect,
         )
@@ -182,6 +200,7 @@ class Agent:
         local = replace(local, scorer=replace(local.scorer, runner=runner))
         roles = list(map(name_of, vars(self._roles).values()))
         name = [*map(content, (cases, dev, protect)), mode, batch, roles, gate, gate_calls, review]
+        name += [keep_reflecting] if keep_reflecting else []  # Released jobs keep their ids.
         chosen = RemoteExecutor(executor, local) if executor else local
         trainer = Trainer(runner, chosen, settings, on_progress)
         return await learn_from_tasks(trainer, self._job(local, name, fresh), cases, test)

@@ -4,10 +4,12 @@ from honed.agent import Agent
 from honed.checks.sql import runs_on
 from honed.core.conversation import Conversation, Message, ToolCall, ToolSchema
 from honed.core.delta import Add, Delta, Dropped, Merge, Retire, Revise
+from honed.core.effect import Effect
 from honed.core.entry import Entry, Snapshot, Votes
 from honed.core.errors import HonedError, InputError, ModelError, StaleError, StoreError
 from honed.core.evidence import Evidence, Trial
 from honed.core.feedback import Feedback, StoredRun
+from honed.core.grade import Grade
 from honed.core.journal import Edit, Explanation, Version
 from honed.core.model import Model, Reply, Request
 from honed.core.roles import (
@@ -44,6 +46,7 @@ __all__ = [
     "Draft",
     "Dropped",
     "Edit",
+    "Effect",
     "Entry",
     "Evidence",
     "Experience",
@@ -51,6 +54,7 @@ __all__ = [
     "ExportedPlaybook",
     "Feedback",
     "Format",
+    "Grade",
     "HonedError",
     "InputError",
     "Learned",

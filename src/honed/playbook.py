@@ -22,13 +22,13 @@ from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress
 from honed.core.usage import Budget
+from honed.graders.choosing import GraderLike, checked_grader
 from honed.learning.executor import LocalExecutor
 from honed.learning.from_runs import learn_from_runs, replayable
 from honed.learning.scorer import Scorer
 from honed.learning.settings import Settings
 from honed.learning.teacher import Roles
 from honed.learning.trainer import Trainer
-from honed.learning.validation import GraderLike, checked_grader
 from honed.loop.adapters import CheckLike, OwnAgent, as_check, as_models
 from honed.loop.generator import ModelGenerator
 from honed.loop.runner import Runner
@@ -54,7 +54,8 @@ class Playbook:
     """Versioned rules and examples. `store` defaults to `HONED_STORE`, then `.honed/store.db`.
 
     Each change is a new version. `redact` rewrites each text of a recorded run or its feedback
-    before it is stored.
+    before it is stored. Each provisional rule is withheld from the share `withhold` of live runs,
+    so that `learn` can judge it by their feedback.
     """
 
     def __init__(
@@ -63,20 +64,24 @@ class Playbook:
         store: FilePath | None = None,
         *,
         redact: Callable[[str], str] | None = None,
+        withhold: float = 0,
     ) -> None:
         if not name.strip():
             raise InputError("A playbook needs a name.")
+        if not 0 <= withhold < 1:
+            raise InputError(f"withhold is a share of the runs, such as 0.2, not {withhold!r}.")
         self.name = name
         self._memory = Memory(name, Store(store))
-        self._recorder = Recorder(self._memory, redact)
+        self._recorder = Recorder(self._memory, redact, withhold)
         self._seen: int | None = None
 
-    def recall(self, task: str, *, tokens: int | None = None) -> str:
+    def recall(self, task: str, *, tokens: int | None = None, id: object = None) -> str:
         """The lessons for a task, as text for a prompt. Empty if the store is down.
 
         With `tokens`, it holds as many entries as fit in that many, the nearest first.
+        Rules are withheld only from a run whose `id` is given.
         """
-        return as_lessons(self._recorder.recall(task, tokens)[1])
+        return as_lessons(self._recorder.recall(task, tokens, "" if id is None else str(id))[1])
 
     def run(self, task: str, *, id: object = None, tokens: int | None = None) -> Recording:
         """Recall and record around your own agent: `with book.run(task) as run:`."""

@@ -103,3 +103,52 @@ def test_a_missing_or_foreign_file_is_named(tmp_path):
         with pytest.raises(honed.InputError, match=f"{name}.*{cause}"):
             honed.runs_on(name)
     assert not (tmp_path / "none.db").exists()
+
+
+def database(script):
+    with closing(sqlite3.connect("own.db")) as connection:
+        connection.executescript(script)
+    return "own.db"
+
+
+def test_all_that_sqlite_can_read_passes_and_only_real_tables_are_listed():
+    path = database("""
+        CREATE TABLE bin (label TEXT, litres INT, tags TEXT, half AS (litres / 2));
+        INSERT INTO bin VALUES (CAST(X'636166E9' AS TEXT), 10, '["a"]');
+        CREATE VIRTUAL TABLE memo USING fts5(words);
+        INSERT INTO memo VALUES ('lid is loose');""")
+    for query in (
+        'SELECT CASE WHEN litres > 5 THEN "big" ELSE "small" END FROM bin',
+        'SELECT "all bins", label || "!", strftime("%Y", "now") FROM bin',
+        "SELECT words FROM memo WHERE memo MATCH 'lid'",
+        "SELECT value FROM bin, json_each(tags)",
+        'SELECT SUM("half") FROM bin',
+    ):
+        assert checked(query, path).violations == ()
+    for query in ("INSERT INTO memo VALUES ('x')", "UPDATE sqlite_master SET name = 'x'"):
+        assert not checked(query, path).passed
+    assert not checked('SELECT "lable", litres FROM bin', path).passed
+    brief = honed.runs_on(path).format.brief
+    assert "bin(label, litres, tags, half)" in brief and "memo(words)" in brief
+    assert "memo_" not in brief
+
+
+def test_one_slow_function_does_not_hold_the_run(shop):
+    query = "SELECT trim(printf('%.*c', 20000, 'a'), printf('%.*c', 20000, 'b') || 'a')"
+    assert "over 0.01 seconds" in checked(query, shop, seconds=0.01).violations[0].evidence
+
+
+def test_of_a_large_schema_the_model_is_shown_the_tables_that_the_task_needs():
+    columns = ", ".join(f"reading_of_sensor_{n}" for n in range(20))
+    path = database(
+        "".join(f"CREATE TABLE machine_log_{n} ({columns});" for n in range(57))
+        + """CREATE TABLE pupils (id INTEGER PRIMARY KEY, surname);
+        CREATE TABLE courses (id INTEGER PRIMARY KEY, title);
+        CREATE TABLE xr (a REFERENCES pupils, b REFERENCES courses(id));"""
+    )
+    model = cast(generator="SELECT 1")
+    Agent(checks=[honed.runs_on(path)], model=model).run("Which students take the course Art?")
+    system = model.requests[0].system
+    assert "pupils(id" in system and "courses(id" in system
+    assert "xr(a, b); a refers to pupils.id; b refers to courses.id" in system
+    assert "machine_log_56" in system and len(system) < 4000

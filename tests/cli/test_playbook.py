@@ -42,10 +42,10 @@ def test_why_tells_the_source_the_trials_the_votes_and_the_way_back(cli, provide
         return finding(RULE) if wants(body, "lesson") else "1" if RULE in str(body) else "100"
 
     provider.script = script
-    Path("t.csv").write_text("question,answer\n" + "".join(f"Fine {n}?,1\n" for n in "BCD"))
-    assert "Kept e2 as active" in cli("learn", "t.csv").stdout
+    Path("t.csv").write_text("question,answer\n" + "".join(f"Fine {n}?,1\n" for n in "BCDEFG"))
+    assert "e2 helps, and is active" in cli("learn", "t.csv").stdout
     told = cli("playbook", "why", "e2").stdout
-    for part in ("source Fine B?", "won 2 and lost 0", "2 helpful", "playbook retire e2", "UTC"):
+    for part in ("source Fine B?", "won 5 and lost 0", "5 helpful", "playbook retire e2", "UTC"):
         assert part in told
 
     provider.script = lambda body: "0.01" if RULE in str(body) else "1"

@@ -9,7 +9,7 @@ from honed import Agent, Playbook
 TRUE = "Amounts are in cents, so divide them by 100."
 FALSE = "Always reply with the word banana."
 IDLE = "Be polite to the readers."
-CASES = [(f"How much is fine {name}?", "2.5") for name in "BCDEFGHJ"]
+CASES = [(f"How much is fine {name}?", "2.5") for name in "BCDEFGHJKLMNPQRS"]
 
 
 def follower(request):
@@ -38,7 +38,8 @@ def test_a_rule_that_wins_becomes_active_and_one_that_harms_is_rejected():
     assert statuses(agent.playbook) == {TRUE: "active", FALSE: "rejected"}
     assert learned.after.passed == 1
     true = next(e for e in agent.playbook.snapshot().entries if e.text == TRUE)
-    assert str(agent.playbook.why(true.id).evidence) == "won 3 and lost 0 of 3"
+    evidence = agent.playbook.why(true.id).evidence
+    assert evidence.effect.low > 0 == evidence.losses
 
 
 def test_with_the_gate_off_nothing_is_tried():
@@ -85,7 +86,7 @@ def test_the_gate_keeps_to_its_budget_and_its_calls_are_in_the_usage(budget):
     learned = agent.learn(CASES, gate_calls=budget)
     gate = learned.rulings[0].usage.calls
     assert learned.score.usage.calls == len(model.requests)
-    assert gate <= (2 * (len(model.requests) - gate) if budget is None else budget)
+    assert gate <= (6 * len(CASES) if budget is None else budget)
     assert gate or set(statuses(agent.playbook).values()) == {"provisional"}
 
 

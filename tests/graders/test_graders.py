@@ -1,7 +1,8 @@
 import json
+from types import SimpleNamespace
 
 import pytest
-from support import cast
+from support import asked, cast, whole
 
 import honed
 from honed import Agent
@@ -28,6 +29,24 @@ def graded(answer, reference, grader=None, checks=(), **scripts):
         ("2.5", "2,5", None, True),
         ("12345678901234", "12345678901235", None, False),
         ("no idea", "5", None, False),
+        (r"So $\boxed{\dfrac{1}{8}}$, of all 16.", "0.125", None, True),
+        ("2/5", "5", None, False),
+        ("0.4", r"\frac25", None, True),
+        ("-1 1/2", "-1.5", None, True),
+        ("1/0", "0", None, False),
+        ("$12{,}000$", "12000", None, True),
+        ("40%", "0.4", None, True),
+        ("40%", "40", None, True),
+        ("0.4%", "40%", None, False),
+        (r"30 \text{cm}^{3}", "30", None, True),
+        ("2^3", "3", None, False),
+        (r"2\sqrt{3}", "3", None, False),
+        (r"3\pi", "3", None, False),
+        (r"1.5 \times 10^{3}", "1500", None, True),
+        ("9" * 5000, "9", None, False),
+        ("There are 2400.", "2 * 1200 = <<2*1200=2400>>2,400 in all.\n#### 2,400", None, True),
+        ("1200", "2 * 1200 = 2,400 in all.\n#### 2,400", None, False),
+        ('{"b": 1, "a": 2}', '{"a": 2, "b": 1}', None, True),
         ('{"b": 1.0, "a": [1, 2]}', '{"a": [1, 2], "b": 1}', "json", True),
         ('{"a": true}', '{"a": 1}', "json", False),
         ("not JSON", "{}", "json", False),
@@ -41,7 +60,21 @@ def test_grading(answer, reference, grader, right):
 @pytest.mark.parametrize(
     ("answer", "reference", "right"),
     [
-        ("SELECT town FROM orders ORDER BY 1 DESC", "SELECT DISTINCT town FROM orders", True),
+        ("SELECT DISTINCT town FROM orders ORDER BY 1 DESC", "SELECT town FROM orders", True),
+        ("SELECT town FROM orders", "SELECT DISTINCT town FROM orders", False),
+        ("SELECT town FROM towns ORDER BY 1 DESC", "SELECT town FROM towns ORDER BY 1", False),
+        (
+            "SELECT town FROM towns ORDER BY region, town DESC",
+            "SELECT town FROM towns ORDER BY region",
+            True,
+        ),
+        (
+            "SELECT town FROM towns ORDER BY region DESC",
+            "SELECT town FROM towns ORDER BY region",
+            False,
+        ),
+        ("SELECT cents, client FROM orders", "SELECT client, cents FROM orders", True),
+        ("VALUES (1, 2), (2, 1)", "VALUES (1, 1), (2, 2)", False),
         ("SELECT ROUND(AVG(cents), 2) FROM orders", "SELECT AVG(cents) FROM orders", True),
         ("SELECT 0.1 + 0.2", "SELECT 0.3", True),
         ("SELECT NULL UNION SELECT 1", "SELECT 1.0 UNION SELECT NULL", True),
@@ -53,6 +86,43 @@ def test_queries_are_graded_by_their_rows(shop, answer, reference, right):
     assert graded(answer, reference, checks=[honed.runs_on(shop)]).passed == right
 
 
+@pytest.mark.parametrize(("grader", "verdicts"), [("spider", [0, 1]), ("bird", [1, 0])])
+def test_queries_can_be_graded_by_a_benchmarks_own_rule(shop, grader, verdicts):
+    answers = ["SELECT DISTINCT town, 1 FROM orders", "SELECT 1, town FROM orders"]
+    reference, checks = "SELECT town, 1 FROM orders", [honed.runs_on(shop)]
+    assert [graded(answer, reference, grader, checks).passed for answer in answers] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("answer", "right"), [(r"It is $\sqrt{12}$ long.", True), (r"3\sqrt{2}", False)]
+)
+def test_expressions_are_compared_by_their_value(answer, right):
+    score = graded(answer, r"The side is $\boxed{2\sqrt{3}}$.")
+    assert (score.passed, score.errors) == (right, 0)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        (0.5, "Cite the clause."),
+        {"score": 0.5, "feedback": "Cite the clause."},
+        SimpleNamespace(score=0.5, feedback="Cite the clause."),
+        honed.Grade(0.5, "Cite the clause."),
+    ],
+)
+def test_a_score_and_feedback_reach_the_reflector_and_the_report(result):
+    model = cast(generator="No.")
+    learned = Agent(model=model).learn(["May I?"], grader=lambda answer: result, gate=False)
+    assert (learned.score.passed, learned.score.mean) == (0, 0.5)
+    [prompt] = map(whole, asked(model, "reflector"))
+    assert "Cite the clause." in prompt and "0.5" in prompt
+
+
+def test_a_grade_may_pass_short_of_full_marks():
+    score = graded("a", "b", lambda answer, reference: honed.Grade(0.8, passed=True))
+    assert (score.passed, score.mean) == (1, 0.8)
+
+
 def test_a_judge_decides_and_its_call_is_counted():
     same = json.dumps({"explanation": "both say Paris", "same": True})
     model = cast(generator="It is Paris", grader=same)
@@ -61,7 +131,7 @@ def test_a_judge_decides_and_its_call_is_counted():
 
 
 @pytest.mark.parametrize(
-    "grader", [lambda answer, reference: 1 / 0, lambda answer, reference: "no"]
+    "grader", [lambda answer, reference: 1 / 0, lambda answer, reference: "no", lambda answer: 7]
 )
 def test_a_broken_grader_is_an_error_and_not_a_wrong_answer(grader):
     score = graded("a", "a", grader)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cast, finding, rules_of, whole
+from support import cast, decision, finding, rules_of, whole
 
 import honed
 from honed import Agent, Playbook
@@ -165,7 +165,9 @@ def test_a_teammates_export_rejects_only_what_a_file_brought(monkeypatch):
 def test_a_lesson_and_the_rule_that_it_replaces_are_never_in_use_together():
     book = Playbook()
     book.add("Always include tax.")
-    model = cast(generator="no", reflector=finding("Never include tax."))
+    model = cast(
+        generator="no", reflector=finding("Never include tax."), curator=decision("retire", ["e1"])
+    )
     Agent(model=model).learn([("Total?", "yes")], gate=False)
     book.export_file("book.md")
     assert "Always" not in honed.ExportedPlaybook("book.md").recall("Total?")

@@ -80,3 +80,22 @@ def test_a_size_in_tokens_shows_all_that_fits_and_the_nearest_first(cli):
     assert len(cli("recall", "Zebras?", "--tokens", 5000, "--json").data["shown"]) == 61
     some = cli("recall", "Zebras?", "--tokens", 100, "--json").data
     assert some["shown"][-1] == zebra.id and 300 < len(some["lessons"]) < 440
+
+
+PREAMBLE = "Name the desk, one of: " + ", ".join(f"desk number {n}" for n in range(450)) + ".\n"
+
+
+def test_long_tasks_are_compared_and_shown_without_the_preamble_that_they_share():
+    book = Playbook()
+    for text in ("My parcel never came.", "I was charged twice.", "I forgot my password."):
+        book.add(PREAMBLE + text, answer=text[-6:])
+    request, _ = prompt_for(PREAMBLE + "You took the money two times.", recall=1)
+    assert request.examples == (("[…] I was charged twice.", "twice."),)
+
+
+def test_recall_says_once_that_nothing_fitted(caplog):
+    book = Playbook()
+    entry = book.add(PREAMBLE, answer="desk number 1")
+    agent = Agent(model=cast(generator="a"), playbook=book)
+    assert agent.run("Name the desk.").shown == agent.run("Name a desk.").shown == ()
+    assert caplog.text.count(f"No similar entry was shown: the nearest, {entry.id}, takes") == 1

@@ -96,7 +96,7 @@ def test_columns_can_be_named_and_references_can_be_absent():
             '{"input": "a"}\n{"input": "b"\n{"input": "c"}',
             "a.jsonl, line 2: not valid JSON",
         ),
-        ("a.jsonl", '{"input": "a"}\n{"note": "b"}', "a.jsonl, line 2: 'input' is empty"),
+        ("a.jsonl", '{"input": "a"}\n{"id": "b"}', "a.jsonl, line 2: 'input' is empty"),
         ("a.json", '[{"input": "a"}, 5]', "a.json, item 2 is not an object"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.xlsx", "input,answer", "a.xlsx is not a readable workbook"),
@@ -122,8 +122,5 @@ def test_any_cells_survive_any_separator(rows, separator):
 def test_a_column_that_may_have_been_meant_is_named_in_a_warning(caplog):
     read("a.csv", "id,question,answer\n1,Why?,So")
     assert not caplog.text
-    assert read("a.csv", "question,sql\nWhy?,SELECT 1")[0].reference is None
-    assert "If the answers are in 'sql', name it with --reference-column" in caplog.text
-    read("a.csv", "context,question,category,expected\nOnce,Why?,odd,So")
-    assert "'question' is read, and not 'context'" in caplog.text
-    assert "'category' is read, and not 'expected'" in caplog.text
+    read("a.csv", "text,question,category,expected\nOnce,Why?,odd,So")
+    assert "in 'question', and the reference in 'category'. Not used: 'text', 'exp" in caplog.text

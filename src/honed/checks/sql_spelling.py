@@ -1,19 +1,19 @@
-"""Finds the misspellings that SQLite lets through: a value's letter case, a quoted name."""
+"""Finds the misspellings that a database lets through: a value's letter case, a quoted name."""
 
+import difflib
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from honed.checks.database import Database, QueryError, literal, quote
+from honed.checks.database import Column, Database, QueryError, literal, quote
 from honed.core.run import Violation
 
-Column = tuple[str, str]
 MAX_VALUES = 5000
+_ARITHMETIC = exp.Add | exp.Sub | exp.Mul | exp.Div
 
 # It warns on standard error about statements that SQLite has already refused.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -32,22 +32,35 @@ def misspelt_values(database: Database, query: str) -> list[Violation]:
 def misquoted_column(database: Database, query: str) -> str | None:
     """SQLite reads `SUM("amout")` as the sum of a string, and reports nothing."""
     with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        tree = sqlglot.parse_one(query, dialect="sqlite")
+        tree = sqlglot.parse_one(query, dialect=database.dialect)
         defined = {
             name.name.lower()
             for name in tree.find_all(exp.Identifier)
             if not isinstance(name.parent, exp.Column)
         }
         for column in tree.find_all(exp.Column):
-            # On the right of a comparison, it is a string as meant.
-            compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
-            if _value(database, column) and not compared and column.name.lower() not in defined:
+            is_string = _value(database, column) and column.name.lower() not in defined
+            if is_string and _needs_a_column(database, column):
                 return column.name
     return None
 
 
+def _needs_a_column(database: Database, place: exp.Column) -> bool:
+    """Whether a constant makes no sense here. Elsewhere, a string may well be meant."""
+    parent = place.parent
+    if isinstance(parent, exp.Predicate):
+        return place.arg_key == "this" and not isinstance(parent.expression, exp.Column)
+    if isinstance(parent, exp.Select | exp.Alias):
+        names = [column.lower() for _, column in _columns(database)]
+        is_alone = isinstance(parent, exp.Select) and len(parent.expressions) == 1
+        return is_alone or bool(difflib.get_close_matches(place.name.lower(), names, cutoff=0.8))
+    if isinstance(parent, exp.AggFunc):
+        return place.arg_key == "this"
+    return isinstance(parent, exp.Ordered | exp.Group | exp.Distinct | _ARITHMETIC)
+
+
 def _comparisons(database: Database, query: str) -> Iterator[tuple[Column, str]]:
-    for scope in traverse_scope(sqlglot.parse_one(query, dialect="sqlite")):
+    for scope in traverse_scope(sqlglot.parse_one(query, dialect=database.dialect)):
         for test in scope.find_all(exp.EQ, exp.NEQ, exp.In):
             sides = [test.this, test.expression, *test.expressions]
             columns = (_resolve(database, scope, s) for s in sides if isinstance(s, exp.Column))
@@ -60,7 +73,9 @@ def _value(database: Database, side: object) -> str | None:
     if isinstance(side, exp.Literal):
         return side.name if side.is_string else None
     # SQLite reads a double-quoted name that is no column as a string.
-    if isinstance(side, exp.Column) and side.this.args.get("quoted") and not side.table:
+    if database.dialect != "sqlite" or not isinstance(side, exp.Column):
+        return None
+    if side.this.args.get("quoted") and not side.table:
         known = {column.lower() for _, column in _columns(database)}
         return None if side.name.lower() in known else side.name
     return None
@@ -80,8 +95,9 @@ def _resolve(database: Database, scope: Scope, wanted: exp.Column) -> Column | N
 
 def _misspelt(database: Database, column: Column, value: str) -> Violation | None:
     """A value that no row has may well be right. One that a row spells otherwise is not."""
-    spelling = _values(database, column).get(value.casefold().strip())
-    if spelling is None or _holds(database, column, value):
+    if _holds(database, column, value):
+        return None
+    if (spelling := _values(database, column).get(value.casefold().strip())) is None:
         return None
     return Violation("sql", f"replace {literal(value)} with {literal(spelling)}", ".".join(column))
 
@@ -97,17 +113,12 @@ def _columns(database: Database) -> list[Column]:
 
 def _values(database: Database, column: Column) -> dict[str, str]:
     """A column's short texts, by their lower-case form."""
-    return _read_values(database, column, database.path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=256)
-def _read_values(database: Database, column: Column, _modified: int) -> dict[str, str]:
     table, name = map(quote, column)
     try:
         rows = database.rows(
-            f"SELECT DISTINCT {name} FROM {table} WHERE typeof({name}) = 'text'"
-            f" AND length({name}) < 100 LIMIT {min(MAX_VALUES, database.max_rows)}"
+            f"SELECT DISTINCT {name} FROM {table} WHERE length(CAST({name} AS TEXT)) < 100"
+            f" LIMIT {min(MAX_VALUES, database.max_rows)}"
         )
     except QueryError:
         return {}  # Too slow to read, so it offers no cure.
-    return {value.casefold().strip(): value for (value,) in rows}
+    return {value.casefold().strip(): value for (value,) in rows if isinstance(value, str)}

@@ -21,7 +21,9 @@ def open_playbook(options: Options) -> "Playbook":
     import honed
 
     redact = load_function(options["redact"]) if options.get("redact") else None
-    return honed.Playbook(options["playbook"], options["store"], redact=redact)
+    return honed.Playbook(
+        options["playbook"], options["store"], redact=redact, withhold=options.get("withhold", 0)
+    )
 
 
 def warn_if_empty(book: "Playbook") -> None:
@@ -106,9 +108,8 @@ def _addressed(names: list[str]) -> str:
 def read_cases(path: Path, options: Options) -> list["Case"]:
     import honed
 
-    return honed.read_tasks(
-        path, input_column=options["input_column"], reference_column=options["reference_column"]
-    )
+    named = ("input_column", "reference_column", "show_columns")
+    return honed.read_tasks(path, **{name: options[name] for name in named})
 
 
 def grader(options: Options) -> Any:

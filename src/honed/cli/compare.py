@@ -44,7 +44,9 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
         settings["choices"] = choices_in(cases)
     models = [settings["model"], *settings["models"].values()]
     named = {
-        name: str(value) for name, value in options.items() if name not in _NO_PART_OF_ITS_NAME
+        name: str(value)
+        for name, value in options.items()
+        if name not in _NO_PART_OF_ITS_NAME and (value or name != "show_columns")
     }
     comparison = learning.Comparison(
         start=build.open_playbook(options),
@@ -81,7 +83,9 @@ def _sources(options: Options) -> list[str]:
     functions = [*options["checks"], *options["tools"], options["grader"], options["generator"]]
     files = [Path(spec.rpartition(":")[0]) for spec in functions if spec]
     found = [experiment.server(options)]
-    for path in filter(Path.is_file, filter(None, [*files, options["sql"], options["schema"]])):
+    for path in filter(
+        Path.is_file, map(Path, filter(None, [*files, options["sql"], options["schema"]]))
+    ):
         with path.open("rb") as file:
             found.append(hashlib.file_digest(file, "sha256").hexdigest())
     return found

@@ -71,6 +71,10 @@ def show_step(step: Step, console: Console = out) -> None:
     else:
         reference = f"; the reference is {step.case.reference}" if step.case.reference else ""
         rows.append(("result", f"wrong{reference}", "red"))
+    if step.score is not None:
+        rows.append(("score", f"{step.score:.3g}", ""))
+    if step.feedback and not step.passed:
+        rows.append(("feedback", step.feedback, ""))
     for entry in step.learned.written:
         if entry.kind == "rule":
             label = "lesson" if entry.in_use else entry.status
@@ -92,7 +96,8 @@ def score_line(score: Score) -> str:
     low, high = score.interval
     errors = f", {count(score.errors, 'error')}" if score.errors else ""
     share = f"{score.share:.0%}; 95% interval {low:.0%}–{high:.0%}"
-    return f"{score.passed} of {score.total} right{errors} ({share})"
+    mean = f"; mean score {score.mean:.2f}" if score.mean != score.share else ""
+    return f"{score.passed} of {score.total} right{errors} ({share}){mean}"
 
 
 def show_failures(steps: Iterable[Step]) -> None:

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 WRONG_ANSWERS_LISTED = 5
 _ONLY_WITH_TASKS = (
     *("dev", "test", "protect", "epochs", "fresh", "distributed"),
-    *("generator", "budget_tokens", "budget_cost"),
+    *("generator", "budget_tokens", "budget_cost", "keep_reflecting"),
 )
 _IDLE_WITHOUT_TASKS = (
     *("instructions", "choices", "tools", "rules", "recall", "rounds", "cache"),
-    *("mode", "recall_tokens", "tool_calls", "input_column", "reference_column"),
+    *("mode", "recall_tokens", "tool_calls", "input_column", "reference_column", "show_columns"),
 )
 
 
@@ -44,7 +44,10 @@ _IDLE_WITHOUT_TASKS = (
     "--gate-calls",
     type=click.IntRange(min=0),
     metavar="N",
-    help="The gate's calls in an epoch. By default, twice the learning's.",
+    help="The gate's calls in an epoch. By default, six for each mistake.",
+)
+@click.option(
+    "--keep-reflecting", is_flag=True, help="Ask for rules even if they have stopped paying."
 )
 @click.option(
     "--corrections",
@@ -102,7 +105,9 @@ def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
         raise click.UsageError("--replay is for recorded runs. With TASKS, give --generator.")
     for name in ("tasks", "dev", "test", "protect"):
         settings[name] = options[name] and build.read_cases(options[name], options)
-    settings |= {name: options[name] for name in ("rules", "mode", "epochs", "fresh")}
+    settings |= {
+        name: options[name] for name in ("rules", "mode", "epochs", "fresh", "keep_reflecting")
+    }
     settings["gate"] = options["gate"] == "on"
     if options["distributed"]:
         return learn_with_workers(options, **settings)
@@ -135,7 +140,7 @@ def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
     type=click.FloatRange(0, 1),
     default=0,
     metavar="SHARE",
-    help="Exit with 1 below this share of right answers.",
+    help="Exit with 1 below this share of right answers, or this mean score.",
 )
 @shared.task_file
 @shared.loop
@@ -171,8 +176,8 @@ def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any
     display.show_failures(score.steps)
     if score.errors:
         sys.exit(Exit.SERVICE_FAILED)
-    if score.share < fail_under:
-        display.err.print(f"{score.share:.1%} is below --fail-under {fail_under:g}.", style="red")
+    if score.mean < fail_under:
+        display.err.print(f"{score.mean:.1%} is below --fail-under {fail_under:g}.", style="red")
         sys.exit(Exit.CHECKS_FAILED)
 
 

@@ -112,7 +112,7 @@ drafting = together(
         "--check", "checks", metavar="FILE.py:FN", multiple=True, help="A hard check in Python."
     ),
     option("--schema", type=FILE, help="A JSON Schema that the answer must fit."),
-    option("--sql", type=FILE, metavar="DB", help="A SQLite file that the answer must run on."),
+    option("--sql", metavar="DB", help="A SQLite file or postgresql://… to run the answer on."),
     option(
         "--tool",
         "tools",
@@ -156,11 +156,31 @@ loop = together(
         help="Repairs for each task (default 3).",
     ),
 )
-grading = option("--grader", metavar="G", help="exact, number, json, judge or FILE.py:FN.")
+withhold = option(
+    "--withhold",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0,
+    metavar="SHARE",
+    help="Keep each provisional rule from this share of runs, so that learn can judge it.",
+)
+grading = option(
+    "--grader",
+    metavar="G",
+    help="exact, number, math, json, judge or FILE.py:FN; with --sql, rows, spider or bird.",
+)
 task_file = together(
     option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming."),
     grading,
     option("--input-column", metavar="NAME", help="The column that holds the tasks."),
-    option("--reference-column", metavar="NAME", help="The column that holds the right answers."),
+    option(
+        "--reference-column", metavar="NAME", help="The column with the right answers, or none."
+    ),
+    option(
+        "--show-column",
+        "show_columns",
+        metavar="NAME",
+        multiple=True,
+        help="Another column that the model sees.",
+    ),
     option("--concurrency", type=COUNT, default=1, metavar="N", help="Tasks in flight at once."),
 )

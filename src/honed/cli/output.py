@@ -48,6 +48,7 @@ def score_json(score: "Score") -> dict[str, Any]:
         "total": score.total,
         "passed": score.passed,
         "errors": score.errors,
+        "mean": score.mean,
         "interval": score.interval,
         "usage": asdict(score.usage),
         "tasks": [
@@ -55,6 +56,8 @@ def score_json(score: "Score") -> dict[str, Any]:
                 "task": step.case.task,
                 "answer": step.run.answer,
                 "passed": step.passed,
+                "score": step.value,
+                "feedback": step.feedback or None,
                 "error": step.error or None,
                 "run": step.run.id,
             }
@@ -72,7 +75,9 @@ def edit_json(edit: "Edit") -> dict[str, Any]:
 
 
 def evidence_json(evidence: "Evidence") -> dict[str, Any]:
-    return {"wins": evidence.wins, "losses": evidence.losses, "total": len(evidence.trials)}
+    effects = {"effect": evidence.effect, "live_effect": evidence.live_effect}
+    counts = {"wins": evidence.wins, "losses": evidence.losses, "total": len(evidence.trials)}
+    return counts | {name: asdict(own) if own.count else None for name, own in effects.items()}
 
 
 def ruling_json(ruling: "Ruling") -> dict[str, Any]:
@@ -81,6 +86,7 @@ def ruling_json(ruling: "Ruling") -> dict[str, Any]:
         "changed": list(map(entry_json, ruling.changed)),
         "findings": ruling.findings,
         "errors": len(ruling.failures),
+        "paying": ruling.paying,
         "usage": asdict(ruling.usage),
     }
 

@@ -48,6 +48,10 @@ class Entry:
         return self.status in ("active", "provisional")
 
     @property
+    def is_on_trial(self) -> bool:
+        return self.status == "provisional" and self.kind == "rule" and not self.pinned
+
+    @property
     def is_open(self) -> bool:
         """In use, or waiting for a person."""
         return self.status not in ("rejected", "retired")

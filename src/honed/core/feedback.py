@@ -17,13 +17,18 @@ class Feedback:
 
 @dataclass(frozen=True, kw_only=True)
 class StoredRun:
-    """If a job scored the run, `grade` says whether it was right, against `reference`."""
+    """If a job scored the run, `grade` says whether it was right, against `reference`.
+
+    `score` and `remarks` are the grader's, where it gave any.
+    """
 
     run: Run
     created: str
     feedback: Feedback | None
     grade: bool | None = None
     reference: str | None = None
+    score: float | None = None
+    remarks: str = ""
 
     @property
     def failed(self) -> bool:
@@ -59,4 +64,10 @@ class Signal:
     @property
     def step(self) -> Step:
         feedback = self.feedback or Feedback(self.run.passed)
-        return Step(case=self.case, run=self.run, passed=feedback.passed, note=feedback.note)
+        return Step(
+            case=self.case,
+            run=self.run,
+            passed=feedback.passed,
+            note=feedback.note,
+            score=feedback.score,
+        )

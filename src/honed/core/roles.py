@@ -69,6 +69,9 @@ class Check(ABC):
         """Tells this check from others when a job is resumed."""
         return type(self).__qualname__
 
+    def _format_for(self, task: str, recalled: Recalled) -> Format:
+        return self.format
+
     @abstractmethod
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
         """One verdict on `attempt.draft` for each rule."""

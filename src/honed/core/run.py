@@ -1,7 +1,7 @@
 """The record of one pass through the inner loop."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from honed.core.conversation import Conversation, ToolCall, one_turn
 from honed.core.task import Task
@@ -79,7 +79,8 @@ def best_of(drafts: tuple[Draft, ...] | list[Draft]) -> Draft:
 class Run:
     """`rounds` counts repairs, `shown` the entries of playbook `version` that were recalled.
 
-    `time` says when it took place, in ISO 8601, if that is known.
+    `time` says when it took place, in ISO 8601, if that is known. `output` is the answer as the
+    agent's `output` type, if it has one and the answer fits it.
     """
 
     id: str
@@ -93,6 +94,7 @@ class Run:
     usage: Usage
     conversation: Conversation = field(default_factory=Conversation)
     time: str = ""
+    output: Any = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if not self.conversation.messages:  # As in a run that format 0001 stored.

@@ -21,7 +21,8 @@ Z_95 = 1.959964
 class Step:
     """One case's outcome. With an `error`, it teaches nothing and is tried again on resume.
 
-    An `untaught` one was scored, and only learning from it failed.
+    An `untaught` one was scored, and only learning from it failed. `score` and `feedback` are
+    the grader's, where it gave more than right or wrong. `note` is a person's.
     """
 
     case: Case
@@ -33,6 +34,13 @@ class Step:
     blamed: tuple[str, ...] = ()
     note: str = ""
     untaught: bool = False
+    score: float | None = None
+    feedback: str = ""
+
+    @property
+    def value(self) -> float:
+        """The score, or else 1 for a pass and 0 for a failure."""
+        return float(self.passed) if self.score is None else self.score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +82,13 @@ class Score:
         return self.passed / self.total if self.total else 0
 
     @property
+    def mean(self) -> float:
+        """The mean score. It is `share`, unless a grader gave partial scores."""
+        if all(step.score is None for step in self.steps):
+            return self.share
+        return sum(step.value for step in self.steps) / len(self.steps)
+
+    @property
     def interval(self) -> tuple[float, float]:
         """The 95% Wilson interval of `share`."""
         if not self.total:
@@ -89,7 +104,10 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Ruling:
-    """What trials decided. `changed` holds entries as they now stand, and `findings` say why."""
+    """What trials decided. `changed` holds entries as they now stand, and `findings` say why.
+
+    New rules are not `paying` if several were judged and none was kept.
+    """
 
     version: int = 0
     changed: tuple[Entry, ...] = ()
@@ -97,6 +115,7 @@ class Ruling:
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
     usage: Usage = Usage()
     failures: tuple[Step, ...] = ()
+    paying: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

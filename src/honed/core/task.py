@@ -14,13 +14,23 @@ class Task:
 
 @dataclass(frozen=True)
 class Case:
-    """A task to score or learn from. Only graders and the reflector see `reference`."""
+    """A task to score or learn from. Only graders and the reflector see the rest.
+
+    An answer must match `reference` or one of `also_right`, and meet all the `assertions`, which
+    are written as promptfoo's are: `icontains: refund`.
+    """
 
     task: str
     reference: str | None = None
     place: str = field(default="", compare=False, kw_only=True)
+    also_right: tuple[str, ...] = field(default=(), kw_only=True)
+    assertions: tuple[str, ...] = field(default=(), kw_only=True)
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        return () if self.reference is None else (self.reference, *self.also_right)
 
 
-def content(cases: Iterable[Case]) -> list[tuple[str, str | None]]:
+def content(cases: Iterable[Case]) -> list[tuple[str | None, ...]]:
     """Names a job's cases: moving their file, or adding a title row, makes no new job."""
-    return [(case.task, case.reference) for case in cases]
+    return [(case.task, case.reference, *case.also_right, *case.assertions) for case in cases]

@@ -26,6 +26,7 @@ class Work:
     trial: bool = False
     calls: int | None = None
     teach: bool = False
+    reflect: bool = True
     recorded: Signal | None = None
     corrections: bool = False
 

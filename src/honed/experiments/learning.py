@@ -13,6 +13,7 @@ from honed.experiments.arms import ARMS
 from honed.experiments.growth import lost_details, sizes
 
 ENOUGH_TASKS = 30
+GATE_ANSWERS = 6  # The gate's default budget for each mistake.
 SUCCESSES_RETRIED = 20
 
 
@@ -60,7 +61,7 @@ class Comparison:
         own, learned = ARMS[arm], len(self.tasks)
         if not own.learns:
             return least * len(self.test or self.tasks), most * len(self.test or self.tasks)
-        learning = learned * (most + own.lesson_calls[1]) * (3 if own.gate else 1)
+        learning = learned * (most + own.lesson_calls[1] + GATE_ANSWERS * own.gate * (1 + judged))
         return (
             learned * (least + own.lesson_calls[0]) + least * len(self.test),
             learning + most * (len(self.test) + min(learned, SUCCESSES_RETRIED)),

@@ -46,15 +46,17 @@ def differences(results: Mapping[str, Result]) -> dict[str, statistics.Differenc
     first, found = leader(results), {}
     for arm, result in results.items():
         pairs = zip(result.score.steps, results[first].score.steps, strict=True)
-        fair = [(a.passed, b.passed) for a, b in pairs if not (a.error or b.error)]
+        fair = [(a.value, b.value) for a, b in pairs if not (a.error or b.error)]
         if fair and arm != first:
-            found[arm] = statistics.of_shares(*zip(*fair, strict=True))
+            one, other = zip(*fair, strict=True)
+            is_scored = bool({*one, *other} - {0, 1})
+            found[arm] = (statistics.of_means if is_scored else statistics.of_shares)(one, other)
     return found
 
 
 def leader(results: Mapping[str, Result]) -> str:
     def rank(arm: str) -> tuple[float, int]:
-        scored = [step.passed for step in results[arm].score.steps if not step.error]
+        scored = [step.value for step in results[arm].score.steps if not step.error]
         return sum(scored) / max(1, len(scored)), -results[arm].score.usage.tokens
 
     return max(results, key=rank)
@@ -66,6 +68,7 @@ def of_learning(results: Mapping[str, Result], model: str, tested: bool) -> Repo
         score, (low, high) = result.score, result.score.interval
         broke = f"{result.broke} of {result.retried}" if result.retried else "–"
         right = [f"{score.passed} of {score.total}", f"{score.share:.0%} ({low:.0%}–{high:.0%})"]
+        right[1] += f", mean score {score.mean:.2f}" * (score.mean != score.share)
         kept = [broke, str(len(result.lost)), f"{result.sizes[-1]:,}"]
         scores.append([arm, *right, str(score.errors), *kept])
         steps = sum(len(s.run.drafts) + len(s.run.best.tool_calls) for s in score.steps)
@@ -78,7 +81,7 @@ def of_learning(results: Mapping[str, Result], model: str, tested: bool) -> Repo
         for arm, gap in differences(results).items()
     ]
     sizes = {arm: list(enumerate(result.sizes)) for arm, result in results.items()}
-    bought = {arm: [(r.score.usage.tokens, 100 * r.score.share)] for arm, r in results.items()}
+    bought = {arm: [(r.score.usage.tokens, 100 * r.score.mean)] for arm, r in results.items()}
     scored = (
         "on the test tasks, after learning" if tested else "on each task before learning from it"
     )

@@ -20,7 +20,7 @@ class Difference:
         return self.low > 0 or self.high < 0
 
 
-def of_shares(one: Sequence[bool], other: Sequence[bool]) -> Difference:
+def of_shares(one: Sequence[float], other: Sequence[float]) -> Difference:
     """Bonett and Price's (2012) interval, which holds for few tasks too."""
     pairs, total = list(zip(one, other, strict=True)), len(one)
     won, lost = pairs.count((True, False)), pairs.count((False, True))

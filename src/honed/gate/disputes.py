@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from honed.core.entry import Entry, Variant, ids, with_status
-from honed.core.evidence import Evidence
 from honed.core.task import Case
 from honed.gate.trials import Trials
 
-NEIGHBOURS = 4
+NEIGHBOURS = 12
 
 
 async def settle(trials: Trials, lesson: Entry, cases: Sequence[Case], aside: Variant) -> None:
@@ -26,11 +25,16 @@ async def settle(trials: Trials, lesson: Entry, cases: Sequence[Case], aside: Va
     )
     if lesson.contradicts:
         tasks = trials.nearest(lesson.source_task or lesson.text, cases, NEIGHBOURS)
+        evidence = await trials.until_settled(tasks, lambda _: aside + swap, aside + tuple(rivals))
+        # Between two rules of which neither has proved itself, a lead is enough.
+        is_settled = evidence.effect.is_clear if tried else evidence.is_decisive
+        won = evidence.effect.estimate > 0 if is_settled else None
     else:
         tasks = trials.sources([lesson, *rivals])
-    evidence = await trials.compare(tasks, aside + swap, aside + tuple(rivals))
+        evidence = await trials.compare(tasks, aside + swap, aside + tuple(rivals))
+        is_whole = tasks and len(evidence.trials) == len(tasks)
+        won = all(trial.passed_with for trial in evidence.trials) if is_whole else None
     trials.credit(lesson, evidence)
-    won = _outcome(lesson, evidence, len(tasks))
     if won is None:
         trials.decide(with_status("proposed", [lesson]), f"{against}: {evidence}; you decide.")
     elif won:
@@ -38,11 +42,3 @@ async def settle(trials: Trials, lesson: Entry, cases: Sequence[Case], aside: Va
     else:
         trials.decide(with_status("rejected", [lesson]), f"{against}: {evidence}, and is rejected.")
     return None
-
-
-def _outcome(lesson: Entry, evidence: Evidence, tasks: int) -> bool | None:
-    if lesson.contradicts:
-        return evidence.net > 0 if evidence.is_decisive else None
-    if not tasks or len(evidence.trials) < tasks:
-        return None
-    return all(trial.passed_with for trial in evidence.trials)

@@ -4,19 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from honed.core.entry import Entry, Snapshot, with_status
+from honed.core.identity import digest
 from honed.core.masking import mask
 from honed.core.score import Step
 from honed.core.task import Case
 from honed.gate.disputes import settle
-from honed.gate.race import Race
-from honed.gate.trials import Trials
-from honed.gate.undo import protect, recheck, taken_back
+from honed.gate.screening import Screening
+from honed.gate.trials import ROUND, Trials
+from honed.gate.undo import protect, recheck, taken_back, undo_if_better
 
 # Of the budget, what disputes may take while other rules await trial, and what is kept for trusted
 # entries that start failing.
 DISPUTES_SHARE = 0.3
 RECHECK_SHARE = 0.3
 FAILURES_IN_A_ROW = 3
+# Of what new rules get, the part for judging each one. The rest judges them together.
+EACH_SHARE = 0.7
+# When this many rules are judged and none is kept, rules have stopped paying.
+FEWEST_TO_STOP = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +38,7 @@ class Gate:
 
     async def judge(self) -> None:
         trials, suspects = self.trials, self._suspects()
-        drafts = [d for step in self.steps for d in step.run.drafts[:1] if d.by == "model"]
-        trials.calls_a_trial = 1 + max((len(draft.tool_calls) for draft in drafts), default=0)
+        trials.calls_a_trial = calls_an_answer(self.steps)
         if self.review:
             waiting = (e for e in self._lessons() if e.status == "proposed" and not e.rivals)
             trials.decide(with_status("provisional", waiting))
@@ -45,17 +49,38 @@ class Gate:
                 examples = [e for e in self._lessons() if e.kind == "example" and e.in_use]
                 aside = with_status("rejected", [*self._untried(), *examples])
                 await settle(trials, lesson, self.cases, aside)
-        if self._lessons() or self._untried():
-            start = taken_back(trials, self.start, self._ours())
-            race = Race(trials, self._untried(), self.cases, self.dev or self.cases, start)
-            await race.judge(1 - RECHECK_SHARE if suspects else 1)
+        await self._screen(1 - RECHECK_SHARE if suspects else 1)
         trials.share = 1
         if suspects:
             cases = [step.case for step in sorted(self.steps, key=lambda step: step.passed)]
-            await recheck(trials, cases, suspects, lead=2)
+            await recheck(trials, cases, suspects, "clear")
         await protect(trials, self.protected, self.start, self._ours())
         if self.review:
             self._leave_to_a_person()
+
+    async def _screen(self, share: float) -> None:
+        trials, rules = self.trials, self._untried()
+        screening = Screening(trials, rules, self.dev or self.cases)
+        trials.share = share * (EACH_SHARE if len(rules) > 1 else 1)
+        await screening.each()
+        trials.share = share
+        await screening.together()
+        trials.paying = len(rules) < FEWEST_TO_STOP or any(
+            trials.entries[r.id].in_use for r in rules
+        )
+        await self._against_the_start()
+
+    async def _against_the_start(self) -> None:
+        """Examples can do harm too. It is looked into if the start passes tasks that failed."""
+        trials, ours = self.trials, self._ours()
+        start = taken_back(trials, self.start, ours)
+        shown = {id for id in ours if trials.entries[id].in_use}
+        failed = [s.case for s in self.steps if not s.passed and shown.intersection(s.run.shown)]
+        if len(failed) >= ROUND:
+            steps = await trials.answer(failed[-ROUND:], start)
+            if sum(step.passed for step in steps if step) > ROUND / 2:
+                cases = sorted(self.dev or self.cases, key=lambda case: digest(case.task))
+                await undo_if_better(trials, start, cases, "Undid all lessons", proof="clear")
 
     def _lessons(self) -> list[Entry]:
         written = {entry.id for step in self.steps for entry in step.learned.written}
@@ -65,13 +90,11 @@ class Gate:
         return {entry.id for entry in self._lessons()} | set(self.trials.decided)
 
     def _untried(self) -> list[Entry]:
-        """Provisional rules that these tasks taught, and rejected ones that came up again."""
-        tasks = {mask(case.task) for case in self.cases}
+        """Provisional rules that no other tasks taught, and rejected ones that came up again."""
+        tasks = {None, *(mask(case.task) for case in self.cases)}
         again = {e for e in self._lessons() if e.status == "rejected" and not e.rivals}
         rules = (e for e in self.trials.entries.values() if e.kind == "rule" and not e.pinned)
-        return [
-            e for e in rules if e in again or (e.status == "provisional" and e.source_task in tasks)
-        ]
+        return [e for e in rules if e in again or (e.is_on_trial and e.source_task in tasks)]
 
     def _suspects(self) -> list[str]:
         """The older entries that were blamed, or whose last runs all failed."""
@@ -92,3 +115,8 @@ class Gate:
             if not stored[id].in_use
         }
         trials.decide((), "Under review, nothing in use has changed.")
+
+
+def calls_an_answer(steps: Sequence[Step]) -> int:
+    drafts = [d for step in steps for d in step.run.drafts[:1] if d.by == "model"]
+    return 1 + max((len(draft.tool_calls) for draft in drafts), default=0)

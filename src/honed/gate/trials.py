@@ -11,12 +11,14 @@ from honed.core.evidence import Evidence, Trial
 from honed.core.identity import digest, now
 from honed.core.masking import mask
 from honed.core.score import Progress, Ruling, Step
-from honed.core.task import Case
+from honed.core.task import Case, content
 from honed.core.usage import Usage
 from honed.core.work import Executor, Work
 from honed.loop.runner import Runner
 from honed.memory.index import Index
 from honed.memory.similarity import Similarity
+
+ROUND = 4
 
 
 @dataclass(kw_only=True)
@@ -36,6 +38,7 @@ class Trials:
     on_progress: Callable[[Progress], object]
     calls_a_trial: int = 1
     share: float = 1
+    paying: bool = True
     decided: dict[str, Entry] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     _findings: list[str] = field(default_factory=list)
@@ -79,25 +82,38 @@ class Trials:
         """
         return await self._run([(case, variant) for case in cases], in_full)
 
+    async def pairs(
+        self, wanted: Sequence[tuple[Case, Variant, Variant]], *, in_full: bool = False
+    ) -> list[tuple[Step, Step]]:
+        """Each case with both its variants, so a budget that runs out wastes one answer at most."""
+        steps = await self._run([(c, side) for c, *sides in wanted for side in sides], in_full)
+        return [(a, b) for a, b in zip(steps[::2], steps[1::2], strict=True) if a and b]
+
     async def compare(
         self, cases: Sequence[Case], with_it: Variant, without: Variant, *, in_full: bool = False
     ) -> Evidence:
-        groups = [[(case, with_it) for case in cases]]
-        [evidence] = await self.compare_each(groups, without, in_full=in_full)
+        found = await self.pairs([(case, with_it, without) for case in cases], in_full=in_full)
+        return Evidence(tuple(as_trial(*pair) for pair in found))
+
+    async def until_settled(
+        self, cases: Sequence[Case], with_it: Callable[[Case], Variant], without: Variant = ()
+    ) -> Evidence:
+        """A few cases at a time. One that is shown the same either way is no trial."""
+        evidence, done = Evidence(), 0
+        while (
+            done < len(cases)
+            and not self.is_spent
+            and (evidence.effect.more or not evidence.trials)
+        ):
+            heat = cases[done : (done := done + max(ROUND, done // 8))]
+            wanted = [(case, with_it(case), without) for case in heat]
+            found = await self.pairs([w for w in wanted if self._differ(*w)])
+            evidence += Evidence(tuple(as_trial(*pair) for pair in found))
         return evidence
 
-    async def compare_each(
-        self,
-        groups: Sequence[Sequence[tuple[Case, Variant]]],
-        without: Variant = (),
-        *,
-        in_full: bool = False,
-    ) -> list[Evidence]:
-        """All at once, and in pairs, so that a budget that runs out wastes one trial at most."""
-        wanted = [(c, side) for group in groups for c, own in group for side in (without, own)]
-        steps = iter(await self._run(wanted, in_full))
-        pairs = ([(next(steps), next(steps)) for _ in group] for group in groups)
-        return [Evidence(tuple(_trial(b, a) for a, b in own if a and b)) for own in pairs]
+    def earlier(self, entries: Iterable[Entry]) -> dict[str, Evidence]:
+        with self.runner.memory.history() as history:
+            return history.scores.evidence([entry.id for entry in entries])
 
     def nearest(self, text: str, cases: Sequence[Case], count: int) -> list[Case]:
         if len(cases) <= count:
@@ -126,6 +142,7 @@ class Trials:
             findings=(*self._findings, *short),
             evidence=self.evidence,
             usage=self._usage,
+            paying=self.paying,
             failures=tuple(step for step in self._steps.values() if step.error),
         )
 
@@ -163,6 +180,9 @@ class Trials:
         steps = zip(map(self._steps.get, names), wanted, strict=True)
         return [replace(s, case=case) if s and not s.error else None for s, (case, _) in steps]
 
+    def _differ(self, case: Case, *variants: Variant) -> bool:
+        return len({self._name(case, self._index(own), False) for own in variants}) > 1
+
     def _index(self, variant: Variant) -> Index:
         return self.runner.memory.index(self.snapshot.version, (*self.decided.values(), *variant))
 
@@ -177,10 +197,10 @@ class Trials:
         hide_own = not in_full and _gives_away(case, index)
         shown = self.runner.recalled(case.task, index, hide_own=hide_own)
         tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
-        return digest(self.seed, case.task, case.reference, in_full, tiers, shown.shortlist)
+        return digest(self.seed, *content([case])[0], in_full, tiers, shown.shortlist)
 
 
-def _trial(with_it: Step, without: Step) -> Trial:
+def as_trial(with_it: Step, without: Step) -> Trial:
     return Trial(
         task=mask(with_it.case.task),
         passed_with=with_it.passed,
@@ -188,6 +208,8 @@ def _trial(with_it: Step, without: Step) -> Trial:
         run_with=with_it.run.id,
         run_without=without.run.id,
         created=now(),
+        score_with=with_it.score,
+        score_without=without.score,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from honed.core.delta import undo
 from honed.core.entry import Entry, Snapshot, Variant, ids, with_status
@@ -16,18 +17,23 @@ async def undo_if_better(
     cases: Sequence[Case],
     finding: str,
     *,
-    lead: int = 1,
-    in_full: bool = False,
+    proof: Literal["in full", "lead", "clear"],
     credit: bool = False,
 ) -> bool:
-    """Adopt `undone` if it passes `lead` more cases. With `credit`, its entries keep the trials.
+    """Adopt `undone` if it scores higher. With `credit`, its entries keep the trials.
 
-    First drafts flip at random, so their lead must also be decisive.
+    On cases that the user named, any gain of runs `in full` counts, or a decisive `lead` of first
+    drafts. What the gate undoes unasked must be `clear`.
     """
-    as_it_stands = await trials.compare(cases, (), undone, in_full=in_full)
+    if proof == "clear":
+        as_it_stands = await trials.until_settled(cases, lambda _: (), undone)
+        better = as_it_stands.effect.high < 0
+    else:
+        as_it_stands = await trials.compare(cases, (), undone, in_full=proof == "in full")
+        gain = sum(trial.gain for trial in as_it_stands.trials)
+        better = gain < 0 and (proof == "in full" or as_it_stands.is_decisive)
     for entry in undone if credit else ():
         trials.credit(entry, as_it_stands)
-    better = as_it_stands.net <= -lead and (in_full or as_it_stands.is_decisive)
     if better:
         trials.decide(undone, f"{finding}: {as_it_stands}.")
     return better
@@ -57,14 +63,17 @@ async def protect(
         culprits = tuple(entry for entry in everything if trials.entries[entry.id] in blamed)
         for undone in filter(None, (culprits, everything)):
             finding = f"Undid {ids(undone)}, since {broken.case.place} is protected"
-            if await undo_if_better(trials, undone, [broken.case], finding, in_full=True):
+            if await undo_if_better(trials, undone, [broken.case], finding, proof="in full"):
                 break
         else:
             return
 
 
 async def recheck(
-    trials: Trials, cases: Sequence[Case], suspects: Collection[str], lead: int = 1
+    trials: Trials,
+    cases: Sequence[Case],
+    suspects: Collection[str],
+    proof: Literal["lead", "clear"] = "lead",
 ) -> None:
     """Retire the suspects that now do harm, whatever their votes say."""
     free = {id for id in suspects if not trials.entries[id].pinned}
@@ -74,7 +83,7 @@ async def recheck(
         [step] = await trials.answer([case])
         if step and not step.passed and (culprits := await blame(trials, step, free)):
             retired, finding = with_status("retired", culprits), f"Retired {ids(culprits)}"
-            await undo_if_better(trials, retired, cases, finding, lead=lead, credit=True)
+            await undo_if_better(trials, retired, cases, finding, proof=proof, credit=True)
             free -= {entry.id for entry in culprits}
 
 

@@ -22,7 +22,7 @@ def server(book: Playbook) -> MCPServer:
     @tools.tool()
     def recall(task: str) -> dict[str, str]:
         """Get the lessons that earlier runs hold for a task, and an id to record it under."""
-        id, lessons = uuid.uuid4().hex, book.recall(task)
+        lessons = book.recall(task, id=(id := uuid.uuid4().hex))
         recalled.pop(task, None)
         recalled.update({id: lessons, task: lessons})
         for oldest in list(recalled)[:-OPEN_RECALLS]:

@@ -72,7 +72,8 @@ class LocalExecutor:
         ask: Caller,
     ) -> Delta:
         tools = tuple(f"{t.signature}: {t.description}" for t in self.scorer.runner.tools)
-        teacher = UsualTeacher(self.roles, index, self.review, tools, bool(work.recorded))
+        own = self.roles if work.reflect else replace(self.roles, reflector=None)
+        teacher = UsualTeacher(own, index, self.review, tools, bool(work.recorded))
 
         async def retry(rules: tuple[Entry, ...]) -> tuple[bool, Delta]:
             rivals = (index.by_id[id] for rule in rules for id in rule.rivals)
@@ -82,7 +83,7 @@ class LocalExecutor:
             ask.usage += result.usage
             if result.error:
                 raise ModelError(result.error)
-            roles = replace(self.roles, reflector=None) if result.passed else self.roles
+            roles = replace(own, reflector=None) if result.passed else own
             taught = replace(teacher, index=changed, roles=roles)
             return result.passed, await taught.teach(result, replace(seen, ask=ask))
 

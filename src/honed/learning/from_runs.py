@@ -11,6 +11,7 @@ from honed.core.masking import mask
 from honed.core.score import Learned, Ruling, Score, Step, dropped_by
 from honed.core.task import Case
 from honed.core.work import Outcome, Work
+from honed.gate.live import live_ruling
 from honed.learning.trainer import Trainer, Unjudged
 from honed.memory.versions import Memory
 
@@ -23,12 +24,17 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
     memory = trainer.runner.memory
     first, runs = memory.snapshot(), RecordedRuns(trainer, cases)
     await trainer.train(runs)
-    score, rulings, last = Score.of(runs.steps.values()), runs.rulings, memory.snapshot()
+    score, rulings = Score.of(runs.steps.values()), runs.rulings
     rules = [e for step in score.steps for e in step.learned.written if e.kind == "rule"]
     if rules and not rulings:
-        need = "a run with a right answer" if trainer.settings.gate else "a replay function"
+        need = (
+            "a run with a right answer"
+            if trainer.settings.gate
+            else "a replay function, or --withhold"
+        )
         finding = f"Untested: {ids(rules)}. The gate needs {need}."
-        rulings = [Ruling(version=last.version, findings=(finding,))]
+        rulings = [Ruling(version=memory.snapshot().version, findings=(finding,))]
+    rulings, last = [*rulings, *_judged_live(memory, trainer.settings.review)], memory.snapshot()
     return Learned(
         score=replace(score, usage=sum((ruling.usage for ruling in rulings), score.usage)),
         version=last.version,
@@ -37,6 +43,20 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
         dropped=dropped_by(score.steps, rulings),
         failures=(*(s for s in score.steps if s.error), *(s for r in rulings for s in r.failures)),
     )
+
+
+def _judged_live(memory: Memory, review: bool) -> list[Ruling]:
+    snapshot = memory.snapshot()
+    with memory.history() as history:
+        evidence = history.scores.evidence([e.id for e in snapshot.entries if e.is_on_trial])
+    ruling = live_ruling(snapshot, evidence)
+    if review and ruling.changed:
+        advice = (
+            *ruling.findings,
+            "Under review, that is only advice: nothing in use has changed.",
+        )
+        ruling = replace(ruling, changed=(), findings=advice)
+    return [memory.enact(ruling, "gate")] if ruling.findings else []
 
 
 def replayable(memory: Memory, has_checks: bool) -> list[Case]:

@@ -13,6 +13,11 @@ from honed.learning.evaluation import evaluate, pending
 from honed.learning.trainer import Trainer, Unjudged
 from honed.store.jobs import Job
 
+STOPPED = (
+    "Rules have stopped paying, so the rest of this job asks for none, and still keeps examples. "
+    "To go on asking, give --keep-reflecting."
+)
+
 
 async def learn_from_tasks(
     trainer: Trainer, job: Job, cases: Sequence[Case], test: Sequence[Case]
@@ -20,19 +25,20 @@ async def learn_from_tasks(
     version, dev = job.start_version, trainer.settings.dev
     before = await evaluate(trainer, job, "before", test, version) if test else None
     on_dev = [await evaluate(trainer, job, "dev", dev, version)] if dev else []
-    scores, rulings = [], []
+    scores, rulings, reflects = [], [], True
     for number in range(1, trainer.settings.epochs + 1):
-        epoch = Epoch(trainer, job, f"epoch {number}", cases)
+        epoch = Epoch(trainer, job, f"epoch {number}", cases, reflects)
         # Once the next epoch has built on this one, it is settled.
         if not (settled := bool(job.steps(f"epoch {number + 1}"))):
             await trainer.train(epoch)
+        reflects &= not epoch.has_stopped
         scores.append(Score.of(step for _, step in sorted(epoch.steps.items())))
         rulings += [ruling for ruling, _ in job.rulings(epoch.stage)]
         version = job.version_after(epoch.stage)
         if dev:
-            best = max(reversed(on_dev), key=lambda score: score.passed)
+            best = max(reversed(on_dev), key=lambda score: score.mean)
             on_dev.append(now := await evaluate(trainer, job, "dev", dev, version))
-            if not settled and not now.errors and now.passed < best.passed:
+            if not settled and not now.errors and now.mean < best.mean:
                 rulings.append(await epoch.undo_if_worse(now, best))
                 version = rulings[-1].version
     after = await evaluate(trainer, job, "after", test, version) if test else None
@@ -56,22 +62,35 @@ async def learn_from_tasks(
 class Epoch:
     """One pass over the tasks, as a source of experience. The job's steps say what is done."""
 
-    def __init__(self, trainer: Trainer, job: Job, stage: str, cases: Sequence[Case]) -> None:
+    def __init__(
+        self, trainer: Trainer, job: Job, stage: str, cases: Sequence[Case], reflects: bool
+    ) -> None:
         self._trainer, self._job, self._cases = trainer, job, cases
         self.stage, self.total, self.steps = stage, len(cases), job.steps(stage)
+        self._reflects = reflects and not self.has_stopped
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the gate has found that rules no longer pay, so that no more are asked for."""
+        paying = all(ruling.paying for ruling, _ in self._job.rulings(self.stage))
+        return not (paying or self._trainer.settings.keep_reflecting)
 
     def waves(self) -> list[list[int]]:
         return pending(self.total, self.steps, self._trainer.settings.batch)
 
     def work(self, at: int, version: int) -> Work:
         run_id = digest(self._job.id, self.stage, at)
-        return Work(case=self._cases[at], run_id=run_id, version=version, hide_own=True, teach=True)
+        work = Work(case=self._cases[at], run_id=run_id, version=version, hide_own=True, teach=True)
+        return replace(work, reflect=self._reflects)
 
     def commit(self, wave: dict[int, Outcome]) -> dict[int, Step]:
         for at, (step, delta) in wave.items():
             if at in self.steps and self.steps[at].untaught:
                 # A second try, better informed, earns no score.
-                step = replace(step, passed=self.steps[at].passed, untaught=bool(step.error))
+                first = self.steps[at]
+                step = replace(
+                    step, passed=first.passed, score=first.score, untaught=bool(step.error)
+                )
                 wave[at] = step, delta
         return self._job.commit(self.stage, wave)
 
@@ -87,12 +106,21 @@ class Epoch:
             start=min(step.run.version for step in taught),
             steps=taught,
             cases=[step.case for step in done],
-            calls=max(0, self._trainer.gate_calls(done) - sum(r.usage.calls for r in earlier)),
+            calls=max(
+                0,
+                self._trainer.gate_calls(done, len(self.steps) / self.total)
+                - sum(r.usage.calls for r in earlier),
+            ),
         )
 
     def enact(self, ruling: Ruling) -> None:
         earlier, new = self._new()
+        settings = self._trainer.settings
+        goes_on = len(self.steps) < self.total or self.stage != f"epoch {settings.epochs}"
+        if self._reflects and goes_on and not (ruling.paying or settings.keep_reflecting):
+            ruling = replace(ruling, findings=(*ruling.findings, STOPPED))
         self._job.enact(self.stage, len(earlier), ruling, new, "gate")
+        self._reflects &= not self.has_stopped
 
     async def undo_if_worse(self, now: Score, before: Score) -> Ruling:
         """Compare the playbook with this epoch and without, on the answers that `dev` has given."""
@@ -106,7 +134,7 @@ class Epoch:
             trials.reuse(before.steps, undone)
             trials.reuse(now.steps)
             cases, finding = self._trainer.settings.dev, f"Undid {self.stage}, for its score on dev"
-            await undo_if_better(trials, undone, cases, finding, in_full=True)
+            await undo_if_better(trials, undone, cases, finding, proof="in full")
             job.enact(stage, 0, trials.ruling(), list(self.steps), "dev")
         return job.rulings(stage)[0][0]
 

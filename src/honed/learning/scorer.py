@@ -9,7 +9,7 @@ from honed.core.score import Step
 from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.core.work import Work
-from honed.graders.graders import Grader, GradingError
+from honed.graders.grader import Grader, GradingError
 from honed.loop.runner import Runner
 from honed.memory.index import Index
 from honed.store.effects import Effects
@@ -31,15 +31,16 @@ class Scorer:
             task, run_id, index, hide_own=work.hide_own, effects=effects
         )
         step = Step(case=case, run=run, passed=False, error=_undecided(run), usage=run.usage)
-        if step.error or case.reference is None or not run.passed:
+        if step.error or not (run.passed and self.grader.can_grade(case)):
             return replace(step, passed=run.passed and not step.error), attempt
         # Of the run's budget, only a limit on calls covers its grading.
         calls = runner.budget.calls
         left = Budget(calls=None if calls is None else max(0, calls - run.usage.calls))
         ask = runner.caller(run_id, left)
         try:
-            passed = await self.grader.grade(case.task, run.answer, case.reference, ask)
-            step = replace(step, passed=passed)
+            grade = await self.grader.grade(case, run.answer, ask)
+            score = None if grade.score == grade.passed else grade.score
+            step = replace(step, passed=bool(grade.passed), score=score, feedback=grade.feedback)
         except (ModelError, GradingError, BudgetSpentError) as error:
             step = replace(step, error=str(error))
         return replace(step, usage=run.usage + ask.usage), attempt

@@ -11,7 +11,7 @@ from honed.core.task import Case
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`gate_calls` is the gate's budget; by default, a multiple of the learning's own calls."""
+    """`gate_calls` is the gate's budget; by default, a few calls for each mistake."""
 
     mode: Literal["offline", "online"] = "offline"
     epochs: int = 1
@@ -21,6 +21,7 @@ class Settings:
     gate_calls: int | None = None
     review: bool = False
     corrections: bool = True
+    keep_reflecting: bool = False
     dev: Sequence[Case] = ()
     protected: Sequence[Case] = ()
 

@@ -49,7 +49,7 @@ class UsualTeacher:
             run=run,
             wrong=run.drafts[0] if run.drafts else Draft(""),
             right=run.answer if step.passed and right is not None else right,
-            note=step.note,
+            note=_said(step),
             tools=self.tools,
             passed=step.passed,
             corrections=corrections,
@@ -145,6 +145,12 @@ def _from_run(run: Run, entry: Entry, review: bool) -> Entry:
         source_task=mask(run.task.text),
         created=now(),
     )
+
+
+def _said(step: Step) -> str:
+    """What a person or the grader said of the answer."""
+    score = "" if step.score in (None, 0, 1) else f"It scored {step.score:.2g} out of 1."
+    return " ".join(filter(None, [score, step.note, step.feedback]))
 
 
 def _reason(reflection: Reflection) -> str:

@@ -1,6 +1,6 @@
 """The outer loop. Experience goes through in waves, each committed once, so a job can resume."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,15 +8,17 @@ from honed.core.concurrency import for_each
 from honed.core.score import OnProgress, Progress, Ruling, Step
 from honed.core.task import Case
 from honed.core.work import Executor, Outcome, Work
-from honed.gate.gate import Gate
+from honed.gate.gate import Gate, calls_an_answer
 from honed.gate.trials import Trials
 from honed.learning.settings import Settings
 from honed.learning.teacher import without_repeats
 from honed.loop.runner import Runner
 
-CALLS_PER_LEARNING_CALL = 2
-# Online, every answer counts, so the gate also judges after this many tasks, and at each doubling.
-FIRST_GATE = 8
+# The gate's default budget, in answers: for each task that failed or taught a rule, and at least.
+ANSWERS_PER_MISTAKE = 6
+FEWEST_ANSWERS = 16
+# The gate also judges after this many tasks, and at each doubling. Online, every answer counts.
+FIRST_GATE = {"online": 8, "offline": 64}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,12 +92,17 @@ class Trainer:
 
     def _gate_is_due(self, done: int) -> bool:
         doubled = done.bit_length() > (done - self.settings.batch).bit_length()
-        return self.settings.mode == "online" and done >= FIRST_GATE and doubled
+        return done >= FIRST_GATE[self.settings.mode] and doubled
 
-    def gate_calls(self, steps: Iterable[Step]) -> int:
+    def gate_calls(self, steps: Sequence[Step], progress: float = 1) -> int:
+        """The budget so far, when this share of the tasks is done."""
         if self.settings.gate_calls is not None:
-            return self.settings.gate_calls
-        return CALLS_PER_LEARNING_CALL * sum(max(1, step.usage.calls) for step in steps)
+            return int(self.settings.gate_calls * progress)
+        mistakes = sum(
+            not s.passed or any(e.kind == "rule" for e in s.learned.written) for s in steps
+        )
+        answers = max(FEWEST_ANSWERS, ANSWERS_PER_MISTAKE * mistakes) if mistakes else 0
+        return answers * calls_an_answer(steps)
 
     def trials(self, stage: str, seed: str, calls: int) -> Trials:
         if calls:

@@ -1,32 +1,11 @@
 """Refuses a job's bad cases before the first call is paid for."""
 
 import logging
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from honed.checks.sql import SqlCheck
 from honed.core.errors import InputError
-from honed.core.roles import Check
 from honed.core.task import Case
-from honed.graders.graders import Grader, choose_grader
 from honed.loop.tools import Tool
-
-GraderLike = str | Callable[..., Any] | None
-
-
-def checked_grader(wanted: GraderLike, cases: Sequence[Case], checks: Sequence[Check]) -> Grader:
-    database = next((check.database for check in checks if isinstance(check, SqlCheck)), None)
-    references = [case.reference for case in cases if case.reference is not None]
-    grader = choose_grader(wanted, references, database)
-    for case in cases:
-        if case.reference is None and not checks:
-            raise InputError(
-                f"{case.place} has no reference, and there is no check, so nothing can tell "
-                "right from wrong. Add an 'answer' column, --reference-column or a check."
-            )
-        if case.reference is not None and (objection := grader.objection(case.reference)):
-            raise InputError(f"{case.place}: {objection}.")
-    return grader
 
 
 def warn_of_reruns(tools: Sequence[Tool]) -> None:

@@ -20,6 +20,7 @@ from honed.loop.toolbox import Toolbox
 from honed.loop.tools import Tool
 from honed.memory.index import Index, RecallSetting
 from honed.memory.versions import Memory
+from honed.memory.withholding import withhold
 from honed.models.caller import Caller
 from honed.store.effects import Effects
 from honed.store.log import Log
@@ -51,17 +52,19 @@ class Runner:
         hide_own: bool = False,
         teaches: bool = False,
         effects: Effects | None = None,
+        withheld: float = 0,
     ) -> tuple[Run, Attempt]:
         """A run that `teaches` may be learned from later. An evaluation or a trial never is."""
         instructions, choices = self.settings(index.snapshot)
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
         recalled = self.recalled(task.text, index, hide_own=hide_own)
+        recalled = withhold(self.memory, recalled, run_id, withheld)
         caller = self.caller(run_id, self.budget)
         attempt = Attempt(
             task=task,
             instructions=instructions,
-            format=_format(checks),
+            format=_format([check._format_for(task.text, recalled) for check in checks]),
             recalled=recalled,
             ask=caller,
             call_tool=Toolbox(self.tools, effects),
@@ -118,8 +121,7 @@ class Runner:
         ]
 
 
-def _format(checks: Sequence[Check]) -> Format:
-    forms = [check.format for check in checks]
+def _format(forms: Sequence[Format]) -> Format:
     return Format(
         language=next((form.language for form in forms if form.language != "text"), "text"),
         brief="\n\n".join(form.brief for form in forms if form.brief),

@@ -1,6 +1,7 @@
 """Chooses the entries that a task is shown, in two tiers, each under its own token cap."""
 
 import itertools
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from honed.core.entry import Entry, Recalled, Snapshot, plain
 from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
+from honed.memory.boilerplate import LONG, Boilerplate, without_shared
 from honed.memory.similarity import Corpus, Similarity
 from honed.memory.slots import Slots
 
@@ -47,6 +49,8 @@ class Index:
     _ids_by_text: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     _slots: Slots = field(default_factory=Slots)
     _facts: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _FACTS))
+    _boilerplate: Boilerplate = field(default_factory=Boilerplate)
+    _warned: set[int] = field(default_factory=set)
 
     def changed(self, entries: Iterable[Entry], header: Snapshot | None = None) -> "Index":
         """With these entries added or replaced, and with the version and settings of `header`."""
@@ -71,7 +75,15 @@ class Index:
         slots = self._slots.changed(_searched(old), _searched(new.values()))
         if slots is not self._slots and (moved := slots.values ^ self._slots.values):
             facts["cue_rows"][_holding(moved, snapshot.entries)] = UNKNOWN
-        return Index(self.corpus, snapshot, by_id, places, by_text, slots, facts)
+        shared = self._boilerplate.changed(
+            *((e.text for e in _searched(own)) for own in (old, new.values()))
+        )
+        if shared is not self._boilerplate and shared.clauses != self._boilerplate.clauses:
+            long = [max(len(e.text), len(e.source_task or "")) > LONG for e in snapshot.entries]
+            facts["cue_rows"][long] = UNKNOWN
+        return Index(
+            self.corpus, snapshot, by_id, places, by_text, slots, facts, shared, self._warned
+        )
 
     def recall(
         self,
@@ -98,14 +110,21 @@ class Index:
         if setting == "all":
             return Recalled(always + tuple(filter(allowed, (entries[at] for at in self._pool))))
         near: list[Entry] = []
+        too_long: list[Entry] = []
         floor = FLOOR if setting == "auto" else -1.0
         for score, entry in self._ranked(task) if setting else ():
             if score < floor or len(near) == (NEAREST if setting == "auto" else setting):
                 break
-            if allowed(entry) and _tokens(entry) <= SIMILAR_TOKENS:
-                near.append(entry)
-                if setting == "auto" and choices and entry.kind == "example":
-                    floor = max(floor, score - CHOICE_MARGIN)
+            if not allowed(entry):
+                continue
+            if _tokens(entry := _beside(task, entry)) > SIMILAR_TOKENS:
+                too_long.append(entry)
+                continue
+            near.append(entry)
+            if setting == "auto" and choices and entry.kind == "example":
+                floor = max(floor, score - CHOICE_MARGIN)
+        if too_long and not near:
+            self._say_none_fits(too_long[0], SIMILAR_TOKENS)
         similar = tuple(_within(SIMILAR_TOKENS, near))[::-1]
         narrows = choices and setting == "auto"
         return Recalled(
@@ -152,8 +171,21 @@ class Index:
 
     def _ranked(self, task: str) -> Iterator[tuple[float, Entry]]:
         if len(self._pool):
-            scores = self._pool_similarity.to(self._slots.remove(task))
+            scores = self._pool_similarity.to(self._cue(task))
             yield from self._best(np.maximum(scores[::2], scores[1::2]), self._pool)
+
+    def _cue(self, text: str) -> str:
+        """What tells this task from others."""
+        return self._slots.remove(self._boilerplate.remove(text))
+
+    def _say_none_fits(self, entry: Entry, room: int) -> None:
+        if room not in self._warned:
+            self._warned.add(room)
+            logging.getLogger("honed").warning(
+                "No similar entry was shown: the nearest, %s, takes %d tokens, and recall has "
+                "room for %d. Give it more with --recall-tokens.",
+                *(entry.id, _tokens(entry), room),
+            )
 
     def _best(self, scores: NDArray[np.float64], places: Places) -> Iterator[tuple[float, Entry]]:
         """Highest first. Few are ever wanted, so they are not sorted."""
@@ -195,7 +227,7 @@ class Index:
         rows = self._facts["cue_rows"]
         unknown = self._pool[rows[self._pool].min(axis=1) == UNKNOWN]
         entries = (self.snapshot.entries[at] for at in unknown)
-        cues = [self._slots.remove(t) for e in entries for t in (e.text, e.source_task or e.text)]
+        cues = [self._cue(t) for e in entries for t in (e.text, e.source_task or e.text)]
         rows[unknown] = self.corpus.rows(cues).reshape(-1, 2)
         return self.corpus.similarity(rows[self._pool].ravel())
 
@@ -205,6 +237,12 @@ class Index:
         unknown = self._rules[rows[self._rules] == UNKNOWN]
         rows[unknown] = self.corpus.rows([self.snapshot.entries[at].text for at in unknown])
         return self.corpus.similarity(rows[self._rules])
+
+
+def _beside(task: str, entry: Entry) -> Entry:
+    """An example as it is shown beside this task."""
+    text = without_shared(entry.text, task) if entry.kind == "example" else entry.text
+    return entry if text == entry.text else replace(entry, text=text)
 
 
 def _texts(entry: Entry | None) -> object:

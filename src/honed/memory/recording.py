@@ -16,6 +16,7 @@ from honed.core.run import Draft, Run
 from honed.core.task import Task
 from honed.core.usage import Usage
 from honed.memory.versions import Memory
+from honed.memory.withholding import withhold
 from honed.store.history import History
 from honed.traces.messages import read_trace
 from honed.traces.trace import Trace
@@ -28,12 +29,15 @@ Logged = tuple[Run, Feedback | None]
 class Recorder:
     memory: Memory
     redact: Callable[[str], str] | None
+    withhold: float = 0
 
-    def recall(self, task: str, tokens: int | None) -> tuple[int, tuple[Entry, ...]]:
+    def recall(self, task: str, tokens: int | None, run_id: str) -> tuple[int, tuple[Entry, ...]]:
         """The version and its entries for a task. An agent must not go down with its memory."""
         try:
             index = self.memory.index()
-            return index.snapshot.version, index.recall(task, "auto", (), tokens=tokens).entries
+            recalled = index.recall(task, "auto", (), tokens=tokens)
+            recalled = withhold(self.memory, recalled, run_id, self.withhold if run_id else 0)
+            return index.snapshot.version, recalled.entries
         except HonedError as error:
             _log.warning("Going on without lessons. %s", error)
             return 0, ()
@@ -143,7 +147,7 @@ class Recording:
         self._trace = read_trace(messages, self.task, tools)
 
     def __enter__(self) -> Self:
-        self._version, entries = self._recorder.recall(self.task, self._tokens)
+        self._version, entries = self._recorder.recall(self.task, self._tokens, self.id)
         self.lessons, self.shown = as_lessons(entries), tuple(entry.id for entry in entries)
         return self
 

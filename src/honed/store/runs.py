@@ -15,7 +15,7 @@ from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.conversations import drop_unused_preambles, packed, unpacked
 from honed.store.database import upsert
-from honed.store.tables import calls, effects, jobs, revisions, rulings, runs, steps
+from honed.store.tables import calls, effects, exposures, jobs, revisions, rulings, runs, steps
 
 _STUMBLED = "stumbled"
 _PAGE = 500
@@ -110,6 +110,8 @@ class Runs:
             self.connection.execute(own.values(finished=True))
             self.connection.execute(rulings.delete().filter_by(job=job))
         self.connection.execute(steps.delete().where(steps.c.run_id.in_(doomed)))
+        exposed = exposures.delete().filter_by(playbook=self.playbook)
+        self.connection.execute(exposed.where(exposures.c.run_id.in_(doomed)))
         # A call may have no run: it was dedupe's, or its process was killed.
         made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
         self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
@@ -149,6 +151,8 @@ class Runs:
                 created=row.created,
                 feedback=_feedback(row),
                 grade=step["passed"] if step else None,
+                score=step.get("score") if step else None,
+                remarks=step.get("feedback", "") if step else "",
                 reference=step["case"]["reference"] if step else None,
             )
             for row, run in found

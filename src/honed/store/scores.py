@@ -11,7 +11,7 @@ from honed.core.evidence import Evidence, Trial
 from honed.core.identity import digest
 from honed.core.records import dump, load
 from honed.store.database import insert_new, upsert
-from honed.store.tables import trials, votes
+from honed.store.tables import exposures, runs, trials, votes
 
 _IMPORTED = ""  # No run has this id.
 
@@ -41,10 +41,21 @@ class Scores:
         found = defaultdict(list)
         for row in self.connection.execute(select(trials).where(self._of(trials, ids))):
             found[id_of(row.entry)].append(load(Trial, row.record))
+        live = self._live_scores(ids)
         return {
-            id: Evidence(tuple(sorted(own, key=lambda t: (t.created, t.task, t.run_with))))
-            for id, own in found.items()
+            id: Evidence(
+                tuple(sorted(found[id], key=lambda t: (t.created, t.task, t.run_with))),
+                shown=tuple(live[id, True]),
+                withheld=tuple(live[id, False]),
+            )
+            for id in dict.fromkeys([*found, *(id for id, _ in live)])
         }
+
+    def expose(self, run_id: str, shown: Mapping[str, bool]) -> None:
+        """Note which of the rules on trial a live run was shown, and which were withheld."""
+        run = {"playbook": self.playbook, "run_id": run_id}
+        rows = [run | {"entry": number_of(id), "shown": own} for id, own in shown.items()]
+        insert_new(self.connection, exposures, rows)
 
     def add_evidence(self, evidence: Mapping[str, Evidence]) -> None:
         """A pair of runs counts once, however often it is looked at."""
@@ -53,6 +64,17 @@ class Scores:
                 key = digest(trial.task, trial.run_with, trial.run_without)
                 row = {"playbook": self.playbook, "entry": number_of(id), "record": dump(trial)}
                 insert_new(self.connection, trials, [row | {"key": key}])
+
+    def _live_scores(self, ids: Collection[str] | None) -> dict[tuple[str, bool], list[float]]:
+        """From the feedback as it now stands, by entry and by whether it was shown."""
+        own_run = (runs.c.playbook == self.playbook) & (runs.c.id == exposures.c.run_id)
+        query = select(exposures.c.entry, exposures.c.shown, runs.c.feedback).join(runs, own_run)
+        found = defaultdict(list)
+        for entry, shown, said in self.connection.execute(query.where(self._of(exposures, ids))):
+            if said:
+                score = said.get("score")
+                found[id_of(entry), shown].append(float(said["passed"] if score is None else score))
+        return found
 
     def _of(self, table: Table, ids: Collection[str] | None) -> ColumnElement[bool]:
         own = table.c.playbook == self.playbook

@@ -107,6 +107,16 @@ trials = Table(
     Column("record", JSON, nullable=False),
 )
 
+# Whether chance showed a rule on trial to a live run, or withheld it.
+exposures = Table(
+    "exposures",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("entry", Integer, primary_key=True),
+    Column("run_id", Text, primary_key=True),
+    Column("shown", Boolean, nullable=False),
+)
+
 # `signal` names what there is to learn from a run, and `learned` what has been. They differ
 # while it waits, and again when its feedback is corrected.
 runs = Table(

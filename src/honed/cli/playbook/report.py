@@ -8,11 +8,12 @@ from typing import Any
 from rich import box
 from rich.table import Column, Table
 
-from honed import Edit, Entry, Explanation, Ruling, Snapshot, Version
+from honed import Edit, Effect, Entry, Explanation, Ruling, Snapshot, Version
 from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
 from honed.core.entry import worded_alike
 
+TRIALS_LISTED = 12
 EDITS_LISTED = 10
 Row = tuple[str, str, str]
 _STYLES = {
@@ -49,7 +50,7 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
         out.print(f"It has no entries. `{command_line('learn TASKS')}` adds some.")
     for section in sorted({e["section"] for e in entries}, key=lambda s: (s == "examples", s)):
         heading = Column(text(section), ratio=1, overflow="fold")
-        table = Table("id", heading, "status", "trials", "votes", box=box.SIMPLE_HEAD, expand=True)
+        table = Table("id", heading, "status", "effect", "votes", box=box.SIMPLE_HEAD, expand=True)
         for entry in (entry for entry in entries if entry["section"] == section):
             content = text(entry["text"])
             if entry["answer"] is not None:
@@ -59,7 +60,8 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
                     content += text(f"\n{relation} {', '.join(entry[relation])}", "yellow")
             status = [entry["status"], entry["scope"], *["pinned"] * entry["pinned"]]
             tried = entry["evidence"]
-            trials = "won {wins}\nlost {losses}".format(**tried) if tried["total"] else "untested"
+            effects = (Effect(**tried[name]) for name in ("effect", "live_effect") if tried[name])
+            trials = "\n".join(str(e).replace(" (", "\n(") for e in effects) or "untested"
             votes = f"+{entry['helpful']} -{entry['harmful']}"
             table.add_row(entry["id"], content, "\n".join(status), trials, votes)
         out.print(table)
@@ -102,9 +104,15 @@ def show_explanation(why: Explanation) -> None:
     for version in why.versions:
         rows += [_heading(version, ""), *(r for r in _edits(version.edits) if r[0] == "was")]
     rows += [("", "", ""), ("trials", f"{why.evidence}", "")]
-    for trial in why.evidence.trials:
-        outcomes = ("right" if ok else "wrong" for ok in (trial.passed_with, trial.passed_without))
+    if entry.is_on_trial and why.evidence.doubt:
+        rows.append(("", why.evidence.doubt, "yellow"))
+    for trial in why.evidence.trials[-TRIALS_LISTED:]:
+        outcomes = (
+            {1.0: "right", 0.0: "wrong"}.get(score, f"{score:.2f}") for score in trial.scores
+        )
         rows.append(("", "{} with it, {} without: ".format(*outcomes) + trial.task, "dim"))
+    if why.evidence.trials[TRIALS_LISTED:]:
+        rows.append(("", f"These are the last {TRIALS_LISTED}; --json lists all.", "dim"))
     rows.append(("votes", f"{votes.helpful} helpful, {votes.harmful} harmful (opinions)", ""))
     out.print(labelled([*rows, ("to undo", _undo(why), "")]))
 

@@ -43,7 +43,7 @@ def write(copy: Copy) -> str:
     entries = [
         asdict(entry)
         | asdict(copy.votes.get(entry.id, Votes()))
-        | asdict(copy.evidence.get(entry.id, Evidence()))
+        | {"trials": list(map(asdict, copy.evidence.get(entry.id, Evidence()).trials))}
         for entry in copy.snapshot.entries
     ]
     document = header_of(copy).model_dump() | {"entries": entries}

@@ -44,6 +44,13 @@ def upgrade() -> None:
     )
     op.create_index("effects_by_task", "effects", ["task"])
     op.create_table(
+        "exposures",
+        sa.Column("playbook", sa.Text, primary_key=True),
+        sa.Column("entry", sa.Integer, primary_key=True),
+        sa.Column("run_id", sa.Text, primary_key=True),
+        sa.Column("shown", sa.Boolean, nullable=False),
+    )
+    op.create_table(
         "firings",
         sa.Column("playbook", sa.Text, primary_key=True),
         sa.Column("entry", sa.Integer, primary_key=True),

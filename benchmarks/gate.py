@@ -1,0 +1,214 @@
+"""How often does the gate decide rightly? A scripted model has rules with planted effects.
+
+    python benchmarks/gate.py --plot docs/gate.png     # the gate alone, at several budgets
+    python benchmarks/gate.py --agent --runs 20        # all of `learn`, by the public API alone
+    python benchmarks/gate.py --live                   # no replay: feedback on live runs
+
+There are 120 tasks, which pass half the time, and 12 new rules: one is worth +40 points, three -20
+each, and eight nothing. Any change of prompt rolls the dice anew, which is the noisiest case.
+"""
+
+import argparse
+import asyncio
+import random
+import statistics
+import tempfile
+import time
+from collections import Counter
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import honed
+
+EFFECTS = {
+    f"Mind point {name}.": effect
+    for name, effect in zip(
+        "ABCDEFGHIJKL", [0, -0.2, 0, 0, 0.4, 0, -0.2, 0, 0, 0, -0.2, 0], strict=True
+    )
+}
+CASES = [honed.Case(f"Task {number}", "right") for number in range(120)]
+BUDGETS = (60, 120, 240, 360, 500, 1000, 2000)
+OUTCOMES = {
+    "+40 kept": (0.4, ("active", "provisional")),
+    "+40 active": (0.4, ("active",)),
+    "−20 removed": (-0.2, ("rejected",)),
+    "0 active": (0, ("active",)),
+}
+
+
+def passes(seed, task, rules):
+    return random.Random(f"{seed} {task} {sorted(rules)}").random() < 0.5 + sum(
+        map(EFFECTS.get, rules)
+    )
+
+
+class Playbook:
+    """Stands in for the store and recall, so that only the gate takes time."""
+
+    def __init__(self, entries):
+        self.by_id = {entry.id: entry for entry in entries}
+        self.memory = self
+
+    def snapshot(self):
+        return honed.Snapshot(entries=tuple(self.by_id.values()))
+
+    def index(self, version, variant):
+        return Playbook([*self.by_id.values(), *variant])
+
+    def find(self, kind, text):
+        return None
+
+    def history(self):
+        return nullcontext(SimpleNamespace(scores=SimpleNamespace(evidence=lambda ids: {})))
+
+    def recalled(self, task, index, hide_own=False):
+        shown = [entry for entry in index.by_id.values() if entry.in_use]
+        return SimpleNamespace(always=shown, similar=(), shortlist=())
+
+
+def gate_alone(seed, calls):
+    from honed.gate.gate import Gate
+    from honed.gate.trials import Trials
+
+    book = Playbook(
+        honed.Entry(id=f"e{n}", text=text, status="provisional")
+        for n, text in enumerate(EFFECTS, 1)
+    )
+
+    async def answer(work):
+        shown = book.recalled("", book.index(0, work.variant)).always
+        run = SimpleNamespace(id=work.run_id, shown={entry.id for entry in shown})
+        passed = passes(seed, work.case.task, [entry.text for entry in shown])
+        return honed.Step(case=work.case, run=run, passed=passed, usage=honed.Usage(calls=1)), None
+
+    trials = Trials(
+        runner=book,
+        executor=answer,
+        seed=str(seed),
+        calls=calls,
+        concurrency=1,
+        stage="gate",
+        on_progress=lambda _: None,
+    )
+    gate = Gate(
+        trials=trials,
+        start=honed.Snapshot(),
+        steps=(),
+        cases=CASES,
+        dev=(),
+        protected=(),
+        review=False,
+    )
+    asyncio.run(gate.judge())
+    return {e.text: e.status for e in trials.entries.values()}, trials.ruling().usage.calls
+
+
+def scripted(seed):
+    def reply(request):
+        shown = [text for text in EFFECTS if text in request.system + request.prompt]
+        return "right" if passes(seed, request.prompt, shown) else "wrong"
+
+    return honed.ScriptedModel(reply)
+
+
+def whole_agent(seed, calls):
+    """The first twelve tasks each teach one of the rules."""
+    lessons = dict(zip((case.task for case in CASES), EFFECTS, strict=False))
+
+    def teacher(occasion):
+        lesson = lessons.get(occasion.step.case.task)
+        return honed.Delta((honed.Add(honed.Entry(text=lesson)),) if lesson else ())
+
+    with tempfile.TemporaryDirectory() as folder:
+        book = honed.Playbook("simulation", f"{folder}/store.db")
+        agent = honed.Agent(model=scripted(seed), teacher=teacher, playbook=book)
+        learned = agent.learn(CASES, gate_calls=calls)
+        spent = sum(ruling.usage.calls for ruling in learned.rulings)
+        return {entry.text: entry.status for entry in book.snapshot().entries}, spent
+
+
+def live(seed, share, every=50, most=5000):
+    """Decides after each 50 runs, until the four rules that matter are sorted."""
+    from honed.gate.live import live_ruling
+
+    rules = [
+        honed.Entry(id=f"e{n}", text=text, status="provisional")
+        for n, text in enumerate(EFFECTS, 1)
+    ]
+    dice, entries = random.Random(seed), {rule.id: rule for rule in rules}
+    scores = {id: ([], []) for id in entries}
+    for number in range(1, most + 1):
+        on_trial = [e for e in entries.values() if e.status == "provisional"]
+        withheld = {e.id for e in on_trial if dice.random() < share}
+        passed = passes(
+            seed, number, [e.text for e in entries.values() if e.in_use and e.id not in withheld]
+        )
+        for entry in on_trial:
+            scores[entry.id][entry.id in withheld].append(passed)
+        if number % every == 0:
+            evidence = {id: honed.Evidence(shown=a, withheld=b) for id, (a, b) in scores.items()}
+            ruling = live_ruling(honed.Snapshot(entries=tuple(entries.values())), evidence)
+            entries |= {entry.id: entry for entry in ruling.changed}
+            if not any(EFFECTS[e.text] and e.status == "provisional" for e in entries.values()):
+                break
+    return {entry.text: entry.status for entry in entries.values()}, number
+
+
+def measure(label, simulate, runs, *arguments, unit="calls"):
+    right, total, spent, started = Counter(), Counter(), [], time.process_time()
+    for seed in range(runs):
+        statuses, cost = simulate(seed, *arguments)
+        spent.append(cost)
+        for name, (effect, wanted) in OUTCOMES.items():
+            own = [statuses[text] in wanted for text in EFFECTS if EFFECTS[text] == effect]
+            right[name] += sum(own)
+            total[name] += len(own)
+    rates = ", ".join(f"{name} {right[name]} of {total[name]}" for name in OUTCOMES)
+    speed = sum(spent) / (time.process_time() - started)
+    cost = f"median {statistics.median(spent):.0f} {unit}, most {max(spent)}"
+    print(f"{label}: {rates}; {cost} ({speed:,.0f} a second)", flush=True)
+    return {name: right[name] / total[name] for name in OUTCOMES}
+
+
+def plot(path, rates):
+    from matplotlib.figure import Figure
+
+    axes = (figure := Figure(figsize=(7, 3.6), layout="constrained")).subplots()
+    labels = {
+        "+40 active": "a rule worth +40 points becomes active",
+        "−20 removed": "a rule worth −20 is removed",
+        "0 active": "a rule worth nothing becomes active",
+    }
+    for (name, label), marker in zip(labels.items(), "os^", strict=True):
+        axes.plot(BUDGETS, [100 * own[name] for own in rates], marker=marker, label=label)
+    axes.set(
+        xscale="log",
+        xlabel="The gate's budget, in calls",
+        ylabel="Share of runs, %",
+        ylim=(-3, 103),
+    )
+    axes.set_xticks(BUDGETS, map(str, BUDGETS))
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(loc="center right", frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--agent", action="store_true")
+    parser.add_argument("--live", action="store_true")
+    parser.add_argument("--plot")
+    options = parser.parse_args()
+    if options.agent:
+        for calls in (None, 2000):
+            measure(calls or "default", whole_agent, options.runs, calls)
+    elif options.live:
+        for share in (0.5, 0.2):
+            measure(f"{share:.0%} withheld", live, options.runs, share, unit="runs")
+    else:
+        rates = [measure(calls, gate_alone, options.runs, calls) for calls in BUDGETS]
+        if options.plot:
+            plot(options.plot, rates)

@@ -1,38 +1,83 @@
 """How many wishes does the model read right?
 
-    python benchmarks/wishes.py STORE.toml WISHES.jsonl
+    python benchmarks/wishes.py STORE.toml WISHES.jsonl [MODEL]
 
-Each line holds a wish's text, kind, employees, days and shifts.
+Each line holds a wish's text, and either its kind, employees, days and shifts, or `met_when`: its
+meaning, as Python over the seats `r`. That is run, so give it only files that you trust.
 """
 
-import asyncio
 import json
+import random
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import honed
-from honed.schedule import read_week
-from honed.schedule.wishes.memory import gather
+from honed.schedule import Scheduler, Seat, read_week
+from honed.schedule.wishes.brief import Brief
+
+ROSTERS = 600
 
 
-async def main(store, labelled):
-    week, right, confidently_wrong = read_week(store), 0, 0
+def random_rosters(week, count=ROSTERS):
+    """From nearly empty to nearly full, so that any wish is both kept and broken."""
+    dice, shifts = random.Random(0), list(week.shifts)
+    for _ in range(count):
+        usual, mix = dice.choice([0.1, 0.3, 0.5, 0.7, 0.9, None, None]), dice.random() < 0.6
+        seats = []
+        for name in week.employees:
+            busy = usual or dice.random()
+            liking = [1 if mix else dice.random() ** 3 for _ in shifts]
+            worked = (date for date in week.dates if dice.random() < busy)
+            seats += [Seat(name, date, *dice.choices(shifts, liking)) for date in worked]
+        yield seats
+
+
+def is_met(met_when, week, roster):
+    def described(seat):
+        start, end = (minutes / 60 for minutes in week.shifts[seat.shift].window)
+        where = {"day": (seat.date - week.start).days, "shift": seat.shift}
+        return SimpleNamespace(who=seat.employee, start=start, end=end, hours=end - start, **where)
+
+    return eval(met_when, {"r": list(map(described, roster))})
+
+
+def agrees(wish, met_when, week, rosters):
+    brief = Brief(week, [wish])
+    return all(is_met(met_when, week, r) != bool(brief.misses(wish, r)) for r in rosters)
+
+
+def verdict(wish, row, week, rosters):
+    if "met_when" not in row:
+        parts = ("employees", "days", "shifts")
+        if wish.kind == row["kind"] and all({*getattr(wish, p)} == {*row[p]} for p in parts):
+            return "right"
+        if (row["kind"], wish.kind) == ("free_text", "rule"):
+            return "a rule, where the label is prose"
+    if wish.kind == "free_text":
+        return "left as prose"
+    is_right = "met_when" in row and agrees(wish, row["met_when"], week, rosters)
+    return "right" if is_right else "confidently wrong"
+
+
+def main(store, labelled, model=None):
+    week, verdicts = read_week(store), Counter()
     rows = [json.loads(line) for line in Path(labelled).read_text(encoding="utf-8").splitlines()]
+    rosters = list(random_rosters(week))
     with tempfile.TemporaryDirectory() as folder:
-        book = honed.Playbook(store=Path(folder, "store.db"))
+        scheduler = Scheduler(playbook=honed.Playbook(store=Path(folder, "store.db")), model=model)
         for row in rows:
-            [wish], _ = await gather(week, [row["text"]], book, None, remember=False)
-            parts = ("employees", "days", "shifts")
-            if wish.kind == row["kind"] and all({*getattr(wish, p)} == {*row[p]} for p in parts):
-                right += 1
-            else:
-                confidently_wrong += wish.kind != "free_text"
-                print(f"{row}\n  was read as {wish}", flush=True)
-    score = honed.Score(total=len(rows), passed=right, errors=0, usage=honed.Usage(), steps=())
-    low, high = score.interval
-    print(f"{right} of {len(rows)} ({low:.0%}–{high:.0%}); {confidently_wrong} confidently wrong")
+            [wish] = scheduler.read_wishes(week, [row["text"]])
+            verdicts[found := verdict(wish, row, week, rosters)] += 1
+            if found != "right":
+                print(f"{row['text']}\n  {found}: {wish.question or wish.reading}", flush=True)
+    for found, count in verdicts.most_common():
+        score = honed.Score(total=len(rows), passed=count, errors=0, usage=honed.Usage(), steps=())
+        low, high = score.interval
+        print(f"{found}: {count} of {len(rows)} ({low:.0%}–{high:.0%})")
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -69,11 +69,8 @@ def test_a_wish_never_breaks_a_hard_rule_nor_decides_validity():
 @pytest.mark.parametrize(
     ("text", "reply", "read"),
     [
-        (
-            "Ana and Benn fight",
-            reading("apart", ["Ana", "Ben"], ["mon"], ["Late"]),
-            ("apart", ("Ana", "Ben"), (), ()),
-        ),
+        ("Ana and Benn fight", reading("apart", ["Ana", "Ben"]), ("apart", ("Ana", "Ben"), (), ())),
+        ("Ana and Ben fight", reading("apart", ["Ana", "Ben"], ["mon"]), ("free_text", (), (), ())),
         (
             "Ана не может в среду",
             reading("day_off", ["Ana"], ["wed"]),

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import itertools
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS, Window, clock
 from honed.schedule.rules.rule import RUNS, Rule, is_shared
@@ -33,11 +35,15 @@ def sentence(rule: Rule) -> str:
         premise = _clause(condition, rule, _one_of(rule) if same else "", added=not same)
         text = f"if {premise}, {_clause(rule, rule, 'that person' if someone else '')}"
         text = f"{period}, {text}" if period else text
+        if rule.per == "shift" and rule.shifts and rule.measure == "people":
+            crew = _clause(replace(rule, shifts=()), rule)
+            text = f"on each {_which(rule)}shift, if {premise}, {crew}"
     elif rule.measure == "people" and rule.per == "shift":
         text = f"every {_which(rule)}shift{_when(rule)} has {_heads(rule)}"
     else:
         never = rule.at_most == 0 and not rule.than and rule.measure != "days_off"
-        text = f"{_clause(rule, None)} {'' if never else period}".strip()
+        text = f"{_clause(rule, None)} {'' if never or _is_plain_work(rule) else period}".strip()
+        text = re.sub("^everyone (never works|works no)", _as_nobody, text)
     return text[0].upper() + text[1:]
 
 
@@ -53,12 +59,25 @@ def counted(rule: Rule, number: float) -> str:
     return quantity(rule, number) + (f" of {listed(rule.shifts, 'or')}" if named else "")
 
 
+def _as_nobody(words: re.Match[str]) -> str:
+    return "nobody works" if words[1] == "never works" else "nobody works any"
+
+
+def _is_plain_work(rule: Rule) -> bool:
+    """Whether it only puts people to work on each of some days."""
+    is_daily = rule.per == "day" and rule.span == 1 and bool(rule.days or rule.dates)
+    once = (rule.measure, rule.at_least, rule.at_most, rule.than) == ("shifts", 1, None, ())
+    return is_daily and once and not rule.together
+
+
 def _clause(rule: Rule, outer: Rule | None, subject: str = "", added: bool = False) -> str:
     """`outer` is the rule with a condition that this clause is a half of."""
     measure, when = rule.measure, _when(rule)
     names = listed(rule.shifts, "or")
     of = f" of {names}" if names else ""
     if measure == "people":
+        if rule.who and not rule.roles and (rule.at_least, rule.at_most) == (1, None):
+            return f"{listed(rule.who, 'or')} works{names and f' {names}'}{when}"
         one = (rule.at_least if rule.at_most is None else rule.at_most) in (0, 1)
         return f"{_heads(rule)} {'works' if one else 'work'}{names and f' {names}'}{when}"
     if measure == "shifts_apart":
@@ -78,7 +97,8 @@ def _clause(rule: Rule, outer: Rule | None, subject: str = "", added: bool = Fal
         bounds = _difference(rule)
     elif measure == "shifts":
         bounds = _bounds(rule, lambda n: counted(rule, n))
-        if (rule.at_least, rule.at_most) == (1, None) and (outer or len(rule.dates) == 1):
+        plain = outer or len(rule.dates) == 1 or _is_plain_work(rule)
+        if (rule.at_least, rule.at_most) == (1, None) and plain:
             return f"{subject} {works}{names and f' {names}'}{when}"
     if measure == "sequence":
         pair = f"{listed(rule.then, 'or')} the day after {names or 'any shift'}{when}"

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from honed.schedule.rules.builtin import works_one_shift_a_day
@@ -74,7 +74,7 @@ class Formula:
     """
 
     def __init__(
-        self, week: Week, over: Collection[Slot], past: Iterable[Seat], musts: Sequence[Case] = ()
+        self, week: Week, over: Set[Slot], past: Iterable[Seat], musts: Sequence[Case] = ()
     ) -> None:
         self.week, self.over = week, over
         self.seats: dict[int, Seat] = {}

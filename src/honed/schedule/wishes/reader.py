@@ -1,50 +1,23 @@
-"""A model reads a wish into a kind that code can check, and code vets the reading."""
+"""A model reads a wish, and code holds the reading against the wish's own words."""
 
-import difflib
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-from honed import Attempt, Draft, Request
-from honed.core.prompts import closed_object, render
-from honed.schedule.clock import WEEKDAYS
+from honed import Attempt, Draft, InputError
+from honed.schedule.files.values import a_list
+from honed.schedule.rules.rule import Rule
 from honed.schedule.week import Week
+from honed.schedule.wishes import paraphrase, record
 from honed.schedule.wishes.answers import as_answer, from_answer
-from honed.schedule.wishes.wish import KINDS, Kind, Wish
+from honed.schedule.wishes.doubts import Part, doubt
+from honed.schedule.wishes.mentions import Mentions
+from honed.schedule.wishes.shorthands import as_shorthand, rules_of
+from honed.schedule.wishes.wish import Wish
 
-STRANGER = "someone else"
 READINGS = ("wish readings", "standing wishes")
-_DAY_WORD = re.compile(
-    r"\b(mon|tue|wed|thu|fri|sat|sun|weekend|weekday|midweek"
-    r"|понед|вторн|сред[аеуы]|четверг|пятниц|суббот|воскрес|выходны|будн|пн|вт|ср|чт|пт|сб|вс\b)"
-)
-_NUMBERS = {"two": 2, "three": 3, "four": 4, "два": 2, "двое": 2, "двух": 2, "три": 3, "трое": 3}
-_NUMBER = "|".join([r"\d", *_NUMBERS])
-_HOW_MANY_MORE = re.compile(
-    rf"\b({_NUMBER}) (?:more|extra|additional)|(?:another|ещ[её]) ({_NUMBER})\b"
-)
-
-# About other people than any store's, so that the model can't answer by copying a name.
-_WORKED: tuple[tuple[str, Kind, list[str], list[str], list[str]], ...] = (
-    ("Ines and Bruno keep arguing", "apart", ["Ines", "Bruno"], [], []),
-    ("Kofi has a wedding on Saturday", "day_off", ["Kofi"], ["sat"], []),
-    ("Марте удобнее работать по утрам", "prefer_shift", ["Marta"], [], ["{first}"]),
-    ("Bruno is new, so he should shadow Marta", "together", ["Bruno", "Marta"], [], []),
-    ("Ines can't close on Tuesdays", "avoid_shift", ["Ines"], ["tue"], ["{last}"]),
-    ("Make sure the till is never left to a beginner", "free_text", [], [], []),
-    ("В четверг добавьте ещё одну смену", "extra_shift", [], ["thu"], []),
-    (
-        "Monday morning will be busy, we need another pair of hands",
-        "extra_staff",
-        [],
-        ["mon"],
-        ["{first}"],
-    ),
-    ("Kofi is short of money and would take any work", "more_hours", ["Kofi"], [], []),
-    ("Give Marta a lighter week", "fewer_hours", ["Marta"], [], []),
-    ("Инес просит не ставить её в выходные", "day_off", ["Ines"], ["sat", "sun"], []),
-    ("Bruno would like his shifts spread out", "free_text", [], [], []),
-)
+TRIES = 2
+_CURE = "Say it another way, or correct the reading."
 
 
 class WishReader:
@@ -54,75 +27,68 @@ class WishReader:
         self._week = week
 
     async def __call__(self, attempt: Attempt) -> Draft:
-        week, text = self._week, attempt.task.text
-        corrected = [
-            (e.text, e.answer)
-            for e in attempt.recalled.similar
-            if e.section in READINGS and e.answer
-        ]
-        shifts = ", ".join(f"{shift.name} ({shift.window})" for shift in week.shifts.values())
-        request = Request(
-            "generator",
-            f"{render('schedule/wishes/reader.md')}\n\nShifts: {shifts}",
-            text,
-            examples=(*self._worked(), *corrected),
-            schema=self._schema(),
-        )
-        wish = await attempt.ask(request, lambda reply: from_answer(text, reply))
-        return Draft(
-            as_answer(self._vet(Wish(text, wish.kind, wish.employees, wish.days, wish.shifts)))
-        )
+        corrected = []
+        for entry in attempt.recalled.similar:
+            with suppress(ValueError):
+                if entry.section in READINGS and entry.answer:
+                    corrected.append(from_answer(entry.text, entry.answer))
+        is_small = attempt.ask.budget_for("generator").is_small
+        read = self._by_paraphrase if is_small else self._by_record
+        return Draft(as_answer(await read(attempt, corrected)))
 
-    def _worked(self) -> list[tuple[str, str]]:
-        by_day = sorted(
-            self._week.shifts.values(), key=lambda s: (s.window.end <= 24 * 60, s.window)
-        )
-        daytime = [s.name for s in by_day if s.window.end <= 24 * 60] or [by_day[0].name]
-        names = {"{first}": daytime[0], "{last}": daytime[-1]}
-        return [
-            (text, as_answer(Wish(text, kind, (*who,), (*days,), (*(names[s] for s in shifts),))))
-            for text, kind, who, days, shifts in _WORKED
-        ]
+    async def _by_paraphrase(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
+        mentions = Mentions(attempt.task.text, self._week)
+        reply = await attempt.ask(paraphrase.request(mentions, corrected), str)
+        try:
+            return _vetted(paraphrase.parts_in(reply, mentions), mentions)
+        except InputError:
+            return Wish("")
 
-    def _schema(self) -> dict[str, Any]:
-        def some_of(values: list[str]) -> dict[str, Any]:
-            return {"type": "array", "items": {"type": "string", "enum": values}}
-
-        return closed_object(
-            kind={"type": "string", "enum": list(KINDS[:-1])},
-            employees=some_of([*self._week.employees, STRANGER]),
-            days=some_of(list(WEEKDAYS)),
-            shifts=some_of(list(self._week.shifts)),
-        )
-
-    def _vet(self, wish: Wish) -> Wish:
-        """Drop what the words don't bear out. A reading that is then in doubt stays prose."""
-        text = wish.text.casefold()
-        known = {*wish.employees} <= {*self._week.employees} and {*wish.shifts} <= {
-            *self._week.shifts
-        }
-        if wish.kind == "free_text" or not known:
-            return Wish(wish.text)
-        if wish.kind == "fair_weekends":
-            return Wish(wish.text, wish.kind)
-        wish = replace(wish, employees=tuple(name for name in wish.employees if _names(text, name)))
-        if not _DAY_WORD.search(text):
-            wish = replace(wish, days=())
-        if wish.kind == "day_off" and wish.shifts:
-            wish = replace(wish, kind="avoid_shift")
-        if wish.kind == "avoid_shift" and not wish.shifts:
-            wish = replace(wish, kind="day_off")
-        if wish.kind not in ("prefer_shift", "avoid_shift", "extra_staff"):
-            wish = replace(wish, shifts=tuple(s for s in wish.shifts if s.casefold() in text))
-        if wish.kind.startswith("extra_") and (match := _HOW_MANY_MORE.search(text)):
-            number = match[1] or match[2]
-            wish = replace(wish, count=_NUMBERS.get(number) or int(number))
-        return Wish(wish.text) if wish.lacks else wish
+    async def _by_record(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
+        """A reading that is in doubt goes back once, with the reason."""
+        text = attempt.task.text
+        request = asked = record.request(text, self._week, corrected)
+        for _ in range(TRIES):
+            filled = await attempt.ask(asked, record.read)
+            mentions = Mentions(text, self._week)
+            mentions.set_aside(map(str, a_list(filled.get("aside") or [])))
+            try:
+                if not (parts := record.parts_in(filled, self._week)):
+                    return Wish("", question=str(filled.get("question") or ""))
+                wish = _vetted(parts, mentions)
+            except InputError as error:
+                wish = Wish("", question=f"{error} {_CURE}")
+            if not wish.question:
+                break
+            asked = replace(
+                request, prompt=f"{text}\n\nAn earlier record was refused. {wish.question}"
+            )
+        return wish
 
 
-def _names(text: str, name: str) -> bool:
-    """Whether the text can be naming this person. Across alphabets, only the model can tell."""
-    words = re.findall(r"[^\W\d]+", text)
-    if any(word.isascii() != name.isascii() for word in words):
-        return True
-    return any(difflib.get_close_matches(part, words, 1, 0.7) for part in name.casefold().split())
+def _vetted(parts: Sequence[Part], mentions: Mentions) -> Wish:
+    """All the parts as one wish or, in any doubt, prose with a question."""
+    week = mentions.week
+    wishes = [as_shorthand(part) if isinstance(part, Rule) else part for part in parts]
+    rules = [
+        rule for wish in wishes for rule in (*wish.rules, *(r.only_if for r in wish.rules)) if rule
+    ]
+    people = [
+        *(n for w in wishes for n in w.employees),
+        *(n for r in rules for n in r.who + r.than),
+    ]
+    if stranger := next((name for name in people if name not in week.employees), None):
+        who = f"Who is {stranger}?" if stranger in mentions.text else "Whom is it about?"
+        return Wish("", question=f"{who} Name them as the store does.")
+    if lacking := next((wish.lacks for wish in wishes if wish.lacks), None):
+        return Wish("", question=f"It seems to need {lacking}. {_CURE}")
+    if not wishes:
+        return Wish("")
+    if fault := doubt(parts, mentions):
+        reading = "; ".join(wish.reading for wish in wishes)
+        return Wish("", question=f"Does it mean “{reading}”? {fault}. {_CURE}")
+    if len(wishes) == 1:
+        return wishes[0]
+    if any(wish.kind.startswith("extra_") for wish in wishes):
+        return Wish("", question="It asks for more people and for more. Make it two wishes.")
+    return Wish("", "rule", rules=tuple(rule for wish in wishes for rule in rules_of(week, wish)))

@@ -17,6 +17,19 @@ def rules_of(week: Week, wish: Wish) -> tuple[Rule, ...]:
     return tuple(map(strength, wish.rules or _expanded(week, wish)))
 
 
+def as_shorthand(rule: Rule) -> Wish:
+    """A wish for this one rule, of the kind that says the same if there is one."""
+    wish = Wish("", "rule", rule.who, rule.days, rule.shifts, dates=rule.dates)
+    named = partial(Rule, who=rule.who, days=rule.days, dates=rule.dates, shifts=rule.shifts)
+    if rule.who and rule.span == 1 and replace(rule, per="week") == named(at_most=0):
+        wish = replace(wish, kind="avoid_shift" if rule.shifts else "day_off")
+    elif rule == named(measure="people", per="moment", at_most=1):
+        wish = replace(wish, kind="apart")
+    elif rule == Rule(who=rule.who, days=("sat", "sun"), per="rota", within=1):
+        wish = Wish("", "fair_weekends", rule.who)
+    return Wish("", "rule", rules=(rule,)) if wish.lacks else wish
+
+
 def wanted_hours(week: Week, wishes: Iterable[Wish]) -> dict[str, float]:
     """Whoever asks for more hours, or fewer, would go on to their limit."""
     asking = [wish for wish in wishes if wish.kind in ("more_hours", "fewer_hours")]

@@ -75,7 +75,7 @@ class Wish:
     @property
     def reading(self) -> str:
         if self.kind == "rule":
-            return "; ".join(rule.sentence for rule in self.rules)
+            return ". ".join(rule.sentence for rule in self.rules)
         who, shifts = listed(self.employees), listed(self.shifts, "or")
         days = listed(
             [*(DAY_NAMES[WEEKDAYS.index(d)] for d in self.days), *date_ranges(self.dates)]
@@ -94,6 +94,6 @@ class Wish:
             "extra_staff": f"add {people} to {shifts or 'the midday shift'}{on}",
             "more_hours": f"give {who} more hours",
             "fewer_hours": f"give {who} fewer hours",
-            "fair_weekends": "share weekend shifts evenly",
+            "fair_weekends": f"share weekend shifts evenly{who and f' among {who}'}",
             "free_text": "nothing that code can check",
         }[self.kind]

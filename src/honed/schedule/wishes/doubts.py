@@ -1,0 +1,132 @@
+"""Holds a reading against the wish's own words. It can't tell whether the sense is right."""
+
+import datetime as dt
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS, Window, clock
+from honed.schedule.rules.rule import RUNS, Rule
+from honed.schedule.wishes.mentions import Fact, Mention, Mentions, Sort
+from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import listed
+
+Part = Wish | Rule
+# After these, a limit may be one off the number: "fewer than 3" is at most 2.
+_STRICT = r"(?i)\b(than|under|below|over|above|меньше|менее|больше|более)\b"
+
+
+def doubt(parts: Sequence[Part], mentions: Mentions) -> str:
+    """What is wrong with the reading. Empty if nothing is."""
+    known = {fact for mention in mentions.all for fact in mention.meanings}
+    for mention in mentions.all:
+        names = sorted(str(name) for sort, name in mention.meanings if sort == "person")
+        if mention.needed and len(names) > 1:
+            return f"“{mention.words}” could be {listed(names, 'or')}"
+        if mention.needed and not mention.meanings:
+            return f"“{mention.words}” is not plainly one date or time"
+    claims = [claim for part in _with_conditions(parts) for claim in _claims(part, mentions)]
+    if invented := [_shown(claim[0]) for claim in claims if known.isdisjoint(claim)]:
+        return f"The wish doesn't say {listed([*dict.fromkeys(invented)], 'or')}"
+    if unused := left_out(parts, mentions):
+        return f"That leaves out {listed([*dict.fromkeys(f'“{m.words}”' for m in unused)])}"
+    return ""
+
+
+def left_out(parts: Sequence[Part], mentions: Mentions) -> list[Mention]:
+    used: set[Fact] = set()
+    for part in _with_conditions(parts):
+        used.update(*_claims(part, mentions), _implied(part, mentions))
+    return [m for m in mentions.all if m.needed and m.meanings.isdisjoint(used)]
+
+
+def _with_conditions(parts: Sequence[Part]) -> list[Part]:
+    return [*parts, *(p.only_if for p in parts if isinstance(p, Rule) and p.only_if)]
+
+
+def _claims(part: Part, mentions: Mentions) -> Iterator[list[Fact]]:
+    """For each thing that the reading says, the facts of which the wish must name one."""
+    people = part.employees if isinstance(part, Wish) else (*part.who, *part.than)
+    for name in people:
+        yield [("person", name)]
+    dates = mentions.week.dates
+    for day in _or_the_rest(part.days, WEEKDAYS, mentions, "day"):
+        yield [("day", day)]
+    for date in _or_the_rest(part.dates, dates, mentions, "date"):
+        yield [("date", date), ("day", _weekday(date))] if date in dates[:7] else [("date", date)]
+    edges = {edge for shift in mentions.week.shifts.values() for edge in shift.window}
+    for time in _times(part.window):
+        # "In the morning" has no number, so it may end at noon or where a shift does.
+        if mentions.of("time") or time not in {12 * 60, *edges}:
+            yield [("time", time)]
+    if isinstance(part, Rule):
+        yield from _numbers(part, mentions)
+    elif part.count > 1:
+        yield [("number", part.count)]
+
+
+def _numbers(rule: Rule, mentions: Mentions) -> Iterator[list[Fact]]:
+    is_run = rule.measure in (*RUNS, "longest_break")
+    strict = is_run or re.search(_STRICT, mentions.text)
+    # These need no number: "never", "always", "back to back", "both", "not alone".
+    heads = max(len(rule.who), len(rule.only_if.who) + 1 if rule.only_if else 1)
+    plain = (
+        2
+        if is_run
+        else heads
+        if rule.measure == "people"
+        else len(rule.days)
+        if rule.measure.startswith("days")
+        else 1
+    )
+    for bound, step in ((rule.at_least, -1), (rule.at_most, 1), (rule.within, 0)):
+        if bound is not None:
+            near = [abs(bound), *([abs(bound + step)] if strict else [])]
+            if abs(bound) > max(plain, 1) or {*near} & {*mentions.of("number")}:
+                yield [("number", number) for number in near]
+    if rule.span > 1 and (rule.span > 2 or mentions.of("number")):
+        yield [("number", rule.span)]
+
+
+def _implied(part: Part, mentions: Mentions) -> Iterator[Fact]:
+    """What the reading covers without having to be told in so many words."""
+    week, rule = mentions.week, part if isinstance(part, Rule) else None
+    about = part.kind if isinstance(part, Wish) else part.measure
+    shifts = (*part.shifts, *(rule.then if rule else ()))
+    yield from (("role", role) for role in (rule.roles if rule else ()))
+    yield from (("shift", s) for s in _or_the_rest(shifts, list(week.shifts), mentions, "shift"))
+    for shift in (week.shifts[name] for name in shifts if name in week.shifts):
+        yield from (("time", edge % MINUTES_A_DAY) for edge in shift.window)
+    if part.window or about in ("prefer_shift", "kinds_of_shift"):
+        yield from (("shift", shift) for shift in week.shifts)
+    if about in ("weekends", "fair_weekends"):
+        yield from (("day", day) for day in WEEKDAYS[5:])
+    if about == "sequence":
+        yield ("number", 2)
+        yield from (("day", WEEKDAYS[WEEKDAYS.index(day) - 6]) for day in part.days)
+    if not part.days and not part.dates and len(mentions.of("day")) == 7:
+        yield from (("day", day) for day in WEEKDAYS)
+
+
+def _or_the_rest(
+    values: Sequence[str | dt.date], every: Sequence[str | dt.date], mentions: Mentions, sort: Sort
+) -> Collection[str | dt.date]:
+    """Only on Mondays is never on the other days, so a reading may name either."""
+    named, rest = {*mentions.of(sort)}, [value for value in every if value not in values]
+    return rest if values and rest and not {*values} & named and {*rest} <= named else values
+
+
+def _times(window: Window | None) -> list[int]:
+    return [edge % MINUTES_A_DAY for edge in window or () if edge % MINUTES_A_DAY]
+
+
+def _weekday(date: str | dt.date) -> str:
+    return WEEKDAYS[date.weekday()] if isinstance(date, dt.date) else date
+
+
+def _shown(fact: Fact) -> str:
+    sort, value = fact
+    if sort == "day":
+        return DAY_NAMES[WEEKDAYS.index(str(value))]
+    if isinstance(value, float | int):
+        return clock(int(value)) if sort == "time" else f"{value:g}"
+    return str(value)

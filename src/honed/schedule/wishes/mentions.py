@@ -1,0 +1,192 @@
+"""What a wish's own words name: people, roles, shifts, days, times and numbers."""
+
+import datetime as dt
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from honed.schedule.clock import MINUTES_A_DAY
+from honed.schedule.files.names import folded
+from honed.schedule.files.times import HALF_A_DAY, certain_time, minutes
+from honed.schedule.files.values import a_sum
+from honed.schedule.week import Week
+from honed.schedule.wishes.days import days_named
+
+Sort = Literal["person", "role", "shift", "day", "date", "time", "number"]
+Fact = tuple[Sort, str | float | dt.date]
+
+_UNITS = (
+    "one|once|single|один|одн(?:а|у|ой|ого)",
+    "two|twice|couple|fortnight|дв(?:а|е|ух|ое|оих|ажды)",
+    "three|thrice|тр(?:и|[её]х|ое|оих|ижды)",
+    "four|четыр(?:е|[её]х)|четверо",
+    "five|пят[ьи]",
+    "six|шест[ьи]",
+    "seven|сем[ьи]",
+    "eight|вос(?:емь|ьми)",
+    "nine|девят[ьи]",
+    "ten|десят[ьи]",
+    "eleven",
+    "twelve|dozen",
+    *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
+_TENS = ("twenty|двадцат[ьи]", "thirty|тридцат[ьи]", "forty|сорока?", "fifty", "sixty")
+_NUMBER = re.compile(
+    rf"(?<!\w)(?:(?P<tens>{'|'.join(_TENS)})(?:[- ](?P<more>{'|'.join(_UNITS[:9])}))?\b"
+    rf"|(?P<units>{'|'.join(_UNITS)})\b"
+    r"|(?P<digits>(?>\d+(?:[.,]\d+)*))(?!st|nd|rd|th)(?P<thousands>k\b)?)"
+)
+_TIME = re.compile(r"\b(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|noon\b|midday\b|midnight\b)")
+_PREPOSITIONS = "by|at|before|after|past|until|till|from|between|до|после|с|к"
+_BEFORE_A_TIME = rf"(?:\b(?:{_PREPOSITIONS})|[\d\0] ?(?:-|–|to|and)) ?$"
+_AFTER_A_TIME = r" ?(?:o'clock|(?:-|–|to |till |until )\s*[\d\0])"
+_UNIT = r" ?(?:h\b|hrs?\b|hours?|shifts|days?|times|weeks?|people|час|смен|дн)"
+# Words that often stand for no amount: "no one", "a couple", "those two".
+_IDLE = r"(?:one|once|single|один|одн\w+|couple|fortnight|(?:the|these|those|no|any) two)$"
+
+
+class Mention(NamedTuple):
+    """Some words, and what they may mean. A reading must use those that are `needed`."""
+
+    words: str
+    meanings: frozenset[Fact]
+    needed: bool = True
+
+
+class Mentions:
+    """Each word is taken once, so that the 8 of `8 March` is no amount."""
+
+    def __init__(self, text: str, week: Week) -> None:
+        self.week, self.text = week, " ".join(unicodedata.normalize("NFKC", text).split())
+        self._left = "".join(letter.lower()[0] for letter in self.text)
+        self.days = days_named(self._left, week.dates)
+        self.all = [*self._days(), *self._people()]
+        self.all += [*self._roles_and_shifts(), *self._times(), *self._numbers()]
+        words = (self.text[slice(*word.span())] for word in re.finditer(r"\b[^\W\d]+", self._left))
+        self.other_words = list(dict.fromkeys(words))
+        self.all += self._alike()
+
+    def of(self, sort: Sort) -> list[str | float | dt.date]:
+        found = (value for m in self.all for kind, value in sorted(m.meanings) if kind == sort)
+        return list(dict.fromkeys(found))
+
+    def set_aside(self, passages: Iterable[str]) -> None:
+        """What only gives a reason needs no place in the reading."""
+        rest = self.text
+        for passage in passages:
+            rest = rest.replace(passage, " ") if passage.strip() else rest
+        kept = {mention.words for mention in Mentions(rest, self.week).all}
+        self.all = [m if m.words in kept else m._replace(needed=False) for m in self.all]
+
+    def _take(self, start: int, end: int) -> str:
+        self._left = self._left[:start] + "\0" * (end - start) + self._left[end:]
+        return self.text[start:end]
+
+    def _days(self) -> Iterator[Mention]:
+        for start, end, days, dates in self.days:
+            words = self._take(start, end)
+            yield from (Mention(words, frozenset([("day", day)])) for day in days)
+            yield from (Mention(words, frozenset([("date", date)])) for date in dates)
+            if not days and not dates:
+                yield Mention(words, frozenset())
+
+    def _people(self) -> Iterator[Mention]:
+        """By the whole name or a part of it, which several may share."""
+        called: dict[str, set[str]] = {}
+        for name in self.week.employees:
+            for part in re.findall(r"[^\W\d]{3,}", folded(name)):
+                called.setdefault(part, set()).add(name)
+        called |= {folded(name): {name} for name in self.week.employees}
+        found = [
+            (self._take(*match.span()), called[spelling])
+            for spelling in sorted(called, key=len, reverse=True)
+            for match in re.finditer(rf"(?<!\w){re.escape(spelling)}(?!\w)", self._left)
+        ]
+        # Where names have their capitals, "will" is no Will.
+        careful = any(words[0].isupper() for words, _ in found)
+        for words, names in sorted(found, key=lambda pair: self.text.index(pair[0])):
+            meanings: frozenset[Fact] = frozenset(("person", name) for name in names)
+            yield Mention(words, meanings, words[0].isupper() or not careful)
+
+    def _alike(self) -> Iterator[Mention]:
+        """Names that may be misspelt or declined. Across alphabets, only a model can tell."""
+        for word in self.other_words:
+            names = [name for name in self.week.employees if _may_name(word, name)]
+            if names:
+                yield Mention(word, frozenset(("person", name) for name in names), needed=False)
+
+    def _roles_and_shifts(self) -> Iterator[Mention]:
+        roles = sorted({role for person in self.week.employees.values() for role in person.roles})
+        facts: list[tuple[Sort, str]] = [("role", role) for role in roles]
+        facts += [("shift", shift) for shift in self.week.shifts]
+        for sort, name in sorted(facts, key=lambda fact: -len(fact[1])):
+            spelling = re.sub("y$", "(?:y|ie)", re.escape(folded(name)))
+            for match in re.finditer(rf"(?<!\w){spelling}s?(?!\w)", self._left):
+                # A role may only describe someone, and a shift may be called Day or A.
+                idle = (
+                    self.of("person")
+                    if sort == "role"
+                    else len(name) < 3 or spelling == "da(?:y|ie)"
+                )
+                yield Mention(self._take(*match.span()), frozenset([(sort, name)]), not idle)
+
+    def _times(self) -> Iterator[Mention]:
+        for match in _TIME.finditer(self._left):
+            times: list[int] = []
+            with suppress(ValueError):
+                certain = 0 if match[0] == "midnight" else certain_time(match[0])
+                times = self._likely(minutes(match[0])) if certain is None else [certain]
+            meanings: frozenset[Fact] = frozenset(("time", t % MINUTES_A_DAY) for t in times)
+            yield Mention(self._take(*match.span()), meanings)
+
+    def _numbers(self) -> Iterator[Mention]:
+        for match in _NUMBER.finditer(text := self._left):
+            before, after = text[: match.start()], text[match.end() :]
+            meanings: set[Fact] = set()
+            with suppress(ValueError):
+                meanings.add(("number", number := _value(match)))
+                placed = re.search(_BEFORE_A_TIME, before) or re.match(_AFTER_A_TIME, after)
+                if placed and not re.match(rf"(?:\D{{1,5}}\d+)?{_UNIT}", after):
+                    time = minutes(match["digits"] or f"{number:g}")
+                    meanings |= {("time", t) for t in self._likely(time)}
+            needed = not re.search(rf"\b{_IDLE}", text[: match.end()])
+            yield Mention(self._take(*match.span()), frozenset(meanings), needed)
+
+    def _likely(self, time: int) -> list[int]:
+        """`4` is whichever of 04:00 and 16:00 the store is open at."""
+        both = (
+            [time % MINUTES_A_DAY]
+            if time > HALF_A_DAY + 59
+            else [time % HALF_A_DAY + n * HALF_A_DAY for n in (0, 1)]
+        )
+        hours = [shift.window for shift in self.week.shifts.values()]
+        open_at = [
+            t
+            for t in both
+            if any((t - start) % MINUTES_A_DAY <= end - start for start, end in hours)
+        ]
+        return open_at or both
+
+
+def _value(match: re.Match[str]) -> float:
+    def place(words: tuple[str, ...], word: str | None) -> int:
+        return next((n for n, known in enumerate(words, 1) if re.fullmatch(known, word or "")), 0)
+
+    if match["digits"]:
+        return a_sum(match["digits"]) * (1000 if match["thousands"] else 1)
+    tens = 10 * (place(_TENS, match["tens"]) + 1) if match["tens"] else 0
+    return tens + place(_UNITS, match["units"] or match["more"])
+
+
+def _may_name(word: str, name: str) -> bool:
+    if _script(word) != _script(name):
+        return True
+    parts = [part for part in folded(name).split() if part[0] == folded(word)[0]]
+    return bool(difflib.get_close_matches(folded(word), parts, 1, 0.7 if word.istitle() else 0.85))
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(next(filter(str.isalpha, word), "a"), "").partition(" ")[0]

@@ -1,0 +1,101 @@
+"""A small model's part in reading a wish: it says the wish again, in set phrases."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+
+from honed import Request
+from honed.core.prompts import render
+from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS
+from honed.schedule.wishes.doubts import Part
+from honed.schedule.wishes.mentions import Mentions
+from honed.schedule.wishes.phrases import PHRASES, Meaning
+from honed.schedule.wishes.vocabulary import Slots, slot_patterns
+from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import listed
+
+UNCLEAR = "unclear"
+_SLOT = re.compile(r"\{([a-z]+)(\d?)\}")
+
+
+def request(mentions: Mentions, corrected: Sequence[Wish]) -> Request:
+    """The reply can hold only the wish's own people, days, times and numbers."""
+    one = "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern, _ in _phrases(mentions))
+    system = render("schedule/wishes/paraphrase.md", week=mentions.week)
+    examples = (*worked(mentions), *((wish.text, _said(wish)) for wish in corrected))
+    pattern = f"{UNCLEAR}|(?:{one})(?:; (?:{one}))?"
+    return Request("generator", system, mentions.text, examples=examples, pattern=pattern)
+
+
+def parts_in(reply: str, mentions: Mentions) -> list[Part]:
+    """Nothing, unless all of the reply is set phrases with a meaning."""
+    parts: list[Part] = []
+    for said in dict.fromkeys(reply.strip(" .\n").split("; ")):
+        matches = ((re.fullmatch(p, said), meaning) for p, meaning in _phrases(mentions))
+        found = (meaning(Slots(m.groupdict(), mentions)) for m, meaning in matches if m)
+        if not (meant := next(found, [])):
+            return []
+        parts += meant
+    return parts
+
+
+def worked(mentions: Mentions) -> list[tuple[str, str]]:
+    """The examples that bear on such a wish. The general ones come first, to be cached."""
+    shifts = sorted(mentions.week.shifts.values(), key=lambda shift: shift.window)
+    daytime = [shift for shift in shifts if shift.window.end <= MINUTES_A_DAY] or shifts
+    needed = {sort for m in mentions.all if m.needed for sort, _ in m.meanings}
+    groups = {
+        "any": True,
+        "people": len(mentions.of("person")) + len(mentions.of("role")) > 1 or "role" in needed,
+        "numbers": "number" in needed,
+        "times": "time" in needed,
+    }
+    names = {"first": daytime[0].name, "last": daytime[-1].name}
+    return [
+        (wish.format(**names), said.format(**names))
+        for group in filter(groups.get, groups)
+        for wish, said in _examples()[group].items()
+    ]
+
+
+@cache
+def _examples() -> dict[str, dict[str, str]]:
+    return tomllib.loads((files(__package__) / "worked.toml").read_text(encoding="utf-8"))
+
+
+def _phrases(mentions: Mentions) -> Iterator[tuple[str, Meaning]]:
+    """Without the phrases, and their optional words, that the wish has nothing to fill with."""
+    slots = slot_patterns(mentions)
+    for text, meaning in PHRASES.items():
+        lacking = "|".join(m[0][1:-1] for m in _SLOT.finditer(text) if m[1] not in slots)
+        if lacking:
+            gap = rf"\{{(?:{lacking})\}}"
+            text = re.sub(rf"on {gap}\|", "", text)
+            text = re.sub(rf"\[[^\[\]]*{gap}[^\[\]]*\]", "", text)
+            if re.search(gap, text):
+                continue
+        text = text.replace("[", "(?:").replace("]", ")?")
+        yield _SLOT.sub(lambda m: f"(?P<{m[1]}{m[2]}>{slots[m[1]]})", text), meaning
+
+
+def _said(wish: Wish) -> str:
+    """A person's reading, as near to a set phrase as its kind allows."""
+    who, shifts = listed(wish.employees), listed(wish.shifts, "or")
+    days = [DAY_NAMES[WEEKDAYS.index(day)] for day in wish.days]
+    days += [f"{date.day} {date:%B}" for date in wish.dates]
+    on = f" on {listed(days)}" if days else ""
+    return {
+        "apart": f"{who} never work together{on}",
+        "together": f"{who} always work together{on}",
+        "day_off": f"{who} is off{on}",
+        "prefer_shift": f"{who} prefers {shifts}{on}" if shifts else f"{who} works{on}",
+        "avoid_shift": f"{who} never works {shifts}{on}" if shifts else f"{who} is off{on}",
+        "extra_shift": f"add a shift{on}",
+        "extra_staff": f"add {wish.count} people{shifts and f' to {shifts}'}{on}",
+        "more_hours": f"{who} wants more hours",
+        "fewer_hours": f"{who} wants fewer hours",
+        "fair_weekends": "everyone shares weekends evenly",
+        "free_text": UNCLEAR,
+    }.get(wish.kind, wish.reading)

@@ -1,0 +1,145 @@
+"""The slots of a set phrase: what one wish allows in each, and what a filled one means."""
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS, Window, clock
+from honed.schedule.files.times import minutes, window
+from honed.schedule.wishes.days import days_named
+from honed.schedule.wishes.mentions import Mentions
+
+STRANGER = "someone else"
+_NO_NAMES = {"no", "nobody", "noone", "people", "staff", "whoever", "if", "i", "we", "the", "a"}
+_SMALL_HOURS = 6 * 60
+
+
+def slot_patterns(mentions: Mentions) -> dict[str, str]:
+    """A regular expression for each slot that this wish has words for."""
+    people, roles = _one_of(_names(mentions)), _one_of(mentions.of("role"))
+    shift, time = (
+        _one_of(mentions.week.shifts),
+        _one_of(clock(int(str(t))) for t in mentions.of("time")),
+    )
+    number = _one_of(f"{n:.10g}" for n in [*mentions.of("number"), 1])
+    labels = [named.label for named in mentions.days]
+    day = _one_of([*labels, *(DAY_NAMES[WEEKDAYS.index(str(d))] for d in mentions.of("day"))])
+    several = len(_names(mentions)) > 2 and f"{people}(?:(?:,| and| or) {people}){{1,7}}"
+    group = f"{people}|{several}" if several else people
+    slots = {
+        "who": f"{group}|everyone" + (roles and f"|every {roles}"),
+        "one": people,
+        "several": several or "",
+        "others": group + (roles and f"|a {roles}"),
+        "heads": "person|people"
+        + (roles and f"|{roles}s?")
+        + (f"|of {several}" if several else ""),
+        "shifts": f"{shift}(?: (?:or|and) {shift}){{0,3}}",
+        "named": _one_of(mentions.of("shift")),
+        "things": f"(?:{shift}(?: or {shift})? )?shifts?|hours?|days?|weekends?",
+        "when": day and f"(?:every day but )?{day}(?:(?:,| and| or) {day}){{0,6}}",
+        "day": day,
+        "hours": time and f"after {time}|before {time}|between {time} and {time}",
+        "n": number,
+        "bound": f"(?:at most|at least|exactly|fewer than|{number} to) {number}",
+        "per": f"a day|a week|in all|in any {number} (?:days|weeks)"
+        f"|a week on average over {number} weeks",
+    }
+    return {name: pattern for name, pattern in slots.items() if pattern}
+
+
+class Slots:
+    """The filled slots of one phrase, as fields of a rule."""
+
+    def __init__(self, filled: Mapping[str, str | None], mentions: Mentions) -> None:
+        self._filled, self._mentions, self.week = filled, mentions, mentions.week
+
+    def __getitem__(self, slot: str) -> str:
+        return self._filled.get(slot) or ""
+
+    def names(self, slot: str = "who") -> tuple[str, ...]:
+        return _found(_names(self._mentions), self[slot])
+
+    def people(self, slot: str = "who") -> dict[str, Any]:
+        roles = (
+            () if self.names(slot) else _found(self._mentions.of("role"), self[slot] + " ", "s?")
+        )
+        return {"who": self.names(slot), "roles": roles}
+
+    def shifts(self, slot: str = "shifts") -> tuple[str, ...]:
+        return _found(self.week.shifts, self[slot])
+
+    def when(self, slot: str = "when", rest: bool = False) -> dict[str, Any]:
+        """With `rest`, all the other days."""
+        named = days_named(self[slot].lower(), self.week.dates)
+        days, dates = {d for n in named for d in n.days}, {d for n in named for d in n.dates}
+        rest ^= self[slot].startswith("every day but")
+        if not dates:
+            return {"days": tuple(day for day in WEEKDAYS if (day in days) != rest)}
+        dates |= {date for date in self.week.dates if WEEKDAYS[date.weekday()] in days}
+        return {"dates": tuple(sorted({*self.week.dates} - dates if rest else dates))}
+
+    def window(self) -> Window | None:
+        if not (times := [minutes(time) for time in re.findall(r"\d+:\d+", self["hours"])]):
+            return None
+        if self["hours"].startswith("after"):
+            return Window(times[0] + MINUTES_A_DAY * (times[0] <= _SMALL_HOURS), 2 * MINUTES_A_DAY)
+        return window(*[0, *times][-2:])
+
+    def things(self) -> dict[str, Any]:
+        measure = self["things"].split()[-1].removesuffix("s") + "s"
+        return {"measure": measure, "shifts": self.shifts("things")}
+
+    def bounds(self) -> dict[str, Any]:
+        if self["beyond"]:
+            return {"at_most" if self["beyond"] == "more" else "at_least": float(self["n"])}
+        *words, last = self["bound"].split()
+        number = float(last)
+        if words[-1] == "to":
+            return {"at_least": float(words[0]), "at_most": number}
+        return {
+            "most": {"at_most": number},
+            "least": {"at_least": number},
+            "than": {"at_most": number - 1},
+        }.get(words[-1], {"at_least": number, "at_most": number})
+
+    def period(self) -> dict[str, Any]:
+        said = self["per"]
+        if said == "in all" or (not said and "dates" in self.when()):
+            return {"per": "rota"}
+        span = int(float(next(iter(re.findall(r"[\d.]+", said)), 1)))
+        return {
+            "per": "day" if "day" in said else "week",
+            "span": span,
+            "average": "average" in said,
+        }
+
+
+def _names(mentions: Mentions) -> list[str]:
+    """A word with a capital may be a stranger, whom the model must not pass off as staff."""
+    staff, text = [str(name) for name in mentions.of("person")], mentions.text
+    strangers = [
+        word
+        for word in mentions.other_words
+        if word.istitle()
+        and word.isascii()
+        and word.lower() not in _NO_NAMES
+        and not re.match("(?i)every|any|some", word)
+        and not any(mention.words == word for mention in mentions.all)
+        and (not staff or re.search(rf"[^.!?] {word}\b|{word}(?:,| and| or) [A-Z]", text))
+    ]
+    return [*staff, *strangers, STRANGER]
+
+
+def _one_of(values: Iterable[str | float | dt.date]) -> str:
+    """Escaped only in ways that every dialect of regular expressions accepts."""
+    texts = sorted({str(value) for value in values} - {""}, key=lambda text: (-len(text), text))
+    escaped = (re.sub(r"[\\.+*?()|\[\]{}^$&~]", r"\\\g<0>", text) for text in texts)
+    return f"(?:{'|'.join(escaped)})" if texts else ""
+
+
+def _found(known: Iterable[str | float | dt.date], text: str, ending: str = "") -> tuple[str, ...]:
+    pattern = _one_of(known)
+    found = re.findall(rf"(?<!\w)({pattern}){ending}(?!\w)", text) if pattern else []
+    return tuple(dict.fromkeys(found))

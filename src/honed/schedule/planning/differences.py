@@ -1,0 +1,154 @@
+"""Says how two plans of a week differ, a line for each thing."""
+
+import datetime as dt
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from honed.schedule.clock import WHOLE_DAY, clock
+from honed.schedule.planning.facts import renamed
+from honed.schedule.planning.plan import Heads, Plan, turn
+from honed.schedule.result import Change
+from honed.schedule.week import Leave, Premium, Seat, Week
+from honed.schedule.words import listed, money
+
+
+def counted(roles: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {role}" for role, count in roles.items())
+
+
+def head_count(heads: Heads) -> str:
+    return "–".join(map(str, dict.fromkeys(heads)))
+
+
+def short_date(date: dt.date) -> str:
+    return f"{date:%a} {date.day} {date:%b}"
+
+
+def spell(leave: Leave) -> str:
+    days = " to ".join(dict.fromkeys(map(short_date, (leave.first, leave.last))))
+    return days if leave.window in (None, WHOLE_DAY) else f"{days}, {leave.window}"
+
+
+def premium(extra: Premium) -> str:
+    pay = [f"{extra.times:g} times the wage"] * (extra.times != 1)
+    pay += [f"{money(extra.plus)} more an hour"] * bool(extra.plus)
+    days = listed([*map(str.capitalize, extra.days), *map(short_date, extra.dates)])
+    when = [f"on {days}"] * bool(days) + [f"for {listed(extra.shifts)}"] * bool(extra.shifts)
+    return " ".join([listed(pay) or "The usual wage", *when, str(extra.window or "")]).strip()
+
+
+_Fields = Mapping[str, tuple[str, Callable[[Any], str]]]
+_number: Callable[[Any], str] = "{:g}".format
+_PERSON: _Fields = {
+    "roles": ("roles", ", ".join),
+    "wage": ("wage", money),
+    "min_hours": ("fewest hours", _number),
+    "max_hours": ("most hours", _number),
+    "max_daily_hours": ("most hours a day", _number),
+    "min_rest_hours": ("hours of rest", _number),
+    "max_consecutive_days": ("most days in a row", _number),
+    "latest_finish": ("latest finish", clock),
+    "split_shifts": ("split shifts", lambda allowed: "yes" if allowed else "no"),
+    "leave_day_hours": ("hours for a day of leave", _number),
+    "first_day": ("first day", short_date),
+    "last_day": ("last day", short_date),
+}
+_SHIFT: _Fields = {
+    "window": ("hours", str),
+    "unpaid_break_minutes": ("minutes of unpaid break", _number),
+    "roles": ("roles", counted),
+    "seats": ("seats", counted),
+}
+_WEEK: _Fields = {"timezone": ("time zone", str), "budget": ("weekly budget", money)}
+
+
+def differences(before: Plan, after: Plan) -> list[str]:
+    lines = []
+    for (kind, key), name in after.names.items():
+        if (old := before.names.get((kind, key), name)) != name:
+            lines.append(f"{old} is now called {name}")
+            before = renamed(before, kind, old, name)
+    lines += _fields("The store", before.week, after.week, _WEEK)
+    lines += [*_shifts(before, after), *_people(before, after)]
+    for noun, items in (("Rule", _rules), ("Wish", _wishes), ("Premium", _premiums)):
+        lines += _added_and_removed(noun, items(before), items(after))
+    allowed = ([remedy.says for remedy in plan.week.exceptions] for plan in (before, after))
+    lines += _added_and_removed("Exception", *allowed)
+    return lines + [move.describe(after.week) for move in moves(before.seats, after.seats)]
+
+
+def moves(before: Collection[Seat], after: Collection[Seat]) -> list[Change]:
+    gone, new = set(before) - set(after), set(after) - set(before)
+    return [
+        Change(*slot, removed, added)
+        for slot in sorted({seat[1:] for seat in gone | new})
+        for removed, added in itertools.zip_longest(
+            *(sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new))
+        )
+    ]
+
+
+def _rules(plan: Plan) -> list[str]:
+    return [rule.sentence for rule in plan.usual.rules + plan.week.rules]
+
+
+def _wishes(plan: Plan) -> list[str]:
+    return [wish.text for wish in plan.all_wishes]
+
+
+def _premiums(plan: Plan) -> list[str]:
+    return list(map(premium, plan.week.premiums))
+
+
+def _added_and_removed(noun: str, before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
+    yield from (f"{noun} added: {item}" for item in after if item not in before)
+    yield from (f"{noun} removed: {item}" for item in before if item not in after)
+
+
+def _fields(name: str, before: object, after: object, fields: _Fields) -> Iterator[str]:
+    for field, (label, show) in fields.items():
+        values = getattr(before, field), getattr(after, field)
+        old, new = ((value is not None and show(value)) or "none" for value in values)
+        if old != new:
+            yield f"{name}, {label}: {old} → {new}"
+
+
+def _days(name: str, week: Week, values: Sequence[Mapping[dt.date, str]]) -> Iterator[str]:
+    """`values` are this week's before and after, and then the usual ones."""
+    old, new, usual_old, usual_new = values
+    for date in week.dates:
+        if usual_old[date] != usual_new[date]:
+            yield f"{name}, every {date:%A}: {usual_old[date]} → {usual_new[date]}"
+        if old[date] != new[date] and (old[date], new[date]) != (usual_old[date], usual_new[date]):
+            yield f"{name}, {short_date(date)}: {old[date]} → {new[date]}"
+
+
+def _shifts(before: Plan, after: Plan) -> Iterator[str]:
+    week, plans = after.week, (before, after)
+    yield from _added_and_removed("Shift", [*before.week.shifts], [*week.shifts])
+    for name in (name for name in week.shifts if name in before.week.shifts):
+        yield from _fields(name, before.week.shifts[name], week.shifts[name], _SHIFT)
+        own = [{d: p.week.shifts[name].heads(d) for d in week.dates} for p in plans]
+        usual = [
+            {d: p.usual.heads.get((name, turn(week, d)), (0, 0)) for d in week.dates} for p in plans
+        ]
+        counts = [{date: head_count(n) for date, n in days.items()} for days in own + usual]
+        yield from _days(f"People on {name}", week, counts)
+
+
+def _people(before: Plan, after: Plan) -> Iterator[str]:
+    week, plans = after.week, (before, after)
+    yield from _added_and_removed("Person", [*before.week.employees], [*week.employees])
+    for name in (name for name in week.employees if name in before.week.employees):
+        old, new = (plan.week.employees[name] for plan in plans)
+        yield from _fields(name, old, new, _PERSON)
+        own = [{d: person.availability.get(d) for d in week.dates} for person in (old, new)]
+        usual = [
+            {d: p.usual.availability.get((name, turn(week, d))) for d in week.dates} for p in plans
+        ]
+        hours = [{date: str(free or "any") for date, free in days.items()} for days in own + usual]
+        yield from _days(name, week, hours)
+        yield from _added_and_removed(f"{name}'s leave", *([*map(spell, p.leave)] for p in (old, new)))
+        absent = ([short_date(a.date) for a in p.absences if a.employee == name] for p in plans)
+        yield from _added_and_removed(f"{name}'s absence", *absent)

@@ -1,0 +1,154 @@
+"""A store as the list of its changes. Any week, at any time, is what they add up to."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from honed import InputError
+from honed.schedule.planning.facts import ALWAYS, ONWARD, Facts, Key, changed_facts, from_facts
+from honed.schedule.planning.plan import Plan
+
+Kind = Literal["start", "change", "telling", "undo"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """One change, made in the week `rota`, which begins on `start`.
+
+    It sets `facts`, and cancels the edits that it `undoes`. `at` is by the store's clock.
+    """
+
+    number: int = 0
+    rota: str
+    start: dt.date
+    at: dt.datetime
+    says: str
+    details: tuple[str, ...] = ()
+    kind: Kind = "change"
+    facts: tuple[tuple[Key, Any], ...] = ()
+    undoes: tuple[int, ...] = ()
+
+    @property
+    def is_lasting(self) -> bool:
+        return bool(self.undoes) or any(key[0] in ALWAYS + ONWARD for key, _ in self.facts)
+
+    @property
+    def touches(self) -> set[Key]:
+        """A roster is one thing: a later move builds on all the earlier ones."""
+        return {key[:1] if key[0] == "seat" else key for key, _ in self.facts}
+
+
+@dataclass(frozen=True)
+class History:
+    """One week's view of its store's `edits`."""
+
+    edits: Sequence[Edit]
+    rota: str
+    start: dt.date
+    days: int
+
+    @cached_property
+    def standing(self) -> list[Edit]:
+        """Those that are not undone. To undo an undo is to redo."""
+        kept, undone = [], set[int]()
+        for edit in reversed(self.edits):
+            if edit.number not in undone:
+                kept.append(edit)
+                undone.update(edit.undoes)
+        return kept[::-1]
+
+    @cached_property
+    def own(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.rota == self.rota]
+
+    @cached_property
+    def facts(self) -> Facts:
+        """What is set from a later week on outlasts what is set from an earlier one."""
+        facts: Facts = {}
+        earlier = sorted((e for e in self.standing if e.start <= self.start), key=lambda e: e.start)
+        settings = [fact for edit in earlier for fact in edit.facts if fact[0][0] in ONWARD]
+        others = [
+            (key, value)
+            for edit in self.standing
+            for key, value in edit.facts
+            if key[0] in ALWAYS or (key[0] not in ONWARD and edit.rota == self.rota)
+        ]
+        for key, value in (*settings, *others):
+            if value is None:
+                facts.pop(key, None)
+            else:
+                facts[key] = value
+        return facts
+
+    @cached_property
+    def plan(self) -> Plan:
+        return from_facts(self.facts, self.start, self.days)
+
+    @property
+    def last_change(self) -> Edit | None:
+        """What Undo undoes. People stay told of what they were told."""
+        changes = (e for e in reversed(self.standing) if e.rota == self.rota and e.kind == "change")
+        return next(changes, None)
+
+    def states(self) -> Iterator[Facts]:
+        """The week's own facts after each of its edits."""
+        for count in range(1, len(self.own) + 1):
+            yield replace(self, edits=self.own[:count]).facts
+
+    def edit(self, plan: Plan, says: str, at: dt.datetime, kind: Kind = "change") -> Edit:
+        before = self.plan if self.edits else None
+        facts = tuple(changed_facts(before, plan).items())
+        return Edit(rota=self.rota, start=self.start, at=at, says=says, kind=kind, facts=facts)
+
+    def then(self, edit: Edit) -> "History":
+        number = max((other.number for other in self.edits), default=0) + 1
+        return replace(self, edits=[*self.edits, replace(edit, number=number)])
+
+    def built_on(self, edit: Edit) -> list[Edit]:
+        """The edit, and the later ones of this week that would make no sense without it."""
+        found, touched = [edit], edit.touches
+        for later in self.standing:
+            is_later = later.rota == self.rota and later.number > edit.number
+            if is_later and later.kind != "undo" and later.touches & touched:
+                found.append(later)
+                touched = touched | later.touches
+        return found
+
+    def can_undo(self, edit: Edit) -> bool:
+        is_latest = edit.number == self.own[-1].number
+        is_standing = any(other.number == edit.number for other in self.standing)
+        return is_standing and edit.kind != "start" and (edit.kind != "undo" or is_latest)
+
+    def undo(self, number: int, at: dt.datetime) -> Edit:
+        """Days that have passed since a change was made stay as they were worked."""
+        edit = next((edit for edit in self.own if edit.number == number), None)
+        if edit is None or not self.can_undo(edit):
+            raise InputError("That change can't be undone. It may have been undone already.")
+        undone = self.built_on(edit)
+        says = f"Undid: {edit.says}"
+        if edit.kind == "undo":
+            says = ("Undid" if edit.says.startswith("Redid") else "Redid") + edit.says[5:]
+        undo = replace(edit, at=at, says=says, kind="undo", facts=())
+        undo = replace(undo, undoes=tuple(other.number for other in undone), details=())
+
+        def has_passed(key: Key) -> bool:
+            return key[0] in ("seat", "absence") and str(edit.at.date()) <= key[2] < str(at.date())
+
+        without = self.then(undo).facts
+        passed = (key for key in without.keys() | self.facts.keys() if has_passed(key))
+        kept = {key: self.facts.get(key) for key in passed if self.facts.get(key) != without.get(key)}
+        undo = replace(undo, facts=tuple(kept.items()))
+        after = self.then(undo).plan
+        for seat in self.plan.seats:
+            is_gone = ("staff", self.plan.key_of("person", seat.employee)) not in without
+            is_gone |= seat.shift in self.plan.week.shifts and (
+                ("shifts", self.plan.key_of("shift", seat.shift)) not in without
+            )
+            if is_gone and seat.date < at.date():
+                raise InputError(
+                    f"That can't be undone, since {seat.employee} has already worked "
+                    f"{after.week.slot(seat.date, seat.shift)}."
+                )
+        return undo

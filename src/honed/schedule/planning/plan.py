@@ -1,0 +1,134 @@
+"""One week of a store as its manager has left it, and the pattern that its weeks share."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from honed.schedule.clock import Window
+from honed.schedule.result import Outcome
+from honed.schedule.rules.rule import Remedy, Rule
+from honed.schedule.sequel import carried_over
+from honed.schedule.week import Absence, Availability, Seat, Shift, Week
+from honed.schedule.wishes.wish import Wish
+
+Heads = tuple[int, int]
+SHARED_LIMITS = ("min_rest_hours", "max_consecutive_days")
+
+
+@dataclass(frozen=True, order=True)
+class Duty:
+    """A shift as someone is told of it."""
+
+    date: dt.date
+    window: Window
+    shift: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usual:
+    """What each new week starts from. Days are keyed by `turn`."""
+
+    availability: Mapping[tuple[str, str], Availability] = field(default_factory=dict)
+    heads: Mapping[tuple[str, str], Heads] = field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    wishes: tuple[Wish, ...] = ()
+    limits: Mapping[str, float | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """What the last search said. Each part holds only while its digest still matches."""
+
+    of_week: str = ""
+    conflicts: tuple[str, ...] = ()
+    offers: tuple[Remedy, ...] = ()
+    of_roster: str = ""
+    opinions: tuple[Outcome, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`week.rules` and `wishes` are this week's alone. `absences` may reach into other weeks.
+
+    `solved` is the roster as the solver first made it, and `told` what each person last heard;
+    it is None until the week is published. `names` holds everyone's and every shift's name by a
+    key that outlives a renaming. `left_out` are rules about people or shifts that have gone.
+    """
+
+    store: str
+    week: Week
+    usual: Usual = Usual()
+    wishes: tuple[Wish, ...] = ()
+    absences: tuple[Absence, ...] = ()
+    seats: tuple[Seat, ...] = ()
+    pinned: tuple[Seat, ...] = ()
+    solved: tuple[Seat, ...] | None = None
+    told: Mapping[str, tuple[Duty, ...]] | None = None
+    advice: Advice = Advice()
+    notes: tuple[str, ...] = ()
+    names: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def has_roster(self) -> bool:
+        return self.solved is not None or bool(self.seats)
+
+    @property
+    def all_wishes(self) -> tuple[Wish, ...]:
+        return self.usual.wishes + self.wishes
+
+    def key_of(self, kind: str, name: str) -> str:
+        """Its first name, unless that key has gone to another."""
+        for (other, key), known in self.names.items():
+            if (other, known) == (kind, name):
+                return key
+        while (kind, name) in self.names:
+            name += "+"
+        return name
+
+    def whole_week(self, earlier: Sequence["Plan"] = ()) -> Week:
+        """As the scheduler needs it, after the `earlier` weeks, oldest first."""
+        own = self.week
+        absences = (a for a in self.absences if a.date in own.dates and a.employee in own.employees)
+        week = replace(own, rules=self.usual.rules + own.rules, absences=tuple(absences))
+        if not earlier:
+            return week
+        *older, last = earlier
+        return carried_over(week, last.whole_week(older), last.seats)
+
+    def with_week(self, **changes: object) -> "Plan":
+        return replace(self, week=replace(self.week, **changes))  # type: ignore[arg-type]
+
+    def with_seats(self, seats: Iterable[Seat]) -> "Plan":
+        roster = tuple(dict.fromkeys(seats))
+        return replace(self, seats=roster, pinned=tuple(s for s in self.pinned if s in roster))
+
+
+def turn(week: Week, date: dt.date) -> str:
+    """A date's place in the pattern, which repeats weekly, or with a rota of whole weeks."""
+    cycle = week.days if week.days % 7 == 0 else 7
+    return f"{date.toordinal() % cycle} of {cycle}"
+
+
+def next_start(week: Week) -> dt.date:
+    return week.start + dt.timedelta(max(7, week.days))
+
+
+def pattern_of(week: Week) -> Usual:
+    """This week's needs, availability and rules, as those of every week."""
+    dates, people = week.dates[::-1], week.employees.values()
+    free = {(p.name, turn(week, d)): p.availability.get(d) for p in people for d in dates}
+    commonest = {name: Counter(getattr(p, name) for p in people) for name in SHARED_LIMITS}
+    return Usual(
+        availability={key: hours for key, hours in free.items() if hours},
+        heads={(s.name, turn(week, d)): s.heads(d) for s in week.shifts.values() for d in dates},
+        rules=week.rules,
+        limits={name: counts.most_common(1)[0][0] for name, counts in commonest.items() if counts},
+    )
+
+
+def with_heads(shift: Shift, heads: Mapping[dt.date, Heads]) -> Shift:
+    need = {**shift.need, **{date: least for date, (least, _) in heads.items()}}
+    most = {**shift.most, **{date: most for date, (_, most) in heads.items()}}
+    return replace(shift, need=need, most={d: n for d, n in most.items() if n > need.get(d, 0)})

@@ -1,5 +1,6 @@
 """The web application: a thin face over a playbook and a scheduler."""
 
+import datetime as dt
 from typing import Any
 
 from starlette.applications import Starlette
@@ -16,19 +17,30 @@ from honed.web.guard import Guard
 from honed.web.pages import problem
 from honed.web.review import ReviewPages
 from honed.web.rota.intake import IntakePages
-from honed.web.rota.saved import Weeks
+from honed.web.rota.links import LinkPages
+from honed.web.rota.saved import Clock, Weeks
+from honed.web.rota.upgrade import upgrade
+from honed.web.rota.uploads import UploadPages
 from honed.web.rota.week import WeekPages
 
 
 def create_app(
-    playbook: str, store: str | None, models: dict[str, Any], token: str | None
+    playbook: str,
+    store: str | None,
+    models: dict[str, Any],
+    token: str | None,
+    clock: Clock = lambda: dt.datetime.now(dt.UTC),
 ) -> Starlette:
     book, database = Playbook(playbook, store), Store(store)
-    weeks = Weeks(Rotas(database, playbook))
+    standing = Scheduler(playbook=book, **models)
+    weeks = Weeks(Rotas(database, playbook), Scheduler(playbook=book, standing=False, **models), clock)
     book.snapshot()  # A bad store is reported now, and the first page finds the entries read.
+    upgrade(weeks, standing)
     routes = [
         *IntakePages(weeks).routes,
-        *WeekPages(weeks, Scheduler(playbook=book, **models)).routes,
+        *UploadPages(weeks, standing).routes,
+        *WeekPages(weeks).routes,
+        *LinkPages(weeks).routes,
         *ReviewPages(book, database).routes,
         Mount("/static", StaticFiles(packages=[("honed.web", "static")])),
     ]

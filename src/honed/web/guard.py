@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+# A person's link is its own password, and opens only these.
+_PRIVATE_LINK = re.compile(r"/my/[\w-]+(/shifts\.ics|/style\.css|/icon\.svg)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -43,7 +46,8 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if self.token:
-            if not secrets.compare_digest(_password(headers), self.token.encode()):
+            is_own_key = scope["method"] in ("GET", "HEAD") and _PRIVATE_LINK.fullmatch(scope["path"])
+            if not (is_own_key or secrets.compare_digest(_password(headers), self.token.encode())):
                 ask = {"WWW-Authenticate": 'Basic realm="Honed", charset="UTF-8"'}
                 return PlainTextResponse("Give any name, and the token as password.", 401, ask)
         elif not is_loopback(_name(host)):  # A site's own name can be made to point here.

@@ -69,6 +69,11 @@ def go(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
+def download(name: str, content: bytes) -> Response:
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=saved_as, media_type="application/octet-stream")
+
+
 def get(path: str, handler: Callable[[Visit], Response]) -> Route:
     return Route(path, _endpoint(handler), methods=["GET"])
 

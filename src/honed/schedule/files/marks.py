@@ -19,7 +19,7 @@ class UnclearMarkError(InputError):
     def __init__(self, doubt: str, mark: str, can: str = "any") -> None:
         answers = (shlex.quote(f"{mark}={answer}") for answer in (can, "off"))
         super().__init__(f"{doubt}, or say which with --means {' or --means '.join(answers)}.")
-        self.doubt, self.mark = doubt, mark
+        self.doubt, self.mark, self.can = doubt, mark, can
 
 
 def folded_marks(meanings: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from honed import InputError
 from honed.formats.files import read_text
@@ -13,7 +14,7 @@ from honed.formats.toml_values import parse_toml
 from honed.schedule.files.availability import with_availability, with_own_sheet
 from honed.schedule.files.rosters import read_marks, read_seats
 from honed.schedule.files.settings import build_week
-from honed.schedule.files.tables import is_workbook, read_table
+from honed.schedule.files.tables import Row, is_workbook, read_table
 from honed.schedule.files.workbook import read_workbook, template
 from honed.schedule.sequel import carried_over, moved_into
 from honed.schedule.week import Seat, Week
@@ -33,16 +34,7 @@ def read_week(
 
     `previous` is last week's roster, or those of several weeks.
     """
-    path, rows = Path(path), None
-    if is_workbook(path):
-        settings, rows = read_workbook(path)
-    else:
-        try:
-            settings = parse_toml(read_text(path))
-        except ValueError as error:
-            raise InputError(
-                f"{path}: {error}. A store is a TOML file or an .xlsx workbook."
-            ) from None
+    settings, rows = read_settings(Path(path))
     week, source = build_week(settings, str(path)), f"{path}, Availability"
     if rows:
         week = with_own_sheet(week, rows, source, meanings or {}, alone=not availability)
@@ -59,6 +51,16 @@ def read_pattern(path: File, week: Week) -> tuple[Week, list[Seat]]:
     seats, absences = read_marks(Path(path), both, last_week=True)
     own = tuple(absence for absence in absences if absence.date in week.dates)
     return replace(week, absences=own), moved_into(week, seats)
+
+
+def read_settings(path: Path) -> tuple[dict[str, Any], list[Row]]:
+    """With the rows of a workbook's availability sheet."""
+    if is_workbook(path):
+        return read_workbook(path)
+    try:
+        return parse_toml(read_text(path)), []
+    except ValueError as error:
+        raise InputError(f"{path}: {error}. A store is a TOML file or an .xlsx workbook.") from None
 
 
 def example_store(suffix: str) -> bytes:

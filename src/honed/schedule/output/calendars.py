@@ -2,35 +2,64 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import icalendar
 
 from honed.core.identity import digest
 from honed.schedule.hours import span
 from honed.schedule.result import Schedule
-from honed.schedule.week import Seat
+from honed.schedule.week import Seat, Week
 from honed.schedule.words import listed
+
+_EPOCH = dt.datetime(2020, 1, 1, tzinfo=dt.UTC)
 
 
 def as_calendar(schedule: Schedule, only: str | None = None) -> bytes:
-    calendar = icalendar.Calendar(prodid="-//Honed//Schedule//EN", version="2.0")
-    # An event is named by its person and day, so importing a repaired roster updates it.
     lost = [Seat(c.removed, c.date, c.shift) for c in schedule.changes if c.removed]
-    nth: Counter[object] = Counter()
-    now = dt.datetime.now(dt.UTC)
-    for seat in (seat for seat in (*schedule.seats, *lost) if only in (None, seat.employee)):
-        nth[seat[:2]] += 1
-        start, end = span(schedule.week, seat.date, seat.shift)
-        others = [s.employee for s in schedule.seats if s[1:] == seat[1:] and s != seat]
-        event = icalendar.Event()
-        event.add("uid", f"{digest(*seat[:2], nth[seat[:2]])}@honed")
-        event.add("status", "CANCELLED" if seat in lost else "CONFIRMED")
-        event.add("dtstamp", now)
-        event.add("sequence", int(now.timestamp()) // 10)  # Calendars ignore it unless this rises.
-        event.add("dtstart", start)
-        event.add("dtend", end)
-        event.add("summary", f"{seat.shift} shift" if only else f"{seat.employee}: {seat.shift}")
-        if others:
-            event.add("description", f"With {listed(others)}")
+    sequence = sequence_at(dt.datetime.now(dt.UTC))
+    return calendar_of(events(schedule.week, schedule.seats, lost, sequence, only))
+
+
+def sequence_at(moment: dt.datetime) -> int:
+    """A calendar takes an event's new version only if this has risen."""
+    return max(0, int((moment - _EPOCH).total_seconds()))
+
+
+def calendar_of(shifts: Iterable[icalendar.Event], title: str = "") -> bytes:
+    calendar = icalendar.Calendar(prodid="-//Honed//Schedule//EN", version="2.0")
+    if title:
+        calendar.add("x-wr-calname", title)
+        calendar.add("x-published-ttl", "PT1H")
+    for event in shifts:
         calendar.add_component(event)
     return bytes(calendar.to_ical())
+
+
+def events(
+    week: Week,
+    seats: Sequence[Seat],
+    lost: Sequence[Seat],
+    sequence: int,
+    only: str | None = None,
+    key_of: Callable[[str], str] = str,
+) -> Iterator[icalendar.Event]:
+    """An event is named by its person and day, so importing a later roster updates or cancels it."""
+    nth: Counter[object] = Counter()
+    for index, seat in enumerate((*seats, *lost)):
+        if only not in (None, seat.employee):
+            continue
+        nth[seat[:2]] += 1
+        event, is_lost = icalendar.Event(), index >= len(seats)
+        event.add("uid", f"{digest(key_of(seat.employee), seat.date, nth[seat[:2]])}@honed")
+        event.add("status", "CANCELLED" if is_lost else "CONFIRMED")
+        event.add("dtstamp", dt.datetime.now(dt.UTC))
+        event.add("sequence", sequence)
+        times = span(week, *seat[1:]) if seat.shift in week.shifts else (seat.date,)
+        for name, time in zip(("dtstart", "dtend"), times, strict=False):
+            event.add(name, time)
+        event.add("summary", f"{seat.shift} shift" if only else f"{seat.employee}: {seat.shift}")
+        others = [s.employee for s in seats if s[1:] == seat[1:] and s != seat]
+        if others and not is_lost:
+            event.add("description", f"With {listed(others)}")
+        yield event

@@ -9,10 +9,9 @@ from honed.schedule.hours import paid_hours, span
 from honed.schedule.rules.checker import Breach, Checker
 from honed.schedule.rules.openings import fitting_shifts
 from honed.schedule.rules.owed import minimum_hours
-from honed.schedule.rules.rule import Rule
 from honed.schedule.wages import cost
 from honed.schedule.week import Seat, Week
-from honed.schedule.wishes.shorthands import rules_of
+from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
 
 FULL_TIME = 40
@@ -22,12 +21,16 @@ _HOLDERS_LOSS = "min_hours"
 
 @dataclass(frozen=True, kw_only=True)
 class Option:
-    """`name` takes the shift, and in a swap `gives` one back. `seats` is the roster after it."""
+    """`name` takes the shift, and in a swap `gives` one back. `seats` is the roster after it.
+
+    It `breaks` musts, goes `against` wishes, and may cost the holder hours that they are owed.
+    """
 
     name: str
     gives: Seat | None
     seats: tuple[Seat, ...]
     breaks: tuple[Breach, ...]
+    losses: tuple[Breach, ...]
     against: tuple[str, ...]
     hours: float
     extra_cost: float
@@ -41,12 +44,15 @@ class Option:
 class Cover:
     """For the shift on that date, in place of `holder` or as one more."""
 
-    week: Week
+    brief: Brief
     roster: Sequence[Seat]
-    wishes: Sequence[Wish]
     date: dt.date
     shift: str
     holder: str | None = None
+
+    @property
+    def week(self) -> Week:
+        return self.brief.week
 
     def takers(self) -> list[Option]:
         """Those who break nothing come first; then by wishes, by room in their hours, by cost."""
@@ -57,35 +63,37 @@ class Cover:
         return sorted((self.option(seat.employee, seat) for seat in self._offers(now)), key=self._rank)
 
     def option(self, name: str, gives: Seat | None = None) -> Option:
-        gone = {(self.holder, self.date, self.shift), gives}
+        gone = [s for s in self.roster if s in ((self.holder, self.date, self.shift), gives)]
         new = [Seat(name, self.date, self.shift)]
         new += [gives._replace(employee=self.holder)] if gives and self.holder else []
         seats = (*(seat for seat in self.roster if seat not in gone), *new)
-        breaks = self._musts.caused(self.roster, seats)
-        missed = (
-            text for text, checker in self._wished.items() if checker.caused(self.roster, seats)
-        )
+        caused = self._musts.caused(self.roster, seats)
+        losses = [b for b in caused if (b.rule, b.employee) == (_HOLDERS_LOSS, self.holder)]
+        breaks = [breach for breach in caused if gives or breach not in losses]
         [dates] = (dates for dates in self.week.pay_weeks if self.date in dates)
         return Option(
             name=name,
             gives=gives,
             seats=seats,
-            breaks=tuple(b for b in breaks if gives or not self._is_holders_loss(b)),
-            against=tuple(missed),
+            breaks=tuple(breaks),
+            losses=() if gives else tuple(losses),
+            against=() if breaks else tuple(self._goes_against(seats)),
             hours=paid_hours(self.week, (s for s in seats if s[0] == name and s.date in dates)),
-            extra_cost=cost(self.week, new) - cost(self.week, gone.intersection(self.roster)),  # type: ignore[arg-type]
+            extra_cost=cost(self.week, new) - cost(self.week, gone),
         )
 
-    def losses(self, option: Option) -> list[Breach]:
-        """What the holder falls short of by giving the shift away."""
-        return list(filter(self._is_holders_loss, self._musts.caused(self.roster, option.seats)))
-
-    def _is_holders_loss(self, breach: Breach) -> bool:
-        return (breach.rule, breach.employee) == (_HOLDERS_LOSS, self.holder)
+    def left_open(self) -> tuple[list[Seat], list[Breach]]:
+        """The roster without the holder, and what it then lacks."""
+        slot = self.date, self.shift
+        seats = [seat for seat in self.roster if seat != (self.holder, *slot)]
+        gaps = (b for b in self._musts.breaches(seats) if (b.date, b.shift) == slot)
+        caused = self._musts.caused(self.roster, seats)
+        return seats, [*dict.fromkeys([*(b for b in gaps if not b.employee), *caused])]
 
     def _others(self) -> list[str]:
         crew = {seat.employee for seat in self.roster if seat[1:] == (self.date, self.shift)}
-        return [name for name in self.week.employees if name not in crew]
+        staff = (p.name for p in self.week.employees.values() if p.is_employed(self.date))
+        return [name for name in staff if name not in crew]
 
     def _offers(self, now: dt.datetime) -> Iterator[Seat]:
         if not (holder := self.holder):
@@ -107,18 +115,16 @@ class Cover:
         faults = (not option.can_be_allowed, len(option.breaks), len(option.against))
         return *faults, round(fullness, 2), option.extra_cost, option.name
 
+    def _goes_against(self, seats: Sequence[Seat]) -> Iterator[str]:
+        for wish, missed in self._missed.items():
+            if len(self.brief.misses(wish, seats)) > missed:
+                yield wish.text
+
     @cached_property
-    def _rules(self) -> list[Rule]:
-        wished = (rule for wish in self.wishes for rule in rules_of(self.week, wish))
-        return [*wished, *(rule for rule in self.week.rules if not rule.must)]
+    def _missed(self) -> dict[Wish, int]:
+        checkable = (w for w in self.brief.wishes if self.brief.rules[w] and not w.must)
+        return {wish: len(self.brief.misses(wish, self.roster)) for wish in checkable}
 
     @cached_property
     def _musts(self) -> Checker:
-        return Checker(self.week, [rule for rule in self._rules if rule.must])
-
-    @cached_property
-    def _wished(self) -> dict[str, Checker]:
-        soft: dict[str, list[Rule]] = {}
-        for rule in (rule for rule in self._rules if not rule.must):
-            soft.setdefault(rule.text or rule.sentence, []).append(rule)
-        return {text: Checker(self.week, rules, only=True) for text, rules in soft.items()}
+        return Checker(self.week, self.brief.musts)

@@ -32,7 +32,7 @@ _CARRIED = ("last_shift_end", "days_worked_before")
 _KEPT_APART = ("name", "availability", "time_off", "leave", "need", "most")
 _NAMING_FIELDS = {
     **dict.fromkeys(("who", "than", "employees", "employee"), "person"),
-    **dict.fromkeys(("shifts", "then", "shift"), "shift"),
+    **dict.fromkeys(("shifts", "then", "shift", "worked"), "shift"),
 }
 
 
@@ -41,6 +41,13 @@ def changed_facts(before: Plan | None, after: Plan) -> Facts:
     old, new = to_facts(before) if before else {}, to_facts(after)
     gone = (k for k in old if k not in new and (k[0] != "leave" or ("staff", k[1]) in new))
     return dict.fromkeys(gone) | {key: value for key, value in new.items() if old.get(key) != value}
+
+
+def basis(plan: Plan) -> str:
+    """A digest of all that a search is given, but for the roster and the accepted exceptions."""
+    results = ("seat", "solved", "told", "published", "advice", "notes", "exception", "name")
+    facts = (fact for fact in to_facts(plan).items() if fact[0][0] not in results)
+    return digest(sorted((key, key[0] == "absence" or value) for key, value in facts))
 
 
 def renamed(plan: Plan, kind: str, old: str, new: str) -> Plan:
@@ -112,10 +119,7 @@ def _of_staff(plan: Plan) -> Iterator[tuple[Key, Any]]:
 
 
 def _of_roster(plan: Plan) -> Iterator[tuple[Key, Any]]:
-    def keys(seat: Seat) -> list[str]:
-        person, shift = plan.key_of("person", seat.employee), plan.key_of("shift", seat.shift)
-        return [person, str(seat.date), shift]
-
+    keys = plan.keys_of
     yield from ((("seat", *keys(seat)), True) for seat in plan.seats)
     yield from ((("pin", *keys(seat)), True) for seat in plan.pinned)
     yield ("solved",), None if plan.solved is None else sorted(map(keys, plan.solved))
@@ -235,10 +239,8 @@ class _Reader:
     def _current(self, kind: type[T], source: str) -> tuple[T, ...]:
         kept = []
         for record in self.of[source].values():
-            named: set[tuple[str, str]] = set()
-            _translated(record, lambda kind, key, named=named: named.add((kind, key)) or key)  # type: ignore[misc]
             item: Any = self.load(kind, record)
-            if self.gone.isdisjoint(named):
+            if _translated(record, lambda *key: "" if key in self.gone else key[1]) == record:
                 kept.append(item)
             else:
                 self.left_out.append(item.text or item.sentence)

@@ -1,14 +1,17 @@
 """A store as the list of its changes. Any week, at any time, is what they add up to."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from honed import InputError
+from honed.schedule.planning.differences import differences
 from honed.schedule.planning.facts import ALWAYS, ONWARD, Facts, Key, changed_facts, from_facts
 from honed.schedule.planning.plan import Plan
+from honed.schedule.week import Seat
 
 Kind = Literal["start", "change", "telling", "undo"]
 
@@ -92,15 +95,31 @@ class History:
         changes = (e for e in reversed(self.standing) if e.rota == self.rota and e.kind == "change")
         return next(changes, None)
 
-    def states(self) -> Iterator[Facts]:
-        """The week's own facts after each of its edits."""
+    def lost_seats(self, since_published: bool = False) -> list[Seat]:
+        """A seat for each that someone once had on a day, beyond those that they have now."""
+        most: dict[tuple[str, str], list[str]] = {}
         for count in range(1, len(self.own) + 1):
-            yield replace(self, edits=self.own[:count]).facts
+            facts, held = replace(self, edits=self.own[:count]).facts, defaultdict(list)
+            if ("published",) in facts or not since_published:
+                for _, person, date, shift in (key for key in facts if key[0] == "seat"):
+                    held[person, date].append(shift)
+            most |= {day: own for day, own in held.items() if len(own) >= len(most.get(day, ()))}
+        names, now = self.plan.names, Counter((s.employee, str(s.date)) for s in self.plan.seats)
+        return [
+            Seat(name, dt.date.fromisoformat(date), names.get(("shift", shift), shift))
+            for (person, date), shifts in most.items()
+            for name in [names.get(("person", person), person)]
+            for shift in shifts[now[name, date] :]
+        ]
 
     def edit(self, plan: Plan, says: str, at: dt.datetime, kind: Kind = "change") -> Edit:
-        before = self.plan if self.edits else None
-        facts = tuple(changed_facts(before, plan).items())
-        return Edit(rota=self.rota, start=self.start, at=at, says=says, kind=kind, facts=facts)
+        """The edit that makes the week this plan."""
+        facts = tuple(changed_facts(self.plan if self.edits else None, plan).items())
+        edit = Edit(rota=self.rota, start=self.start, at=at, says=says, kind=kind, facts=facts)
+        return edit if kind == "start" else self._with_details(edit)
+
+    def _with_details(self, edit: Edit) -> Edit:
+        return replace(edit, details=tuple(differences(self.plan, self.then(edit).plan)))
 
     def then(self, edit: Edit) -> "History":
         number = max((other.number for other in self.edits), default=0) + 1
@@ -140,15 +159,10 @@ class History:
         passed = (key for key in without.keys() | self.facts.keys() if has_passed(key))
         kept = {key: self.facts.get(key) for key in passed if self.facts.get(key) != without.get(key)}
         undo = replace(undo, facts=tuple(kept.items()))
-        after = self.then(undo).plan
-        for seat in self.plan.seats:
-            is_gone = ("staff", self.plan.key_of("person", seat.employee)) not in without
-            is_gone |= seat.shift in self.plan.week.shifts and (
-                ("shifts", self.plan.key_of("shift", seat.shift)) not in without
-            )
-            if is_gone and seat.date < at.date():
-                raise InputError(
-                    f"That can't be undone, since {seat.employee} has already worked "
-                    f"{after.week.slot(seat.date, seat.shift)}."
-                )
-        return undo
+        after = self.then(undo)
+        shown = {("seat", *after.plan.keys_of(seat)) for seat in after.plan.seats}
+        for seat in (seat for seat in self.plan.seats if seat.date < at.date()):
+            if (key := ("seat", *self.plan.keys_of(seat))) in after.facts and key not in shown:
+                worked = f"{seat.employee} has worked {self.plan.week.slot(seat.date, seat.shift)}"
+                raise InputError(f"That can't be undone now that {worked}.")
+        return self._with_details(undo)

@@ -4,12 +4,14 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 from honed.schedule.clock import Window
 from honed.schedule.result import Outcome
 from honed.schedule.rules.rule import Remedy, Rule
 from honed.schedule.sequel import carried_over
-from honed.schedule.week import Absence, Availability, Seat, Shift, Week
+from honed.schedule.week import Absence, Availability, Employee, Seat, Shift, Week
 from honed.schedule.wishes.wish import Wish
 
 Heads = tuple[int, int]
@@ -78,14 +80,21 @@ class Plan:
     def all_wishes(self) -> tuple[Wish, ...]:
         return self.usual.wishes + self.wishes
 
+    @cached_property
+    def _keys(self) -> dict[tuple[str, str], str]:
+        return {(kind, name): key for (kind, key), name in self.names.items()}
+
     def key_of(self, kind: str, name: str) -> str:
         """Its first name, unless that key has gone to another."""
-        for (other, key), known in self.names.items():
-            if (other, known) == (kind, name):
-                return key
+        if (kind, name) in self._keys:
+            return self._keys[kind, name]
         while (kind, name) in self.names:
             name += "+"
         return name
+
+    def keys_of(self, seat: Seat) -> list[str]:
+        name, date, shift = seat
+        return [self.key_of("person", name), str(date), self.key_of("shift", shift)]
 
     def whole_week(self, earlier: Sequence["Plan"] = ()) -> Week:
         """As the scheduler needs it, after the `earlier` weeks, oldest first."""
@@ -97,8 +106,23 @@ class Plan:
         *older, last = earlier
         return carried_over(week, last.whole_week(older), last.seats)
 
-    def with_week(self, **changes: object) -> "Plan":
-        return replace(self, week=replace(self.week, **changes))  # type: ignore[arg-type]
+    def with_week(self, **changes: Any) -> "Plan":
+        return replace(self, week=replace(self.week, **changes))
+
+    def with_usual(self, **changes: Any) -> "Plan":
+        return replace(self, usual=replace(self.usual, **changes))
+
+    def with_person(self, person: Employee) -> "Plan":
+        return self.with_week(employees={**self.week.employees, person.name: person})
+
+    def with_shift(self, shift: Shift) -> "Plan":
+        return self.with_week(shifts={**self.week.shifts, shift.name: shift})
+
+    def allowing(self, remedies: Iterable[Remedy | None]) -> "Plan":
+        """A later exception to the same rule, for the same person and time, replaces the other."""
+        every = (*self.week.exceptions, *filter(None, remedies))
+        latest = {(r.rule, r.employee, r.date, r.shift): r for r in every}
+        return self.with_week(exceptions=tuple(latest.values()))
 
     def with_seats(self, seats: Iterable[Seat]) -> "Plan":
         roster = tuple(dict.fromkeys(seats))

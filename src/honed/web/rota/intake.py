@@ -1,26 +1,28 @@
-"""The first page: saved weeks, and a new one from the example or from a manager's files."""
+"""The first page: the stores, and a new one from nothing or from the example."""
 
-import base64
-import logging
-import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+import datetime as dt
+import re
+import uuid
+from dataclasses import dataclass, replace
+from functools import partial
 
-from starlette.datastructures import UploadFile
 from starlette.responses import Response
 from starlette.routing import Route
 
 from honed import HonedError, InputError
-from honed.schedule import Week, read_week
-from honed.schedule.files.availability import UnclearMarkError
+from honed.schedule import Week
 from honed.schedule.files.store import example_store, example_week
-from honed.web.pages import TOO_LARGE, UPLOAD_BYTES, UPLOAD_MEGABYTES, Visit, get, go, post
-from honed.web.rota.saved import Rota, Weeks
+from honed.schedule.files.tables import at
+from honed.schedule.planning.plan import Plan, Usual, pattern_of, turn, with_heads
+from honed.schedule.week import Leave
+from honed.web.pages import Visit, download, get, go, post
+from honed.web.rota.actions.store import a_zone
+from honed.web.rota.forms import Filled, a_day, a_name
+from honed.web.rota.saved import EXAMPLE, Weeks
+from honed.web.rota.screens import zones
+from honed.web.rota.wording import HELPERS
 
-Files = dict[str, tuple[str, bytes]]
+LENGTHS = {"7": "A week", "14": "Two weeks", "28": "Four weeks"}
 
 
 @dataclass(frozen=True)
@@ -33,97 +35,69 @@ class IntakePages:
             get("/", self.home),
             get("/template.xlsx", lambda _: download("store.xlsx", example_store(".xlsx"))),
             post("/rota/example", self.example),
-            post("/rota/upload", self.upload),
+            post("/rota/new", self.new_store),
         ]
 
     def home(self, visit: Visit, error: HonedError | None = None) -> Response:
-        return visit.page("home.html", error, rotas=self.weeks.latest(), limit=UPLOAD_MEGABYTES)
+        return visit.page(
+            "rota/home.html",
+            error,
+            rotas=self.weeks.current(),
+            key=uuid.uuid4().hex[:10],
+            monday=_next_monday(self.weeks.clock().date()),
+            zones=zones(),
+            lengths=LENGTHS,
+            filled=partial(Filled, visit),
+            **HELPERS,
+        )
 
-    def example(self, _: Visit) -> Response:
-        return go(self.weeks.save(Rota(source="the example", week=example_week())).url)
-
-    def upload(self, visit: Visit) -> Response:
-        """Until its files can be read, they stay in the form, and nothing is stored."""
-        meanings = dict(zip(visit.all("mark"), visit.all("meaning"), strict=False))
+    def new_store(self, visit: Visit) -> Response:
+        """The form brings the store's key, so that sending it twice makes one store."""
         try:
-            files = dict(_files(visit))
-            week, notes = _read(files, meanings)
-        except UnclearMarkError as unclear:
-            kept = {key: (name, base64.b64encode(b).decode()) for key, (name, b) in files.items()}
-            where = str(unclear).partition(": ")[0]
-            asked = {"mark": unclear.mark, "where": where, "files": kept, "meanings": meanings}
-            return visit.page("question.html", None, **asked)
+            with at("The first day"):
+                start = a_day(visit["start"])
+            if visit["days"] not in LENGTHS:
+                raise InputError("Choose how long each rota is.")
+            zone, days = a_zone(visit["timezone"]), int(visit["days"])
+            week = Week(start=start, days=days, timezone=zone, shifts={}, employees={})
+            plan = Plan(store=a_name(visit["name"]), week=week)
         except InputError as error:
             return self.home(visit, error)
-        source = " and ".join(name for name, _ in files.values())
-        return go(self.weeks.save(Rota(source=source, week=week, notes=notes)).url)
+        shop = visit["key"] if re.fullmatch("[0-9a-f]{10}", visit["key"]) else uuid.uuid4().hex[:10]
+        if begun := self.weeks.of_shop(shop):
+            return go(begun[0].url)
+        return go(self.weeks.begin(self.weeks.blank(shop, start, days), "Set up the store", plan))
+
+    def example(self, _: Visit) -> Response:
+        if begun := [rota for rota in self.weeks.current() if rota.shop == EXAMPLE]:
+            return go(begun[0].url)
+        week = example_week()
+        usual = pattern_of(week)
+        week = _moved(week, usual, max(week.start, _next_monday(self.weeks.clock().date())))
+        plan = Plan(store="The example shop", week=replace(week, rules=()), usual=usual)
+        rota = self.weeks.blank(EXAMPLE, week.start, week.days)
+        return go(self.weeks.begin(rota, "Made from the example", plan))
 
 
-def download(name: str, content: bytes) -> Response:
-    saved_as = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, headers=saved_as, media_type="application/octet-stream")
+def _next_monday(today: dt.date) -> dt.date:
+    return today + dt.timedelta(7 - today.weekday())
 
 
-def _files(visit: Visit) -> Iterator[tuple[str, tuple[str, bytes]]]:
-    for key in ("store", "availability"):
-        given = visit.form.get(key)
-        if isinstance(given, UploadFile) and given.filename:
-            name, content = given.filename, given.file.read(UPLOAD_BYTES + 1)
-        elif visit[f"{key}_name"]:
-            name, content = visit[f"{key}_name"], _decoded(visit[key])
-        else:
-            continue
-        if len(content) > UPLOAD_BYTES:
-            raise InputError(f"{name} is too large. {TOO_LARGE}")
-        yield key, (PureWindowsPath(name).name, content)
-
-
-def _decoded(text: str) -> bytes:
-    try:
-        return base64.b64decode(text)
-    except ValueError:
-        raise InputError("The file did not come back whole. Upload it again.") from None
-
-
-def _read(files: Files, meanings: dict[str, str]) -> tuple[Week, tuple[str, ...]]:
-    if "store" not in files:
-        raise InputError("Choose the store's workbook first.")
-    with tempfile.TemporaryDirectory() as folder, _warnings() as notes:
-        # A name that someone sent is shown, but never becomes a path.
-        suffixes = {
-            k: "".join(filter(str.isalnum, Path(f[0]).suffix))[:8] for k, f in files.items()
-        }
-        paths = {key: Path(folder, f"{key}.{suffixes[key]}") for key in files}
-
-        def as_named(text: str) -> str:
-            for key, path in paths.items():
-                text = text.replace(str(path), files[key][0])
-            return text
-
-        for key, path in paths.items():
-            path.write_bytes(files[key][1])
-        try:
-            sheet = paths.get("availability")
-            week = read_week(paths["store"], availability=sheet, meanings=meanings)
-        except InputError as error:
-            error.args = (as_named(str(error)),)
-            raise
-        return week, tuple(map(as_named, notes))
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Those that this thread logs."""
-    notes: list[str] = []
-    thread, log = threading.get_ident(), logging.getLogger("honed")
-
-    def keep(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            notes.append(record.getMessage())
-        return record.thread != thread
-
-    log.addFilter(keep)
-    try:
-        yield notes
-    finally:
-        log.removeFilter(keep)
+def _moved(week: Week, usual: Usual, start: dt.date) -> Week:
+    """The example never lies in the past, where nothing could be solved."""
+    by, later = start - week.start, replace(week, start=start)
+    shifts = {
+        name: with_heads(shift, {d: usual.heads[name, turn(later, d)] for d in later.dates})
+        for name, shift in week.shifts.items()
+    }
+    people = {
+        name: replace(
+            person,
+            availability={date + by: free for date, free in person.availability.items()},
+            time_off=frozenset(date + by for date in person.time_off),
+            leave=tuple(Leave(x.first + by, x.last + by, x.window) for x in person.leave),
+            last_shift_end=person.last_shift_end and person.last_shift_end + by,
+        )
+        for name, person in week.employees.items()
+    }
+    return replace(later, shifts=shifts, employees=people)

@@ -1,82 +1,191 @@
-"""A week as the manager has left it."""
+"""A store's weeks, as the pages open and save them."""
 
 import datetime as dt
 import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from honed.core.identity import digest
 from honed.core.records import dump, load
-from honed.schedule import Change, Outcome, Seat, Week, Wish
-from honed.schedule.sequel import carried_over
-from honed.store.rotas import Rotas, Saved
+from honed.schedule import Schedule, Scheduler, Week
+from honed.schedule.planning.facts import basis
+from honed.schedule.planning.history import Edit, History
+from honed.schedule.planning.plan import Advice, Plan
+from honed.schedule.wishes.brief import Brief
+from honed.store.rotas import Entry, Rotas, Saved
 
-WEEKS_LISTED = 60
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outcomes:
-    """What the last solve or repair said. It holds only until a seat is changed by hand."""
-
-    changes: tuple[Change, ...] | None = None
-    conflicts: tuple[str, ...] = ()
-    remedies: tuple[str, ...] = ()
-    opinions: tuple[Outcome, ...] = ()
+Clock = Callable[[], dt.datetime]
+WEEKS_LOOKED_BACK = 4
+EXAMPLE = "example"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rota:
-    """`notes` are about how its files were read. `seats` is None until it is first solved."""
+class Dates(NamedTuple):
+    """A week in a list of them."""
 
-    id: str = ""
-    revision: int = 0
-    source: str
-    follows: str = ""
-    week: Week
-    notes: tuple[str, ...] = ()
-    wishes: tuple[Wish, ...] = ()
-    seats: tuple[Seat, ...] | None = None
-    pinned: tuple[Seat, ...] = ()
-    absent: tuple[tuple[str, dt.date], ...] = ()
-    edited: bool = False
-    outcomes: Outcomes = Outcomes()
+    id: str
+    start: dt.date
+    days: int
+
+    @classmethod
+    def of(cls, saved: Saved) -> "Dates":
+        days = saved.record.get("week", saved.record)["days"]
+        return cls(saved.id, dt.date.fromisoformat(saved.start), days)
+
+    @property
+    def end(self) -> dt.date:
+        return self.start + dt.timedelta(self.days - 1)
 
     @property
     def url(self) -> str:
         return f"/rota/{self.id}"
 
+    @property
+    def title(self) -> str:
+        start, end = self.start, self.end
+        first = f"{start.day}" + (f" {start:%B}" if start.month != end.month else "")
+        return f"{first} – " * (start != end) + f"{end.day} {end:%B %Y}"
+
+
+@dataclass(frozen=True)
+class Rota:
+    """One week at one revision. `weeks` are all of its store's, and `moment` is now."""
+
+    saved: Saved
+    edits: Sequence[Edit]
+    weeks: Sequence[Dates]
+    moment: dt.datetime
+    scheduler: Scheduler
+
+    @property
+    def shop(self) -> str:
+        return self.saved.shop or ""
+
+    @property
+    def dates(self) -> Dates:
+        return Dates.of(self.saved)
+
+    @property
+    def url(self) -> str:
+        return self.dates.url
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.edits, *self.dates)
+
+    @property
+    def plan(self) -> Plan:
+        return self.history.plan
+
+    @property
+    def now(self) -> dt.datetime:
+        return self.moment.astimezone(self.plan.week.timezone)
+
+    @property
+    def today(self) -> dt.date:
+        return self.now.date()
+
+    @property
+    def days_left(self) -> list[dt.date]:
+        return [date for date in self.plan.week.dates if date >= self.today]
+
+    @cached_property
+    def earlier(self) -> list[Plan]:
+        """As they stand now, so that a late change there counts here."""
+        weeks = looked_back(self.weeks, self.dates.start)
+        plans = (History(self.edits, *dates).plan for dates in weeks)
+        return [plan for plan in plans if plan.seats]
+
+    @cached_property
+    def week(self) -> Week:
+        return self.plan.whole_week(self.earlier)
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.plan.week.shifts and self.plan.week.employees)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """As the checker finds it now, with what a model last thought of this very roster."""
+        plan = self.plan
+        if not self.is_set_up:
+            return Schedule(week=self.week, seats=(), violations=())
+        found = self.scheduler.check(self.week, plan.seats, plan.all_wishes, judge=False)
+        opinions = {opinion.wish.text: opinion for opinion in self.advice.opinions}
+        wishes = (opinions.get(o.wish.text, o) if o.met is None else o for o in found.wishes)
+        return replace(found, wishes=tuple(wishes))
+
+    @cached_property
+    def brief(self) -> Brief:
+        return Brief(self.week, [outcome.wish for outcome in self.schedule.wishes], self.plan.seats)
+
+    @cached_property
+    def advice(self) -> Advice:
+        advice = self.plan.advice
+        if advice.of_week and advice.of_week != basis(self.plan):
+            advice = replace(advice, conflicts=(), offers=())
+        is_same_roster = advice.of_roster == digest(sorted(self.plan.seats))
+        return advice if is_same_roster else replace(advice, opinions=())
+
+    def neighbour(self, step: int) -> Dates | None:
+        index = self.weeks.index(self.dates) + step
+        return self.weeks[index] if 0 <= index < len(self.weeks) else None
+
+
+def looked_back(weeks: Sequence[Dates], start: dt.date) -> list[Dates]:
+    since = start - dt.timedelta(weeks=WEEKS_LOOKED_BACK)
+    return [week for week in weeks if week.start < start and week.end >= since]
+
 
 @dataclass(frozen=True)
 class Weeks:
     rotas: Rotas
+    scheduler: Scheduler
+    clock: Clock
 
     def find(self, id: str) -> Rota:
-        if saved := self.rotas.find(id):
-            return _as_rota(saved)
+        for saved in self.rotas.weeks(id=id):
+            if saved.shop:
+                return self.open(saved)
         raise HTTPException(404, "There is no such week. It may have been deleted.")
 
-    def latest(self) -> list[Rota]:
-        return list(map(_as_rota, self.rotas.latest(WEEKS_LISTED)))
+    def open(self, saved: Saved) -> Rota:
+        weeks, dates = self.of_shop(saved.shop or ""), Dates.of(saved)
+        needed = [week.id for week in (*looked_back(weeks, dates.start), dates)]
+        edits = [
+            load(Edit, {**record, "number": number})
+            for number, record in self.rotas.edits(saved.shop or "", needed)
+        ]
+        return Rota(saved, edits, weeks, self.clock(), self.scheduler)
 
-    def save(self, rota: Rota) -> Rota:
-        rota = replace(rota, id=rota.id or uuid.uuid4().hex[:10])
-        self.rotas.save(rota.id, rota.revision, str(rota.week.start), dump(rota, "id", "revision"))
-        return rota
+    def of_shop(self, shop: str) -> list[Dates]:
+        return list(map(Dates.of, self.rotas.weeks(shop=shop)))
 
-    def before(self, rota: Rota) -> Rota | None:
-        """The solved week that ends just before this one."""
-        if (parent := self.rotas.find(rota.follows)) and (last := _as_rota(parent)).seats:
-            return last
-        start = rota.week.start
-        earlier = map(_as_rota, self.rotas.latest(WEEKS_LISTED // 10, before=str(start)))
-        touching = (r for r in earlier if 0 < (start - r.week.dates[-1]).days <= 3)
-        return next((other for other in touching if other.seats), None)
+    def current(self) -> list[Rota]:
+        """Each store's week of today, or else its next, or else its last."""
+        chosen: dict[str, Saved] = {}
+        for saved in self.rotas.weeks():
+            last = chosen.get(saved.shop or "")
+            if saved.shop and (last is None or Dates.of(last).end < self.clock().date()):
+                chosen[saved.shop] = saved
+        return list(map(self.open, chosen.values()))
 
-    def week_of(self, rota: Rota) -> Week:
-        """With last week's close as it stands now, so that a late change there counts here."""
-        last = self.before(rota)
-        return carried_over(rota.week, last.week, last.seats or ()) if last else rota.week
+    def blank(self, shop: str, start: dt.date, days: int) -> Rota:
+        """A week that is not saved yet, with what the weeks before it have set."""
+        return self.open(Saved(uuid.uuid4().hex[:10], shop, str(start), 1, {"days": days}))
+
+    def begin(self, rota: Rota, says: str, plan: Plan | None = None) -> str:
+        """The new week's address, or that of the one which the store has from that day."""
+        plan = plan or rota.plan
+        edit = rota.history.edit(plan, says, rota.moment.astimezone(plan.week.timezone), "start")
+        return f"/rota/{self.rotas.add_week(rota.saved, [entry(edit)])}"
+
+    def save(self, rota: Rota, edit: Edit) -> None:
+        self.rotas.change(rota.saved, entry(edit))
 
 
-def _as_rota(saved: Saved) -> Rota:
-    return load(Rota, {**saved.record, "id": saved.id, "revision": saved.revision})
+def entry(edit: Edit) -> Entry:
+    return Entry(edit.is_lasting, dump(edit, "number"))

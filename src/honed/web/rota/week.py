@@ -1,47 +1,48 @@
-"""A week's page, and what leaves from it: downloads, and the next week."""
+"""A week's screens and forms, and what leaves from it: downloads, and the next week."""
 
-import datetime as dt
-import itertools
-import json
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from honed import HonedError, StaleError
-from honed.schedule import Schedule, Scheduler, Week, save
-from honed.schedule.clock import DAY_NAMES, WEEKDAYS
-from honed.schedule.rules.openings import fitting_shifts
-from honed.schedule.sequel import repeated
-from honed.schedule.wishes.demand import with_extra_shift
-from honed.web.pages import Visit, get, go, post
-from honed.web.rota.changes import ACTIONS, Changes
-from honed.web.rota.intake import download
+from honed import HonedError, InputError, StaleError
+from honed.schedule import save
+from honed.schedule.output.calendars import calendar_of
+from honed.schedule.planning.history import Edit
+from honed.schedule.planning.plan import next_start
+from honed.schedule.planning.telling import news
+from honed.web.pages import Visit, download, get, go, post
+from honed.web.rota.actions import by_hand, people, solving, store, telling, wishes
+from honed.web.rota.forms import Done, Filled, Form
+from honed.web.rota.grid import Grid
+from honed.web.rota.links import events_of
 from honed.web.rota.saved import Rota, Weeks
+from honed.web.rota.screens import DOWNLOADS, SCREENS
+from honed.web.rota.wording import HELPERS
 
-KINDS = {
-    "apart": "Keep people apart",
-    "together": "Put people together",
-    "day_off": "A day off",
-    "prefer_shift": "Prefers a shift",
-    "avoid_shift": "Avoids a shift",
-    "extra_shift": "An extra shift",
-    "extra_staff": "Extra people on a shift",
-    "more_hours": "More hours",
-    "fewer_hours": "Fewer hours",
-    "fair_weekends": "Share weekends fairly",
-    "free_text": "None of these: leave it to the model",
+ACTIONS: dict[str, Callable[[Form], Done]] = {
+    action.__name__: action
+    for action in (
+        *(solving.solve, solving.mend, solving.accept, solving.sick, solving.back),
+        *(by_hand.day, by_hand.pin, by_hand.seats, by_hand.give, by_hand.leave_open),
+        *(by_hand.allow, by_hand.disallow, telling.publish, telling.told),
+        *(people.add_people, people.person, people.remove_person, people.availability),
+        *(people.leave, people.cancel_leave, store.shift, store.remove_shift, store.limits),
+        *(store.settings, store.premium, store.remove_premium),
+        *(wishes.wish, wishes.correct, wishes.unwish, wishes.rule, wishes.remove_rule),
+    )
 }
-DOWNLOADS = {"xlsx": "Workbook", "csv": "CSV", "ics": "Calendar", "html": "Page"}
 
 
 @dataclass(frozen=True)
 class WeekPages:
     weeks: Weeks
-    scheduler: Scheduler
 
     @property
     def routes(self) -> list[Route]:
@@ -51,88 +52,114 @@ class WeekPages:
             post("/rota/{id}", self.change),
             post("/rota/{id}/next", self.next_week),
             post("/rota/{id}/delete", self.delete),
+            post("/rota/{id}/link", self.link),
+            post("/rota/{id}/sentence", self.sentence),
         ]
 
     def show(self, visit: Visit, error: HonedError | None = None) -> Response:
-        rota = self.weeks.find(visit["id"])
-        schedule = self._checked(rota)
-        week, opinions = schedule.week, {o.wish.text: o for o in rota.outcomes.opinions}
-        wishes = [opinions.get(o.wish.text, o) if o.met is None else o for o in schedule.wishes]
-        has_extra = any(o.wish.kind == "extra_shift" and not o.wish.shifts for o in wishes)
-        offered = with_extra_shift(week) if has_extra else week
+        """The screen that the address names, or that a refused form came from."""
+        rota, screen = self.weeks.find(visit["id"]), visit["screen"] or "week"
+        if screen not in SCREENS:
+            raise HTTPException(404, "A week has no such page.")
+        try:
+            values = SCREENS[screen](Form(rota, visit))
+        except InputError as gone:  # It was about someone, or a shift, that is no longer there.
+            screen, values, error = "week", SCREENS["week"](Form(rota, visit)), error or gone
+        last = rota.history.own[-1]
         return visit.page(
-            "week.html",
+            f"rota/{screen}.html",
             error,
             rota=rota,
-            week=week,
-            schedule=schedule,
-            last_week=self.weeks.before(rota),
-            wishes=wishes,
-            standing={wish.text for wish in self.scheduler.read_wishes(week)},
-            fits=lambda name, date: fitting_shifts(week, name, date),
-            options=lambda name, date: _options(offered, name, schedule.shifts_of(name, date)),
-            today=dt.datetime.now(week.timezone).date(),
-            kinds=KINDS,
-            weekdays=dict(zip(WEEKDAYS, DAY_NAMES, strict=True)),
-            downloads=DOWNLOADS,
+            plan=rota.plan,
+            week=rota.schedule.week,
+            schedule=rota.schedule,
+            grid=Grid(rota),
+            screen=screen,
+            news=news(rota.plan, rota.schedule.week),
+            links=self.weeks.rotas.links(rota.shop),
+            done=last if visit["done"] == str(rota.saved.revision) and not error else None,
+            filled=partial(Filled, visit),
+            **HELPERS,
+            **values,
         )
 
     def change(self, visit: Visit) -> Response:
-        if not (action := ACTIONS.get(visit["action"])):
+        if visit["action"] not in (*ACTIONS, "undo"):
             raise HTTPException(400, "This form asks for nothing that is known.")
         try:
             rota = self._as_seen(visit)
-            self.weeks.save(action(Changes(self.scheduler, rota, self.weeks.week_of(rota), visit)))
+            if visit["action"] == "undo":
+                edit = rota.history.undo(visit.number("edit"), rota.now)
+                screen = visit["screen"] if visit["screen"] in SCREENS else ""
+            else:
+                plan, says, screen, kind = ACTIONS[visit["action"]](Form(rota, visit))
+                edit = rota.history.edit(plan, says, rota.now, kind)
+            if edit.facts or edit.undoes or visit["action"] in ("solve", "mend"):
+                self._save(rota, edit)
+                return go(_address(rota, screen, rota.saved.revision + 1))
         except HonedError as error:
             return self.show(visit, error)
-        return go(
-            rota.url + ("#wishes" if visit["action"] in ("wish", "correct", "unwish") else "")
-        )
+        return go(_address(rota, screen))
+
+    def _save(self, rota: Rota, edit: Edit) -> None:
+        after = replace(rota, edits=rota.history.then(edit).edits)
+        after.schedule  # noqa: B018  A week that can't be checked could never be opened again.
+        self.weeks.save(rota, edit)
+        keys = partial(after.plan.key_of, "person")
+        if rota.plan.told is None and after.plan.told is not None:
+            self.weeks.rotas.link(rota.shop, (keys(person.name) for person in Grid(after).people))
+
+    def link(self, visit: Visit) -> Response:
+        """Ends someone's link, and may make a new one. No undo brings an old one back."""
+        rota = self.weeks.find(visit["id"])
+        if ("person", visit["person"]) not in rota.plan.names:
+            raise HTTPException(404, "This store has no such person.")
+        if visit["revoke"]:
+            self.weeks.rotas.unlink(rota.shop, visit["person"])
+        else:
+            self.weeks.rotas.link(rota.shop, [visit["person"]])
+        return go(_address(rota, "publish#links"))
+
+    def sentence(self, visit: Visit) -> Response:
+        """The rule in a form that is being filled in, told back. It changes nothing."""
+        try:
+            return PlainTextResponse(wishes.rule_in(Form(self.weeks.find(visit["id"]), visit)).sentence)
+        except InputError as error:
+            return PlainTextResponse(str(error), 400)
 
     def next_week(self, visit: Visit) -> Response:
-        new = Rota(
-            source="last week",
-            follows=visit["id"],
-            week=repeated(self.weeks.find(visit["id"]).week),
-        )
-        same = (other for other in self.weeks.latest() if other.week.start == new.week.start)
-        begun = next((other for other in same if other.follows in ("", new.follows)), None)
-        return go((begun or self.weeks.save(new)).url)
+        rota = self.weeks.find(visit["id"])
+        start, days = next_start(rota.plan.week), rota.dates.days
+        if (later := rota.neighbour(1)) and (later.start - start).days < days:
+            return go(later.url)
+        return go(self.weeks.begin(self.weeks.blank(rota.shop, start, days), "Began the week"))
 
     def delete(self, visit: Visit) -> Response:
         try:
-            self.weeks.rotas.delete(self._as_seen(visit).id)
+            self.weeks.rotas.delete(self._as_seen(visit).saved, whole_shop=bool(visit["whole"]))
         except StaleError as error:
             return self.show(visit, error)
         return go("/")
 
     def download(self, visit: Visit) -> Response:
         rota = self.weeks.find(visit["id"])
-        if visit["suffix"] not in DOWNLOADS or rota.seats is None:
+        if visit["suffix"] not in DOWNLOADS or not rota.plan.has_roster:
             raise HTTPException(404, "There is no such roster to download.")
+        name = f"roster-{rota.week.start}.{visit['suffix']}"
+        if visit["suffix"] == "ics":
+            return download(name, calendar_of(events_of(rota)))
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"roster-{rota.week.start}.{visit['suffix']}")
-            save(self._checked(rota), path)
-            return download(path.name, path.read_bytes())
+            save(rota.schedule, Path(folder, name))
+            return download(name, Path(folder, name).read_bytes())
 
     def _as_seen(self, visit: Visit) -> Rota:
         rota = self.weeks.find(visit["id"])
-        if visit.number("revision") != rota.revision:
+        if visit.number("revision") != rota.saved.revision:
             raise StaleError("This week was changed elsewhere meanwhile.")
         return rota
 
-    def _checked(self, rota: Rota) -> Schedule:
-        week, seats = self.weeks.week_of(rota), rota.seats or ()
-        result = self.scheduler.check(week, seats, rota.wishes, absent=rota.absent, judge=False)
-        last = rota.outcomes
-        return replace(
-            result, conflicts=last.conflicts, remedies=last.remedies, changes=last.changes or ()
-        )
 
-
-def _options(week: Week, name: str, current: list[str]) -> list[tuple[str, str, bool]]:
-    """The value, label and state of each thing that a cell can be set to."""
-    most = 2 if week.employees[name].split_shifts else 1
-    sets = [list(s) for n in range(most + 1) for s in itertools.combinations(week.shifts, n)]
-    sets += [current] if sorted(current) not in map(sorted, sets) else []
-    return [(json.dumps(s), " + ".join(s) or "–", sorted(s) == sorted(current)) for s in sets]
+def _address(rota: Rota, screen: str, done: int = 0) -> str:
+    name, mark, anchor = screen.partition("#")
+    query = urlencode({key: value for key, value in (("screen", name), ("done", done)) if value})
+    return f"{rota.url}{'?' * bool(query)}{query}{mark}{anchor}"

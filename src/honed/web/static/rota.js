@@ -1,0 +1,87 @@
+// The rota works without this file. It opens small forms over the page, moves through the grid by
+// arrow keys, copies messages, and shows only the fields that a rule needs.
+const dialog = document.body.appendChild(document.createElement("dialog"));
+dialog.setAttribute("aria-labelledby", "sheet-title");
+
+async function openSheet(link) {
+  try {
+    const page = new DOMParser().parseFromString(await (await fetch(link.href)).text(), "text/html");
+    const sheet = page.querySelector(".sheet");
+    dialog.replaceChildren(sheet.cloneNode(true));
+  } catch {
+    return location.assign(link.href);
+  }
+  if (!dialog.open) dialog.showModal();
+  dialog.scrollTop = 0;
+  dialog.querySelector("#sheet-title").focus();
+  prepare(dialog);
+}
+
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy), label = button.firstChild.textContent;
+  getSelection().selectAllChildren(source);
+  // Browsers offer the clipboard only over HTTPS or on this computer.
+  const done = await navigator.clipboard?.writeText(source.textContent).then(() => true, () => false);
+  button.firstChild.textContent = done || document.execCommand("copy") ? "Copied" : "Copy it by hand";
+  setTimeout(() => (button.firstChild.textContent = label), 2000);
+}
+
+document.addEventListener("click", (event) => {
+  const { target } = event, link = target.closest("a[data-sheet]");
+  if (link && !event.metaKey && !event.ctrlKey && !document.querySelector("main .sheet")) {
+    event.preventDefault();
+    openSheet(link);
+  } else if (target === dialog || (dialog.open && target.closest(".close"))) {
+    event.preventDefault();
+    dialog.close();
+  } else if (target.dataset.copy) copy(target);
+  else if (target.closest(".dismiss")) target.closest(".toast").remove();
+});
+
+// A grid is one stop for the Tab key.
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+for (const grid of document.querySelectorAll(".grid")) {
+  const links = [...grid.querySelectorAll("td a")];
+  const stopAt = (link) => links.forEach((other) => (other.tabIndex = other === link ? 0 : -1));
+  stopAt(links[0]);
+  grid.addEventListener("focusin", ({ target }) => links.includes(target) && stopAt(target));
+  grid.addEventListener("keydown", (event) => {
+    const step = STEPS[event.key], cell = event.target.closest("td");
+    if (!step || !cell) return;
+    event.preventDefault();
+    grid.rows[cell.parentNode.rowIndex + step[0]]?.cells[cell.cellIndex + step[1]]?.querySelector("a")?.focus();
+  });
+}
+
+// `data-when="measure: hours days"` shows a part only while that field has one of those values.
+function showWhatApplies(form) {
+  for (const part of form.querySelectorAll("[data-when]")) {
+    const [field, values] = part.dataset.when.split(": ");
+    part.hidden = !values.split(" ").includes(form.elements[field].value);
+  }
+  for (const field of form.querySelectorAll("[data-when] :is(input, select)")) field.disabled = !!field.closest("[hidden]");
+}
+
+let asked = 0;
+async function tellBack(form) {
+  const output = form.querySelector("output[data-from]"), turn = ++asked;
+  if (!output) return;
+  const response = await fetch(output.dataset.from, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+  const text = await response.text();
+  if (turn !== asked || response.status > 400) return;
+  output.textContent = response.ok ? `${text}.` : text;
+  output.className = response.ok ? "told" : "told muted";
+}
+
+function prepare(root) {
+  for (const form of root.querySelectorAll("form:has([data-when])")) showWhatApplies(form), tellBack(form);
+}
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form?.querySelector("[data-when]")) showWhatApplies(form), tellBack(form);
+});
+prepare(document);
+
+const zone = document.querySelector("select[data-own-zone]"), own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+if (zone && [...zone.options].some((option) => option.value === own)) zone.value = own;
+if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "center" });

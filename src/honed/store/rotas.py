@@ -94,7 +94,7 @@ class Rotas:
         query = select(rota_links.c.person, rota_links.c.token)
         with self.store.transaction() as connection:
             rows = connection.execute(query.filter_by(playbook=self.playbook, shop=shop))
-            return {person: token for person, token in rows}
+            return {row.person: row.token for row in rows}
 
     def linked(self, token: str) -> tuple[str, str] | None:
         """The shop and the person that a token is for."""

@@ -33,7 +33,9 @@ def create_app(
 ) -> Starlette:
     book, database = Playbook(playbook, store), Store(store)
     standing = Scheduler(playbook=book, **models)
-    weeks = Weeks(Rotas(database, playbook), Scheduler(playbook=book, standing=False, **models), clock)
+    weeks = Weeks(
+        Rotas(database, playbook), Scheduler(playbook=book, standing=False, **models), clock
+    )
     book.snapshot()  # A bad store is reported now, and the first page finds the entries read.
     upgrade(weeks, standing)
     routes = [

@@ -46,7 +46,9 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if self.token:
-            is_own_key = scope["method"] in ("GET", "HEAD") and _PRIVATE_LINK.fullmatch(scope["path"])
+            is_own_key = scope["method"] in ("GET", "HEAD") and _PRIVATE_LINK.fullmatch(
+                scope["path"]
+            )
             if not (is_own_key or secrets.compare_digest(_password(headers), self.token.encode())):
                 ask = {"WWW-Authenticate": 'Basic realm="Honed", charset="UTF-8"'}
                 return PlainTextResponse("Give any name, and the token as password.", 401, ask)

@@ -44,7 +44,7 @@ def events(
     only: str | None = None,
     key_of: Callable[[str], str] = str,
 ) -> Iterator[icalendar.Event]:
-    """An event is named by its person and day, so importing a later roster updates or cancels it."""
+    """An event is named by its person and day, so a later roster updates or cancels it."""
     nth: Counter[object] = Counter()
     for index, seat in enumerate((*seats, *lost)):
         if only not in (None, seat.employee):

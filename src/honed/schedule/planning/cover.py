@@ -60,7 +60,9 @@ class Cover:
 
     def swaps(self, now: dt.datetime) -> list[Option]:
         """With shifts that have not begun. Each person's best comes first."""
-        return sorted((self.option(seat.employee, seat) for seat in self._offers(now)), key=self._rank)
+        return sorted(
+            (self.option(seat.employee, seat) for seat in self._offers(now)), key=self._rank
+        )
 
     def option(self, name: str, gives: Seat | None = None) -> Option:
         gone = [s for s in self.roster if s in ((self.holder, self.date, self.shift), gives)]

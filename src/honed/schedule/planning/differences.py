@@ -149,6 +149,8 @@ def _people(before: Plan, after: Plan) -> Iterator[str]:
         ]
         hours = [{date: str(free or "any") for date, free in days.items()} for days in own + usual]
         yield from _days(name, week, hours)
-        yield from _added_and_removed(f"{name}'s leave", *([*map(spell, p.leave)] for p in (old, new)))
+        yield from _added_and_removed(
+            f"{name}'s leave", *([*map(spell, p.leave)] for p in (old, new))
+        )
         absent = ([short_date(a.date) for a in p.absences if a.employee == name] for p in plans)
         yield from _added_and_removed(f"{name}'s absence", *absent)

@@ -141,7 +141,9 @@ class _Reader:
         self.of: dict[str, dict[Key, Any]] = defaultdict(dict)
         for key, value in facts.items():
             self.of[key[0]][key[1:]] = value
-        self.names = {(kind, key): name for (kind, key), name in self.of["name"].items()}
+        self.names: dict[tuple[str, str], str] = {
+            (kind, key): name for (kind, key), name in self.of["name"].items()
+        }
         self.gone = {
             (kind, key)
             for kind, key in self.names
@@ -162,7 +164,9 @@ class _Reader:
                 (self.name("person", key), day): self._availability(record)
                 for (key, day), record in of["usual availability"].items()
             },
-            heads={(self.name("shift", k), day): (*n,) for (k, day), n in of["usual heads"].items()},
+            heads={
+                (self.name("shift", k), day): (*n,) for (k, day), n in of["usual heads"].items()
+            },
             rules=self._current(Rule, "usual rule"),
             wishes=self._current(Wish, "usual wish"),
             limits={name: value for (name,), value in of["limit"].items()},
@@ -231,7 +235,9 @@ class _Reader:
 
     def _seats(self, keys: Any) -> tuple[Seat, ...]:
         return tuple(
-            Seat(self.name("person", person), dt.date.fromisoformat(date), self.name("shift", shift))
+            Seat(
+                self.name("person", person), dt.date.fromisoformat(date), self.name("shift", shift)
+            )
             for person, date, shift in keys
             if self.gone.isdisjoint({("person", person), ("shift", shift)})
         )

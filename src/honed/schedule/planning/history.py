@@ -157,7 +157,9 @@ class History:
 
         without = self.then(undo).facts
         passed = (key for key in without.keys() | self.facts.keys() if has_passed(key))
-        kept = {key: self.facts.get(key) for key in passed if self.facts.get(key) != without.get(key)}
+        kept = {
+            key: self.facts.get(key) for key in passed if self.facts.get(key) != without.get(key)
+        }
         undo = replace(undo, facts=tuple(kept.items()))
         after = self.then(undo)
         shown = {("seat", *after.plan.keys_of(seat)) for seat in after.plan.seats}

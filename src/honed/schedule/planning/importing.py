@@ -65,7 +65,9 @@ def updated(plan: Plan, file: Plan, today: dt.date) -> Plan:
     )
     rules = tuple(dict.fromkeys((*plan.usual.rules, *file.usual.rules)))
     usual = replace(file.usual, rules=rules, wishes=plan.usual.wishes)
-    seats = (s for s in plan.seats if s.employee in people and people[s.employee].is_employed(s.date))
+    seats = (
+        s for s in plan.seats if s.employee in people and people[s.employee].is_employed(s.date)
+    )
     return replace(plan, week=week, usual=usual).with_seats(seats)
 
 

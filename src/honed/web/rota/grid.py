@@ -125,11 +125,15 @@ class Grid:
             "moved": (name, date) in self.moved,
             "pinned": any(seat[:2] == (name, date) for seat in self.rota.plan.pinned),
         }
-        return Cell(anchor(self.week, name, date), shifts, note, short, list(filter(marks.get, marks)))
+        return Cell(
+            anchor(self.week, name, date), shifts, note, short, list(filter(marks.get, marks))
+        )
 
     def crew(self, shift: Shift, date: dt.date) -> Crew:
         size = sum(seat[1:] == (date, shift.name) for seat in self.rota.plan.seats)
-        is_wrong = any((b.employee, b.date, b.shift) == (None, date, shift.name) for b in self.faults)
+        is_wrong = any(
+            (b.employee, b.date, b.shift) == (None, date, shift.name) for b in self.faults
+        )
         is_open = self.rota.plan.has_roster and size < shift.heads(date)[0]
         state = "fault" if is_wrong else "open" if is_open else ""
         return Crew(size, head_count(shift.heads(date)), state)

@@ -50,7 +50,9 @@ class LinkPages:
             return Response(content, media_type=kind)
         linked = self.weeks.rotas.linked(visit["token"])
         if not linked or file not in (None, "shifts.ics"):
-            return PlainTextResponse("This link does not work. Ask your manager for a new one.", 404)
+            return PlainTextResponse(
+                "This link does not work. Ask your manager for a new one.", 404
+            )
         shop, person = linked
         saved, since = self.weeks.rotas.weeks(shop=shop), self.weeks.clock() - _KEPT_IN_THE_CALENDAR
         recent = [week for week in saved if Dates.of(week).end >= since.date()] or saved[-1:]

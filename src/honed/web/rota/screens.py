@@ -88,7 +88,9 @@ def cover(form: Form) -> Values:
     possible = [option for option in swaps if not option.breaks]
     able = {option.name for option in possible}
     hindered = {o.name: o for o in reversed(swaps) if o.name not in able}
-    crew = [seat.employee for seat in rota.schedule.seats if seat[1:] == (search.date, search.shift)]
+    crew = [
+        seat.employee for seat in rota.schedule.seats if seat[1:] == (search.date, search.shift)
+    ]
     return {
         "cover": search,
         "crew": crew,
@@ -106,7 +108,9 @@ def cover(form: Form) -> Values:
 def sick(form: Form) -> Values:
     days = form.rota.days_left
     first = days[0] if days else form.rota.today
-    return {"until": [first + dt.timedelta(n) for n in range(1, len(days) + DAYS_OF_ABSENCE_OFFERED)]}
+    return {
+        "until": [first + dt.timedelta(n) for n in range(1, len(days) + DAYS_OF_ABSENCE_OFFERED)]
+    }
 
 
 def person(form: Form) -> Values:
@@ -131,7 +135,11 @@ def hours(form: Form) -> Values:
 
 def shift(form: Form) -> Values:
     plan = form.plan
-    old = plan.week.shifts[form.one_of("shift", plan.week.shifts, "shifts")] if form["shift"] else None
+    old = (
+        plan.week.shifts[form.one_of("shift", plan.week.shifts, "shifts")]
+        if form["shift"]
+        else None
+    )
 
     def text(heads: tuple[int, int]) -> str:
         return "-".join(map(str, dict.fromkeys(heads)))
@@ -199,7 +207,10 @@ def settings(_: Form) -> Values:
 
 
 def zones() -> list[str]:
-    return ["UTC", *sorted(z for z in zoneinfo.available_timezones() if "/" in z and "Etc" not in z)]
+    return [
+        "UTC",
+        *sorted(z for z in zoneinfo.available_timezones() if "/" in z and "Etc" not in z),
+    ]
 
 
 def shifts(form: Form) -> Values:

@@ -44,7 +44,9 @@ def upgrade(weeks: Weeks, standing: Scheduler) -> None:
         first = replace(plan, seats=plan.solved or (), absences=_earlier(rota, plan))
         start = rota.history.edit(first, f"Made from {old.source}", at, "start")
         history = rota.history.then(start)
-        last = _still_valid(replace(rota, edits=history.edits), replace(plan, names=history.plan.names))
+        last = _still_valid(
+            replace(rota, edits=history.edits), replace(plan, names=history.plan.names)
+        )
         rest = history.edit(last, "Changed before history was kept", at)
         weeks.rotas.adopt(rota.saved, [entry(e) for e in (start, rest) if e is start or e.facts])
 

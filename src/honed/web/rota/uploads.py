@@ -71,20 +71,26 @@ class UploadPages:
         """The week that the files are about, if its store has been set up, and it with them."""
         rota = self.weeks.find(visit["id"]) if visit["id"] else None
         if store := paths.get("store"):
+            dates = rota.plan.week if rota else None
+            # Beside a sheet, the workbook takes the answers only if it has questions of its own.
             own = {} if "availability" in paths else meanings
             try:
-                plan = read_plan(store, own, rota and rota.plan.week)
+                plan = read_plan(store, own, dates)
             except UnclearMarkError:
-                plan = read_plan(store, own := meanings, rota and rota.plan.week)
+                plan = read_plan(store, own := meanings, dates)
             if not rota and not visit["separate"] and (rota := self._week_for(plan)):
                 plan = read_plan(store, own, rota.plan.week)
             plan = updated(rota.plan, plan, rota.today) if rota else plan
         elif rota and paths:
             plan = rota.plan
         else:
-            raise InputError("Choose a file first." if rota else "Choose the store's workbook first.")
+            raise InputError(
+                "Choose a file first." if rota else "Choose the store's workbook first."
+            )
         if sheet := paths.get("availability"):
-            week = with_availability(plan.week, read_table(sheet, "Availability"), str(sheet), meanings)
+            week = with_availability(
+                plan.week, read_table(sheet, "Availability"), str(sheet), meanings
+            )
             plan = replace(plan, week=week)
             if visit["usual"]:
                 plan = plan.with_usual(availability=pattern_of(week).availability)

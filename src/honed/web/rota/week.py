@@ -123,7 +123,9 @@ class WeekPages:
     def sentence(self, visit: Visit) -> Response:
         """The rule in a form that is being filled in, told back. It changes nothing."""
         try:
-            return PlainTextResponse(wishes.rule_in(Form(self.weeks.find(visit["id"]), visit)).sentence)
+            return PlainTextResponse(
+                wishes.rule_in(Form(self.weeks.find(visit["id"]), visit)).sentence
+            )
         except InputError as error:
             return PlainTextResponse(str(error), 400)
 

@@ -12,7 +12,7 @@ from honed.schedule import Availability, Employee
 from honed.schedule.files.cells import LEAVE_WORDS, read_cell
 from honed.schedule.files.names import find, folded
 from honed.schedule.files.settings import RULES
-from honed.schedule.files.values import a_list, a_number, a_whole_number
+from honed.schedule.files.values import a_list, a_number, a_sum, a_whole_number
 from honed.schedule.planning.differences import spell
 from honed.schedule.planning.facts import renamed
 from honed.schedule.planning.importing import keeping_the_past
@@ -22,7 +22,7 @@ from honed.schedule.words import listed
 from honed.web.rota.forms import Done, Form, a_day, a_name
 
 _FIELDS: dict[str, tuple[str, Any]] = {
-    "wage": ("Wage", a_number),
+    "wage": ("Wage", a_sum),
     "min_hours": ("Fewest hours", a_number),
     "max_hours": ("Most hours", a_number),
     "max_daily_hours": ("Most hours a day", a_number),
@@ -53,7 +53,9 @@ def person(form: Form) -> Done:
         known = (known for (kind, _), known in plan.names.items() if kind == "person")
         vet_new_name(name, [other for other in known if other != old])
         plan = renamed(plan, "person", old, name)
-    values = {field: form.value(field, *reader) for field, reader in _FIELDS.items()}
+    values: dict[str, Any] = {
+        field: form.value(field, *reader) for field, reader in _FIELDS.items()
+    }
     values |= {field: values[field] or 0 for field in ("min_hours", "min_rest_hours")}
     roles = (*form.visit.all("roles"), *a_list(form["new_roles"]))
     changed = replace(
@@ -89,7 +91,9 @@ def availability(form: Form) -> Done:
         if f"usual-{date}" in form.visit.form:
             usual.pop(key, None)
             usual |= {key: free} if (free := form.value(f"usual-{date}", label, read)) else {}
-        own[date] = form.value(f"own-{date}", label, read) if form[f"own-{date}"] else usual.get(key)
+        own[date] = (
+            form.value(f"own-{date}", label, read) if form[f"own-{date}"] else usual.get(key)
+        )
     free_days = {date: hours for date, hours in own.items() if hours}
     after = plan.with_usual(availability=usual)
     after = after.with_person(replace(week.employees[name], availability=free_days))

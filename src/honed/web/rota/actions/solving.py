@@ -1,4 +1,4 @@
-"""The forms that call the solver: solving, mending, sick calls, and an impossible week's remedies."""
+"""The forms that call the solver: solving, mending, sick calls and remedies."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -30,8 +30,7 @@ def solve(form: Form) -> Done:
     is_kept = plan.told is not None or plan.solved is None
     start_from = [seat for seat in plan.seats if is_kept or _is_over(rota, seat, since)]
     if form["like_last_week"] and rota.earlier and not plan.seats:
-        last = rota.earlier[-1]
-        start_from = [s for s in moved_into(week, last.week, last.seats) if s.date >= day]
+        start_from = [s for s in moved_into(week, rota.earlier[-1].seats) if s.date >= day]
     pinned = _staying(rota, plan)
 
     def search(judge: bool) -> Schedule:
@@ -142,7 +141,9 @@ def _staying(rota: Rota, plan: Plan) -> Sequence[Seat]:
 def _with_absences(plan: Plan, result: Schedule) -> Plan:
     """With the hours that each one missed."""
     counted = {(absence.employee, absence.date): absence for absence in result.week.absences}
-    return replace(plan, absences=tuple(counted.get((a.employee, a.date), a) for a in plan.absences))
+    return replace(
+        plan, absences=tuple(counted.get((a.employee, a.date), a) for a in plan.absences)
+    )
 
 
 def _with_result(plan: Plan, result: Schedule) -> Plan:

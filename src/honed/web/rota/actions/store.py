@@ -1,6 +1,5 @@
 """The forms about the store itself: its shifts, limits, budget and premiums."""
 
-import re
 import zoneinfo
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,7 @@ from honed.schedule.files.values import a_number, a_range, a_sum, a_whole_number
 from honed.schedule.planning.differences import premium as premium_in_words
 from honed.schedule.planning.facts import renamed
 from honed.schedule.planning.importing import keeping_the_past
-from honed.schedule.planning.plan import Heads, turn, with_heads
+from honed.schedule.planning.plan import turn, with_heads
 from honed.schedule.week import Premium
 from honed.web.rota.actions.people import vet_new_name
 from honed.web.rota.forms import Done, Form, a_day, a_name

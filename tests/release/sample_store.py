@@ -4,6 +4,7 @@ For each new format, from the tests folder: python -m release.sample_store relea
 A folder that a release has made is never changed.
 """
 
+import datetime as dt
 import json
 import sqlite3
 import sys
@@ -19,9 +20,9 @@ from honed.store.activity import activity
 from honed.store.database import Store
 from honed.store.rotas import Rotas
 from honed.web.app import create_app
-from honed.web.rota.saved import Weeks
 
 RULE = "Amounts are in cents, so divide them by 100."
+NOW = dt.datetime(2027, 4, 1, tzinfo=dt.UTC)
 CASES = [(f"How much is fine {name}?", "2.5") for name in "BCD"]
 TRACE = [
     {"role": "user", "content": "Сколько должен Bo?"},
@@ -40,7 +41,7 @@ def learn(store, model):
 
 
 def site(store):
-    app = create_app("shop", str(store), {"model": model()}, None)
+    app = create_app("shop", str(store), {"model": model()}, None, lambda: NOW)
     return TestClient(app, base_url="http://localhost")
 
 
@@ -78,7 +79,10 @@ def contents(store):
         "evidence": book.evidence(),
         "runs": book.runs(limit=100),
         "activity": activity(Store(store), "fines"),
-        "weeks": Weeks(Rotas(Store(store), "shop")).latest(),
+        "weeks": [
+            {"id": week.id, "revision": week.revision, **week.record}
+            for week in Rotas(Store(store), "shop").weeks()
+        ],
     }
     return to_jsonable_python(found, fallback=str)
 

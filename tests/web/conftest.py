@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 import shutil
 import socket
@@ -13,12 +14,13 @@ from honed.web.app import create_app
 
 
 class Site:
-    """The real server on a loopback port. `script` answers for its model."""
+    """The real server on a loopback port. `script` answers for its model; `now` is its time."""
 
-    def __init__(self, token=None):
+    def __init__(self, token=None, model=None):
         self.script = lambda request: json.dumps({})
-        self.model = honed.ScriptedModel(lambda request: self.script(request))
-        app = create_app("default", None, {"model": self.model}, token)
+        self.now = dt.datetime(2027, 4, 1, 9, tzinfo=dt.UTC)
+        self.model = model or honed.ScriptedModel(lambda request: self.script(request))
+        app = create_app("default", None, {"model": self.model}, token, lambda: self.now)
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.http = httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False)

@@ -71,7 +71,7 @@ def test_slow_work_blocks_nobody_and_never_overwrites_a_change_made_meanwhile(si
         return '{"kind": "fair_weekends", "employees": [], "days": [], "shifts": [], "count": 1}'
 
     site.script, week = slow, site.http.post("/rota/example").url.path
-    form = {"action": "wish", "revision": 1, "text": "Share weekends"}
+    form = {"action": "wish", "revision": 1, "screen": "rules", "text": "Share weekends"}
     slowly = threading.Thread(
         target=lambda: answers.append(site.http.post(week, data=form, timeout=60))
     )

@@ -1,0 +1,109 @@
+"""Sends a week's forms as its pages do, and reads what comes back as a manager would."""
+
+import csv
+import datetime as dt
+import html
+import json
+import re
+from zoneinfo import ZoneInfo
+
+import icalendar
+
+# The example's week.
+MON, TUE, WED, THU, FRI, SAT, SUN = (f"2027-04-{day:02}" for day in range(5, 12))
+DAYS = (MON, TUE, WED, THU, FRI, SAT, SUN)
+
+
+def at(day, time="06:00"):
+    return dt.datetime.fromisoformat(f"{day} {time}").replace(tzinfo=ZoneInfo("Europe/Dublin"))
+
+
+def later(day, days):
+    return str(dt.date.fromisoformat(day) + dt.timedelta(days))
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def fields_of(markup):
+    hidden = re.findall(r'type="hidden" name="([^"]*)" value="([^"]*)"', markup)
+    return {name: html.unescape(value) for name, value in hidden}
+
+
+def merged(*calendars):
+    """What a client holds after importing each in turn: by UID, the highest sequence wins."""
+    held = {}
+    for content in calendars:
+        for event in icalendar.Calendar.from_ical(content).events:
+            if event["uid"] not in held or event["sequence"] > held[event["uid"]]["sequence"]:
+                held[event["uid"]] = event
+    live = (event for event in held.values() if event["status"] != "CANCELLED")
+    return sorted((str(event["summary"]), str(event.start.date())) for event in live)
+
+
+class OpenWeek:
+    def __init__(self, http, url):
+        self.http, self.url = http, url
+
+    @classmethod
+    def example(cls, site):
+        return cls(site.http, site.http.post("/rota/example").url.path)
+
+    def markup(self, screen="", **query):
+        response = self.http.get(self.url, params={"screen": screen, **query})
+        assert response.status_code == 200, words(response.text)
+        return response.text
+
+    def text(self, screen="", **query):
+        return words(self.markup(screen, **query))
+
+    @property
+    def revision(self):
+        return fields_of(self.markup("settings"))["revision"]
+
+    def send(self, action, **fields):
+        return self.http.post(self.url, data={"action": action, "revision": self.revision} | fields)
+
+    def do(self, action, **fields):
+        response = self.send(action, **fields)
+        assert response.status_code == 200, words(response.text)[:600]
+        return self
+
+    def refusal(self, action, **fields):
+        response = self.send(action, **fields)
+        assert response.status_code >= 400
+        return words(re.search(r'role="alert">(.*?)</p>', response.text, re.S)[1])
+
+    def press(self, label, screen="", **query):
+        """The first button whose words match, with its form's hidden fields."""
+        for form in re.findall(r"<form .*?</form>", self.markup(screen, **query), re.S):
+            if any(re.match(label, words(b)) for b in re.findall(r"<button.*?</button>", form)):
+                return self.do(**fields_of(form))
+        raise AssertionError(f"No button {label!r} in: {self.text(screen, **query)}")
+
+    def set_day(self, name, date, *shifts):
+        return self.do("day", name=name, date=date, shifts=json.dumps(shifts))
+
+    def next(self):
+        return OpenWeek(self.http, self.http.post(f"{self.url}/next").url.path)
+
+    def download(self, suffix):
+        return self.http.get(f"{self.url}/roster.{suffix}").raise_for_status().content
+
+    def seats(self, name=None, on=None, before="9"):
+        rows = [tuple(row[:3]) for row in csv.reader(self.download("csv").decode().splitlines())]
+        found = (row for row in rows[1:] if name in (None, row[0]) and on in (None, row[1]))
+        return sorted(row for row in found if row[1] < before and row[2] in self._shifts(rows))
+
+    @staticmethod
+    def _shifts(rows):
+        return {row[2] for row in rows} - {"absent", "Absent"}
+
+    @property
+    def is_valid(self):
+        return "✓ Valid" in self.text()
+
+    def link_of(self, name):
+        row = re.search(rf"<b>{name}</b>((?!</li>).)*?(/my/[\w-]+)", self.markup("publish"), re.S)
+        return row and row[2]

@@ -166,6 +166,7 @@ class Agent:
         gate_calls: int | None = None,
         review: bool = False,
         keep_reflecting: bool = False,
+        guards: bool = True,
         executor: Send | None = None,
         fresh: bool = False,
         on_progress: OnProgress = None,
@@ -176,7 +177,8 @@ class Agent:
         case of `protect`. With `review`, lessons stay proposed. An epoch that lowers the score on
         `dev` is undone. `test` is scored before and after. `batch` tasks read one version of the
         playbook; `concurrency` sets only the speed. An `executor` is sent each piece of work as
-        text, and returns what `execute` makes of it in some other process.
+        text, and returns what `execute` makes of it in some other process. With `guards`, code
+        mines the conventions of reference queries, and a capable model writes guards on tools.
         """
         cases, dev, test, protect = (
             [] if c is None else as_cases(c) for c in (tasks, dev, test, protect)
@@ -190,6 +192,7 @@ class Agent:
             gate_calls=gate_calls,
             review=review,
             keep_reflecting=keep_reflecting,
+            guards=guards,
             dev=dev,
             protected=protect,
         )
@@ -199,8 +202,10 @@ class Agent:
         runner = self._configured(cases)
         local = replace(local, scorer=replace(local.scorer, runner=runner))
         roles = list(map(name_of, vars(self._roles).values()))
-        name = [*map(content, (cases, dev, protect)), mode, batch, roles, gate, gate_calls, review]
+        name: list[object] = [*map(content, (cases, dev, protect))]
+        name += [mode, batch, roles, gate, gate_calls, review]
         name += [keep_reflecting] if keep_reflecting else []  # Released jobs keep their ids.
+        name += [] if guards else ["no guards"]
         chosen = RemoteExecutor(executor, local) if executor else local
         trainer = Trainer(runner, chosen, settings, on_progress)
         return await learn_from_tasks(trainer, self._job(local, name, fresh), cases, test)

@@ -6,10 +6,18 @@ from honed.core.conversation import Conversation, Message, ToolCall, ToolSchema
 from honed.core.delta import Add, Delta, Dropped, Merge, Retire, Revise
 from honed.core.effect import Effect
 from honed.core.entry import Entry, Snapshot, Votes
-from honed.core.errors import HonedError, InputError, ModelError, StaleError, StoreError
+from honed.core.errors import (
+    BlockedError,
+    HonedError,
+    InputError,
+    ModelError,
+    StaleError,
+    StoreError,
+)
 from honed.core.evidence import Evidence, Trial
 from honed.core.feedback import Feedback, StoredRun
 from honed.core.grade import Grade
+from honed.core.guard import Backtest, Firing, Guard
 from honed.core.journal import Edit, Explanation, Version
 from honed.core.model import Model, Reply, Request
 from honed.core.roles import (
@@ -26,6 +34,7 @@ from honed.core.run import Draft, Run, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
 from honed.core.usage import Budget, Usage
+from honed.guards.guards import Guards
 from honed.learning.reflector import reflect
 from honed.loop.tools import tool
 from honed.memory.recording import Recording
@@ -38,6 +47,8 @@ __all__ = [
     "Add",
     "Agent",
     "Attempt",
+    "Backtest",
+    "BlockedError",
     "Budget",
     "Case",
     "Check",
@@ -53,8 +64,11 @@ __all__ = [
     "Explanation",
     "ExportedPlaybook",
     "Feedback",
+    "Firing",
     "Format",
     "Grade",
+    "Guard",
+    "Guards",
     "HonedError",
     "InputError",
     "Learned",

@@ -15,16 +15,19 @@ from honed.core.entry import Entry, Scope, Snapshot, Votes
 from honed.core.errors import InputError, StaleError
 from honed.core.evidence import Evidence
 from honed.core.feedback import StoredRun
+from honed.core.guard import Backtest, Firing
 from honed.core.identity import ago, now
 from honed.core.journal import Edit, Explanation, Version
 from honed.core.lessons import as_lessons, ids_in
 from honed.core.model import Model, Role
 from honed.core.run import Run
-from honed.core.score import Learned, OnProgress
+from honed.core.score import Learned, OnProgress, Ruling
 from honed.core.usage import Budget
 from honed.graders.choosing import GraderLike, checked_grader
+from honed.guards.guards import Guards
 from honed.learning.executor import LocalExecutor
 from honed.learning.from_runs import learn_from_runs, replayable
+from honed.learning.guarding import compile_rules
 from honed.learning.scorer import Scorer
 from honed.learning.settings import Settings
 from honed.learning.teacher import Roles
@@ -33,6 +36,7 @@ from honed.loop.adapters import CheckLike, OwnAgent, as_check, as_models
 from honed.loop.generator import ModelGenerator
 from honed.loop.runner import Runner
 from honed.memory.formats.files import FileFormat, read_copy, write_copy
+from honed.memory.guarding import check_file, guarded, settled, with_guard
 from honed.memory.index import Index
 from honed.memory.logs import give_feedback, record_files, run_filter
 from honed.memory.recording import Recorder, Recording
@@ -75,17 +79,28 @@ class Playbook:
         self._recorder = Recorder(self._memory, redact, withhold)
         self._seen: int | None = None
 
-    def recall(self, task: str, *, tokens: int | None = None, id: object = None) -> str:
+    def recall(
+        self, task: str, *, tokens: int | None = None, id: object = None, guarded: bool = False
+    ) -> str:
         """The lessons for a task, as text for a prompt. Empty if the store is down.
 
-        With `tokens`, it holds as many entries as fit in that many, the nearest first.
-        Rules are withheld only from a run whose `id` is given.
+        With `tokens`, it holds as many entries as fit in that many, the nearest first. If your
+        agent is `guarded`, rules that guards enforce are left out. Rules on trial are withheld
+        only from a run whose `id` is given.
         """
-        return as_lessons(self._recorder.recall(task, tokens, "" if id is None else str(id))[1])
+        run_id = "" if id is None else str(id)
+        return as_lessons(self._recorder.recall(task, tokens, run_id, guarded)[1])
 
-    def run(self, task: str, *, id: object = None, tokens: int | None = None) -> Recording:
+    def guards(self, task: str = "", *, id: object = "") -> Guards:
+        """The guards as they stand now, for one conversation. `id` names its run."""
+        return self._recorder.guards(task, str(id))
+
+    def run(
+        self, task: str, *, id: object = None, tokens: int | None = None, guarded: bool = False
+    ) -> Recording:
         """Recall and record around your own agent: `with book.run(task) as run:`."""
-        return Recording(self._recorder, task, uuid.uuid4().hex if id is None else str(id), tokens)
+        id = uuid.uuid4().hex if id is None else id
+        return Recording(self._recorder, task, str(id), tokens, guarded)
 
     def record(
         self,
@@ -158,6 +173,7 @@ class Playbook:
         gate_calls: int | None = None,
         review: bool = False,
         corrections: bool = True,
+        guards: bool = True,
         batch: int = 1,
         concurrency: int = 1,
         on_progress: OnProgress = None,
@@ -166,7 +182,8 @@ class Playbook:
 
         With `corrections`, a model also looks for them in the later turns of each conversation.
         Your agent is rerun only through `replay(task, lessons)`, whose answers `checks` and
-        `grader` judge. Without it, lessons stay provisional.
+        `grader` judge. Without it, lessons stay provisional. With `guards`, a capable model writes
+        a guard for each lesson that code can check.
         """
         settings = Settings(
             batch=batch,
@@ -175,6 +192,7 @@ class Playbook:
             gate_calls=gate_calls,
             review=review,
             corrections=corrections,
+            guards=guards,
         )
         settings.warn_of_idle_concurrency()
         runner = Runner(
@@ -189,7 +207,43 @@ class Playbook:
         executor = LocalExecutor(scorer, Roles(), review)
         return await learn_from_runs(Trainer(runner, executor, settings, on_progress), cases)
 
+    async def acompile(
+        self,
+        *ids: str,
+        model: Model | str | None = None,
+        models: Mapping[Role, Model | str] | None = None,
+    ) -> Ruling:
+        """Have the curator write guards for these rules, or for all that have none."""
+        cast = as_models(model, models or {})
+        runner = Runner(
+            memory=self._memory, checks=(), generator=ModelGenerator(), models=cast, budget=Budget()
+        )
+        return await compile_rules(runner, ids)
+
     learn = blocking(alearn)
+    compile = blocking(acompile)
+
+    def backtest(self, *ids: str, apply: bool = True) -> list[Backtest]:
+        """Replay guards over all recorded runs and, with `apply`, set the modes they earned."""
+        snapshot = self.snapshot()
+        results, ruling = settled(self._memory, snapshot.version, guarded(snapshot.entries, ids))
+        if apply and ruling.changed:
+            self._memory.enact(ruling, "backtest")
+        return results
+
+    def check_file(self, path: FilePath) -> dict[str, list[Firing]]:
+        """What the enforced guards would have done in each run of a file. It stores nothing."""
+        return check_file(self._memory.index().guards, Path(path))
+
+    def firings(self, id: str, *, limit: int = 20) -> list[Firing]:
+        """The latest times that an entry's guard fired, or erred, in real work."""
+        with self._memory.history() as history:
+            return history.firings.latest(id, limit)
+
+    def times_fired(self) -> dict[str, int]:
+        """How often each guard has fired in real work, by entry id."""
+        with self._memory.history() as history:
+            return history.firings.counts()
 
     @property
     def version(self) -> int:
@@ -242,8 +296,14 @@ class Playbook:
         scope: Scope | None = None,
         link: str | None = None,
         pinned: bool = False,
+        on: str | None = None,
+        block_if: str | None = None,
+        enforce: bool | None = None,
     ) -> Entry:
-        """Add a rule, shown always, or with `answer` an example, shown for similar tasks."""
+        """Add a rule, shown always, or with `answer` an example, shown for similar tasks.
+
+        `on` and `block_if` give a rule a guard, which only watches unless you `enforce` it.
+        """
         with self._memory.history(write=True) as history:
             entry = Entry(
                 id=next(history.new_ids()),
@@ -255,6 +315,7 @@ class Playbook:
                 pinned=pinned,
                 created=now(),
             )
+            entry = with_guard(entry, on, block_if, enforce)
             history.write([_vetted(entry)], "added by hand")
         return entry
 
@@ -267,12 +328,15 @@ class Playbook:
         section: str | None = None,
         scope: Scope | None = None,
         link: str | None = None,
+        on: str | None = None,
+        block_if: str | None = None,
+        enforce: bool | None = None,
     ) -> Entry:
-        """Change what is given, and keep the rest. An empty `link` removes it."""
+        """Change what is given, and keep the rest. An empty `link` or `block_if` removes it."""
 
         def edited(entry: Entry) -> Entry:
             return replace(
-                entry,
+                with_guard(entry, on, block_if, enforce),
                 text=entry.text if text is None else text,
                 answer=entry.answer if answer is None else answer,
                 working=entry.working if answer in (None, entry.answer) else "",
@@ -284,12 +348,20 @@ class Playbook:
         return self._change(id, "edited by hand", lambda entry, _: [_vetted(edited(entry))])
 
     def approve(self, id: str) -> Entry:
-        """Make any entry active. Those that it contradicts or merges are retired."""
+        """Make an entry active and enforce its guard. Those it contradicts or merges retire."""
 
         def with_rivals(entry: Entry, history: History) -> list[Entry]:
             return approved(entry, history.snapshot().entries)
 
         return self._change(id, "approved by hand", with_rivals)
+
+    def overrule(self, id: str) -> Entry:
+        """Say that a guard blocked what was fine. It only watches, until a person approves it."""
+
+        def watching(entry: Entry, _: History) -> list[Entry]:
+            return [with_guard(guarded([entry], [id])[0], None, None, enforce=False)]
+
+        return self._change(id, "overruled by hand", watching)
 
     def retire(self, id: str) -> Entry:
         """Stop showing an entry, or reject a proposed one. It is not learned again."""
@@ -350,9 +422,14 @@ class ExportedPlaybook:
         numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(kept))
         self._index = Index(Corpus(embed)).changed(numbered)
 
-    def recall(self, task: str, *, tokens: int | None = None) -> str:
-        """The lessons for a task, as text for a prompt."""
-        return as_lessons(self._index.recall(task, "auto", (), tokens=tokens).entries)
+    def recall(self, task: str, *, tokens: int | None = None, guarded: bool = False) -> str:
+        """The lessons for a task, as text for a prompt; if `guarded`, without enforced rules."""
+        index = self._index if guarded else self._index.checking(())
+        return as_lessons(index.recall(task, "auto", (), tokens=tokens).entries)
+
+    def guards(self, task: str = "") -> Guards:
+        """The file's guards, for one conversation."""
+        return Guards(self._index.guards, task)
 
 
 def _vetted(entry: Entry) -> Entry:

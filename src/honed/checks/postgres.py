@@ -12,7 +12,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from pydantic_core import to_json
 
-from honed.checks.database import ONLY_READING, Database, QueryError, Row
+from honed.core.database import ONLY_READING, Database, QueryError, Row
 from honed.core.errors import InputError, StoreError
 
 _COLUMNS = """

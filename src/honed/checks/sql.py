@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from honed.checks.database import Database, QueryError
 from honed.checks.sql_brief import Brief
 from honed.checks.sqlite import Sqlite
+from honed.core.database import Database, QueryError
 from honed.core.entry import Recalled
 from honed.core.errors import InputError
 from honed.core.extras import needs_extra

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from honed.checks.database import Database, QueryError, Row, literal, quote
+from honed.core.database import Database, QueryError, Row, literal, quote
 from honed.core.prompts import clip
 from honed.memory.similarity import Corpus, Similarity
 from honed.models.embedder import embed

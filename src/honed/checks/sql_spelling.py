@@ -9,7 +9,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from honed.checks.database import Column, Database, QueryError, literal, quote
+from honed.core.database import Column, Database, QueryError, literal, quote
 from honed.core.run import Violation
 
 MAX_VALUES = 5000

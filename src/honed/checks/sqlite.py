@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
-from honed.checks.database import ONLY_READING, Database, QueryError, Row
+from honed.core.database import ONLY_READING, Database, QueryError, Row
 from honed.core.errors import InputError
 
 READING = {

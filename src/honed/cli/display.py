@@ -51,12 +51,16 @@ def story(run: Run) -> Iterator[tuple[str, str, str]]:
     for call in run.drafts[0].tool_calls if run.drafts else ():
         yield "tool", f"{call.tool}({call.arguments}): {call.result}", "red" if call.failed else ""
     for number, draft in enumerate(run.drafts):
-        yield "repair" if number else "draft", draft.patch or draft.answer, ""
+        label = "cure (code)" if draft.by == "code" else "repair" if number else "draft"
+        yield label, draft.patch or draft.answer, ""
         for verdict in draft.verdicts:
             judged = " (the model's opinion)" if verdict.by == "model" else ""
             for found in verdict.violations:
                 line = f"{found.rule}, in {found.where}: {found.evidence}{judged}"
-                yield "violation", line, "red" if found.hard else "yellow"
+                if verdict.guard:
+                    yield "blocked", f"[{verdict.guard}] {found.evidence}", "red"
+                else:
+                    yield "violation", line, "red" if found.hard else "yellow"
             if verdict.unchecked:
                 yield "unchecked", f"{verdict.rule}: {verdict.unchecked}", "yellow"
 
@@ -77,8 +81,10 @@ def show_step(step: Step, console: Console = out) -> None:
         rows.append(("feedback", step.feedback, ""))
     for entry in step.learned.written:
         if entry.kind == "rule":
-            label = "lesson" if entry.in_use else entry.status
-            rows.append((label, f"[{entry.id}] {entry.text}", "cyan"))
+            label = "enforced" if entry.enforced else "untried" if entry.in_use else entry.status
+            rows.append((label, f"[{entry.id}] {entry.text}", "cyan" if entry.enforced else "dim"))
+            if entry.guard and entry.enforced:
+                rows.append(("evidence", entry.guard.evidence, ""))
     rows += [("refused", reason, "dim") for reason in step.learned.refused]
     console.print(labelled(rows), "")
 

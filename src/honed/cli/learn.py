@@ -55,6 +55,12 @@ _IDLE_WITHOUT_TASKS = (
     default="on",
     help="Without TASKS: look for the user's corrections, at one call a conversation.",
 )
+@click.option(
+    "--guards",
+    type=click.Choice(["on", "off"]),
+    default="on",
+    help="Turn lessons into checks that code enforces, where it can.",
+)
 @click.option("--review", is_flag=True, help="Keep lessons proposed until a person approves them.")
 @click.option(
     "--mode",
@@ -89,6 +95,7 @@ def learn(**options: Any) -> None:
             options,
             **settings,
             review=options["review"],
+            guards=options["guards"] == "on",
             grader=build.grader(options),
             on_progress=on_progress,
         )
@@ -184,6 +191,7 @@ def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any
 def learned_json(learned: "Learned") -> dict[str, Any]:
     result = {**score_json(learned.score), "version": learned.version}
     result["gate"] = list(map(ruling_json, learned.rulings))
+    result["guards"] = learned.guards and ruling_json(learned.guards)
     result["edits"] = list(map(edit_json, learned.edits))
     result["dropped"] = list(map(asdict, learned.dropped))
     if learned.before and learned.after:
@@ -206,9 +214,12 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
     ]
     for ruling in learned.rulings:
         rows += [("" if at else "gate", finding, "") for at, finding in enumerate(ruling.findings)]
-    for edit in () if from_tasks else learned.edits:
-        if edit.entry.kind == "rule" and edit.entry.status != "proposed":
-            rows.append((edit.entry.status, f"[{edit.entry.id}] {edit.entry.text}", "cyan"))
+    for at, finding in enumerate(learned.guards.findings if learned.guards else ()):
+        rows.append(("" if at else "guards", finding, ""))
+    for entry in (edit.entry for edit in learned.edits):
+        if entry.kind == "rule" and entry.status != "proposed" and (entry.guard or not from_tasks):
+            label = "enforced" if entry.enforced else entry.status
+            rows.append((label, f"[{entry.id}] {entry.text}", "cyan"))
     rows += [("dropped", f"{d.text} ({d.reason})", "dim") for d in learned.dropped]
     for epoch, score in enumerate(learned.dev):
         rows.append((f"dev {epoch}" if epoch else "dev before", score_line(score), ""))

@@ -67,7 +67,8 @@ def score_json(score: "Score") -> dict[str, Any]:
 
 
 def entry_json(entry: "Entry") -> dict[str, Any]:
-    return asdict(entry) | {"kind": entry.kind}
+    guard = entry.guard and {key: getattr(entry.guard, key) for key in ("on", "block_if", "mode")}
+    return asdict(entry) | {"kind": entry.kind, "guard": guard}
 
 
 def edit_json(edit: "Edit") -> dict[str, Any]:
@@ -101,6 +102,7 @@ def run_json(run: "Run") -> dict[str, Any]:
             {"rule": v.rule, "status": v.status, "hard": v.hard, "by": v.by, "note": v.unchecked}
             for v in run.best.verdicts
         ],
+        "drafts": [{"answer": draft.answer, "by": draft.by} for draft in run.drafts],
         "rounds": run.rounds,
         "stop": run.stop,
         "error": run.error or None,

@@ -13,18 +13,22 @@ from honed.cli.output import emit, printable
 @click.command()
 @click.argument("task")
 @click.option("--tokens", type=COUNT, metavar="N", help="Show as many lessons as fit in N tokens.")
+@click.option("--unguarded", is_flag=True, help="Also the rules that guards enforce.")
 @shared.common
-def recall(task: str, tokens: int | None, **options: Any) -> None:
+def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> None:
     """Print the lessons that a task would be shown. It calls no model."""
     from honed.core.lessons import ids_in
 
     book = build.open_playbook(options)
     build.warn_if_empty(book)
-    lessons = book.recall(task, tokens=tokens)
+    lessons = book.recall(task, tokens=tokens, guarded=not unguarded)
     shown = ids_in(lessons)
     if options["as_json"]:
         return emit({"lessons": lessons, "shown": shown})
     click.echo(printable(lessons))
-    held = sum(entry.in_use for entry in book.snapshot().entries)
+    entries = book.snapshot().entries
+    held = sum(entry.in_prompts or (entry.enforced and unguarded) for entry in entries)
     more = " --tokens N shows more." if len(shown) < held else ""
+    if not unguarded and (enforced := sum(entry.enforced for entry in entries)):
+        more += f" Guards enforce {enforced:,} more; if your agent has none, give --unguarded."
     return click.echo(f"{len(shown):,} of {held:,} entries are shown.{more}", err=True)

@@ -11,6 +11,7 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.options import FILE
 from honed.cli.output import command_line, emit, printable
+from honed.cli.playbook.guards import check_runs
 from honed.core.extras import needs_extra
 
 _redact = click.option(
@@ -64,9 +65,9 @@ def feedback(id: str | None, file: Path | None, **options: Any) -> None:
         _say(options, {"id": id}, f"Noted for run {id}. {learn}")
 
 
-@click.group()
+@click.group(commands=[check_runs])
 def runs() -> None:
-    """List the runs in the store, or show one."""
+    """List the runs in the store, show one, or check a file of them against the guards."""
 
 
 @runs.command("list")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from honed.core.guard import BLOCKED
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -10,6 +12,11 @@ class ToolCall:
     arguments: dict[str, Any] = field(hash=False)
     result: str
     failed: bool = False
+
+    @property
+    def blocked(self) -> bool:
+        """Whether a guard stopped it. A framework may put a few words before the reason."""
+        return BLOCKED in self.result[:100]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from honed.core.conversation import ToolCall
+from honed.core.guard import Guard
 
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
@@ -21,6 +22,7 @@ class Entry:
     An example may show the `tool_calls` that it took, and the `working` from them to the answer.
     `link` names the documentation or service version that it rests on. Nothing automatic changes a
     `pinned` entry. One that `contradicts` or `merges` others is shown only in their place.
+    A rule may have a `guard`, by which code checks it.
     """
 
     id: str = ""
@@ -38,6 +40,7 @@ class Entry:
     source_run: str | None = None
     source_task: str | None = None
     created: str = ""
+    guard: Guard | None = None
 
     @property
     def kind(self) -> Literal["rule", "example"]:
@@ -49,7 +52,17 @@ class Entry:
 
     @property
     def is_on_trial(self) -> bool:
-        return self.status == "provisional" and self.kind == "rule" and not self.pinned
+        untried = self.status == "provisional" and self.kind == "rule"
+        return untried and self.in_prompts and not self.pinned
+
+    @property
+    def enforced(self) -> bool:
+        return self.in_use and self.guard is not None and self.guard.mode == "enforce"
+
+    @property
+    def in_prompts(self) -> bool:
+        """Not if code enforces it, or is still testing a convention that it mined."""
+        return self.in_use and not (self.enforced or (self.guard and self.guard.convention))
 
     @property
     def is_open(self) -> bool:

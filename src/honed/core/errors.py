@@ -21,5 +21,13 @@ class StoreError(HonedError):
     """The store could not be read or written."""
 
 
+class BlockedError(HonedError):
+    """An agent kept breaking a guard, so its run must end. `rules` holds their texts by id."""
+
+    def __init__(self, message: str, rules: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.rules = rules or {}
+
+
 class BudgetSpentError(HonedError):
     """A run has used up its tokens or its cost, so no further call is made."""

@@ -7,7 +7,9 @@ from honed.core.conversation import Conversation, ToolCall, one_turn
 from honed.core.task import Task
 from honed.core.usage import Usage
 
-Stop = Literal["passed", "unchecked", "rounds", "budget", "repeated", "no repair", "error"]
+Stop = Literal[
+    "passed", "unchecked", "rounds", "budget", "repeated", "no repair", "blocked", "error"
+]
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,28 @@ class Violation:
 
 @dataclass(frozen=True)
 class Verdict:
-    """One rule's result. `unchecked` says why nothing could decide; that is never a pass."""
+    """One rule's result. `unchecked` says why nothing could decide; that is never a pass.
+
+    `guard` is the id of the entry whose guard gave it, if one did.
+    """
 
     rule: str
     violations: tuple[Violation, ...] = ()
     hard: bool = field(default=True, kw_only=True)
     unchecked: str = field(default="", kw_only=True)
     by: Literal["code", "model"] = field(default="code", kw_only=True)
+    guard: str = field(default="", kw_only=True)
 
     @property
     def status(self) -> Literal["passed", "failed", "unchecked"]:
         if self.unchecked:
             return "unchecked"
         return "failed" if self.violations else "passed"
+
+
+def guard_verdict(id: str, text: str) -> Verdict:
+    rule = f"guard {id}"
+    return Verdict(rule, (Violation(rule, text),), guard=id)
 
 
 @dataclass(frozen=True)
@@ -119,8 +130,9 @@ class Run:
 
     @property
     def stumbled(self) -> bool:
-        """Whether the first draft failed a check or met a tool error."""
+        """Whether the first draft failed a check or met a tool error. A block teaches nothing."""
         if self.error or not self.drafts:
             return False
         first = self.drafts[0]
-        return bool(first.violations) or any(call.failed for call in first.tool_calls)
+        failed = any(call.failed and not call.blocked for call in first.tool_calls)
+        return failed or any(verdict.violations and not verdict.guard for verdict in first.verdicts)

@@ -124,7 +124,7 @@ class Learned:
 
     `before` and `after` are on `test`. `dev` holds the starting version's score and then each
     epoch's. `failures` are the steps and trials that ended in an error, and `dropped` the lessons
-    that were not kept, each with its reason.
+    that were not kept, each with its reason. `guards` says which were written or enforced.
     """
 
     score: Score
@@ -136,6 +136,7 @@ class Learned:
     dev: tuple[Score, ...] = ()
     dropped: tuple[Dropped, ...] = ()
     failures: tuple[Step, ...] = ()
+    guards: Ruling | None = None
 
     @property
     def diff(self) -> str:

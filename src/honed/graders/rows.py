@@ -9,7 +9,7 @@ from typing import Literal
 import sqlglot
 from sqlglot import exp
 
-from honed.checks.database import Database, QueryError, Row
+from honed.core.database import Database, QueryError, Row
 from honed.core.grade import Grade
 from honed.core.model import Ask
 from honed.graders.grader import Grader, GradingError

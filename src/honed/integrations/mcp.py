@@ -1,8 +1,9 @@
-"""A playbook as three MCP tools."""
+"""A playbook as MCP tools."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -14,7 +15,9 @@ OPEN_RECALLS = 1000
 
 def server(book: Playbook) -> MCPServer:
     tools = MCPServer(
-        "honed", instructions="Call recall before a task, and record once it is answered."
+        "honed",
+        instructions="Call recall before a task, check before a step that changes anything, "
+        "and record once the task is answered.",
     )
     # What was recalled, by the id that it got, and by its task for a client with ids of its own.
     recalled: dict[str, str] = {}
@@ -28,6 +31,25 @@ def server(book: Playbook) -> MCPServer:
         for oldest in list(recalled)[:-OPEN_RECALLS]:
             recalled.pop(oldest, None)
         return {"id": id, "lessons": lessons}
+
+    @tools.tool()
+    def check(
+        tool: str,
+        arguments: dict[str, Any],
+        messages: list[dict[str, Any]] | None = None,
+        id: str = "",
+    ) -> dict[str, Any]:
+        """Ask whether a tool call may be made. Give the conversation so far as messages.
+
+        To ask about your answer, give the tool "answer" and the arguments {"text": …}.
+        """
+        guards = book.guards(id=id)
+        with _told_to_the_client():
+            if tool == "answer":
+                reason = guards.check_answer(str(arguments.get("text", "")), messages)
+            else:
+                reason = guards.check(tool, arguments, messages)
+        return {"blocked": bool(reason), "reason": reason}
 
     @tools.tool()
     def record(id: str, task: str, answer: str) -> dict[str, str]:

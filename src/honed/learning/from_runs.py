@@ -12,6 +12,7 @@ from honed.core.score import Learned, Ruling, Score, Step, dropped_by
 from honed.core.task import Case
 from honed.core.work import Outcome, Work
 from honed.gate.live import live_ruling
+from honed.learning.guarding import guard_lessons
 from honed.learning.trainer import Trainer, Unjudged
 from honed.memory.versions import Memory
 
@@ -24,8 +25,14 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
     memory = trainer.runner.memory
     first, runs = memory.snapshot(), RecordedRuns(trainer, cases)
     await trainer.train(runs)
-    score, rulings = Score.of(runs.steps.values()), runs.rulings
-    rules = [e for step in score.steps for e in step.learned.written if e.kind == "rule"]
+    score, rulings, guards = Score.of(runs.steps.values()), runs.rulings, None
+    if trainer.settings.guards and score.steps:
+        guards = memory.enact(await guard_lessons(trainer.runner, score.steps), "guards")
+    done = [*rulings, *filter(None, [guards])]
+    learned = {e.id for step in score.steps for e in step.learned.written if e.kind == "rule"}
+    rules = [
+        entry for entry in memory.snapshot().entries if entry.id in learned and not entry.enforced
+    ]
     if rules and not rulings:
         need = (
             "a run with a right answer"
@@ -36,12 +43,13 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
         rulings = [Ruling(version=memory.snapshot().version, findings=(finding,))]
     rulings, last = [*rulings, *_judged_live(memory, trainer.settings.review)], memory.snapshot()
     return Learned(
-        score=replace(score, usage=sum((ruling.usage for ruling in rulings), score.usage)),
+        score=replace(score, usage=sum((ruling.usage for ruling in done), score.usage)),
         version=last.version,
         edits=edits(first, last),
         rulings=tuple(rulings),
+        guards=guards,
         dropped=dropped_by(score.steps, rulings),
-        failures=(*(s for s in score.steps if s.error), *(s for r in rulings for s in r.failures)),
+        failures=(*(s for s in score.steps if s.error), *(s for r in done for s in r.failures)),
     )
 
 

@@ -10,6 +10,7 @@ from honed.core.task import Case
 from honed.core.work import Outcome, Work
 from honed.gate.undo import taken_back, undo_if_better
 from honed.learning.evaluation import evaluate, pending
+from honed.learning.guarding import guard_lessons
 from honed.learning.trainer import Trainer, Unjudged
 from honed.store.jobs import Job
 
@@ -41,22 +42,37 @@ async def learn_from_tasks(
             if not settled and not now.errors and now.mean < best.mean:
                 rulings.append(await epoch.undo_if_worse(now, best))
                 version = rulings[-1].version
+    guards = await _guarded(trainer, job, [step for score in scores for step in score.steps])
+    version = guards.version if guards and guards.changed else version
     after = await evaluate(trainer, job, "after", test, version) if test else None
 
     spent = [*(score.usage for score in scores), *(ruling.usage for ruling in rulings)]
+    spent += [guards.usage] if guards else []
     scored = [scores[-1], *on_dev, *filter(None, (before, after))]
     failed = [step for score in scored for step in score.steps if step.error]
+    failed += guards.failures if guards else ()
     return Learned(
         score=replace(scores[-1], usage=sum(spent[1:], spent[0])),
         version=version,
         edits=edits(*map(trainer.runner.memory.snapshot, (job.start_version, version))),
         rulings=tuple(rulings),
         dropped=dropped_by((step for score in scores for step in score.steps), rulings),
+        guards=guards,
         before=before,
         after=after,
         dev=tuple(on_dev),
         failures=(*failed, *(step for ruling in rulings[-1:] for step in ruling.failures)),
     )
+
+
+async def _guarded(trainer: Trainer, job: Job, steps: Sequence[Step]) -> Ruling | None:
+    """Once for each job, after all of its tasks have taught."""
+    if not trainer.settings.guards or any(step.error for step in steps):
+        return None
+    stage = f"guards after epoch {trainer.settings.epochs}"
+    if not any(settled for _, settled in job.rulings(stage)):
+        job.enact(stage, 0, await guard_lessons(trainer.runner, steps), [0], "guards")
+    return job.rulings(stage)[0][0]
 
 
 class Epoch:

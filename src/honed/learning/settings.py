@@ -22,6 +22,7 @@ class Settings:
     review: bool = False
     corrections: bool = True
     keep_reflecting: bool = False
+    guards: bool = True
     dev: Sequence[Case] = ()
     protected: Sequence[Case] = ()
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 from honed.core.concurrency import for_each
 from honed.core.score import OnProgress, Progress, Ruling, Step
@@ -10,9 +11,13 @@ from honed.core.task import Case
 from honed.core.work import Executor, Outcome, Work
 from honed.gate.gate import Gate, calls_an_answer
 from honed.gate.trials import Trials
+from honed.learning.conventions import with_conventions
 from honed.learning.settings import Settings
 from honed.learning.teacher import without_repeats
 from honed.loop.runner import Runner
+
+if TYPE_CHECKING:
+    from honed.guards.mining import Miner
 
 # The gate's default budget, in answers: for each task that failed or taught a rule, and at least.
 ANSWERS_PER_MISTAKE = 6
@@ -70,11 +75,23 @@ class Trainer:
 
     async def _study(self, source: Source, wave: list[int]) -> dict[int, Outcome]:
         """Answer, score and reflect, all on one version of the playbook."""
-        version = self.runner.memory.snapshot().version
+        snapshot = self.runner.memory.snapshot()
+        version = snapshot.version
         outcomes = await for_each(
             wave, lambda at: self.executor(source.work(at, version)), self.settings.concurrency
         )
-        return without_repeats(outcomes)
+        outcomes = without_repeats(outcomes)
+        if self._miner:
+            return with_conventions(outcomes, snapshot, self._miner, self.settings.review)
+        return outcomes
+
+    @cached_property
+    def _miner(self) -> "Miner | None":
+        if not (self.settings.guards and (database := self.runner.database)):
+            return None
+        from honed.guards.mining import Miner  # The SQL parser is slow to import.
+
+        return Miner(database)
 
     async def _gate(self, source: Source) -> None:
         if self.settings.gate and (new := source.unjudged()):

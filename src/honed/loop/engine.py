@@ -1,12 +1,12 @@
 """The inner loop: generate, evaluate, repair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from honed.core.errors import BudgetSpentError, ModelError
+from honed.core.errors import BlockedError, BudgetSpentError, ModelError
 from honed.core.functions import call
 from honed.core.roles import Attempt, Check, Generator, PatchError, Repairer
-from honed.core.run import Draft, Stop, Verdict, best_of
+from honed.core.run import Draft, Stop, Verdict, best_of, guard_verdict
 
 
 @dataclass
@@ -21,10 +21,13 @@ class Trail:
 
 @dataclass(frozen=True)
 class Loop:
+    """`cure` mends a draft by code, where it can. Only otherwise is the `repairer` asked."""
+
     generator: Generator
     checks: Sequence[Check]
     repairer: Repairer
     rounds: int
+    cure: Callable[[Attempt], Draft | None]
 
     async def run(self, attempt: Attempt) -> Trail:
         trail = Trail()
@@ -32,6 +35,10 @@ class Loop:
             trail.stop = await self._hone(attempt, trail)
         except BudgetSpentError as spent:
             trail.stop, trail.error = "budget", "" if trail.drafts else str(spent)
+        except BlockedError as blocked:
+            verdicts = tuple(guard_verdict(id, text) for id, text in blocked.rules.items())
+            trail.stop = "blocked"
+            trail.drafts.append(Draft("", verdicts=verdicts))
         except ModelError as error:
             trail.stop, trail.error = "error", str(error)
         return trail
@@ -43,7 +50,10 @@ class Loop:
             if trail.rounds == self.rounds:
                 return "rounds"
             try:
-                repair = await call(self.repairer, replace(attempt, draft=best, setbacks=setbacks))
+                repair: Draft | str | None = self._cured(attempt, trail)
+                if repair is None:
+                    again = replace(attempt, draft=best, setbacks=setbacks)
+                    repair = await call(self.repairer, again)
             except PatchError as error:
                 trail.rounds += 1
                 setbacks += (f"A patch did not apply: {error}",)
@@ -56,6 +66,11 @@ class Loop:
             draft = await self._evaluate(attempt, repair, trail)
             setbacks = () if draft is best_of(trail.drafts) else (*setbacks, _no_better(draft))
         return "unchecked" if any(verdict.unchecked for verdict in best.verdicts) else "passed"
+
+    def _cured(self, attempt: Attempt, trail: Trail) -> Draft | None:
+        """Of the latest draft: one with more faults than the best may still be curable."""
+        cured = self.cure(replace(attempt, draft=trail.drafts[-1]))
+        return None if cured and cured.answer in (d.answer for d in trail.drafts) else cured
 
     async def _evaluate(self, attempt: Attempt, answer: Draft | str, trail: Trail) -> Draft:
         """Add the draft to the trail with its verdicts, even if a judging model fails."""

@@ -1,19 +1,25 @@
 """Wires one task through recall and the inner loop, and records the run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
+from honed.checks.sql import SqlCheck
 from honed.core.conversation import one_turn
+from honed.core.database import Database
 from honed.core.entry import Recalled, Snapshot
 from honed.core.functions import name_of
+from honed.core.guard import ANSWER, Firing
 from honed.core.identity import given, now
 from honed.core.model import Model, Role
 from honed.core.roles import Attempt, Check, Format, Generator, Repairer
 from honed.core.run import Draft, Run, best_of
 from honed.core.task import Task
 from honed.core.usage import Budget
+from honed.guards.check import GuardCheck
+from honed.guards.facts import Schema
+from honed.guards.guards import Guards
 from honed.loop.engine import Loop
 from honed.loop.repairer import repair
 from honed.loop.toolbox import Toolbox
@@ -58,6 +64,11 @@ class Runner:
         instructions, choices = self.settings(index.snapshot)
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
+        fired: list[Firing] = []
+        on_answer = [entry for entry in index.guards if entry.guard and entry.guard.on == ANSWER]
+        guards = GuardCheck(on_answer, self._schema() if on_answer else Schema(), fired.extend)
+        checks += [guards] if on_answer else []
+        toolbox = Toolbox(self.tools, Guards(index.guards, task.text, fired.extend), effects)
         recalled = self.recalled(task.text, index, hide_own=hide_own)
         recalled = withhold(self.memory, recalled, run_id, withheld)
         caller = self.caller(run_id, self.budget)
@@ -67,9 +78,12 @@ class Runner:
             format=_format([check._format_for(task.text, recalled) for check in checks]),
             recalled=recalled,
             ask=caller,
-            call_tool=Toolbox(self.tools, effects),
+            call_tool=toolbox,
         )
-        trail = await Loop(self.generator, checks, self.repairer, self.budget.rounds).run(attempt)
+        loop = Loop(self.generator, checks, self.repairer, self.budget.rounds, guards.cure)
+        trail = await loop.run(attempt)
+        if trail.stop == "blocked":
+            trail.drafts[-1] = replace(trail.drafts[-1], tool_calls=tuple(toolbox.calls))
         best = best_of(trail.drafts) if trail.drafts else Draft("")
         told = "\n\n".join(filter(None, [instructions, attempt.format.brief]))
         schemas = tuple(tool.schema for tool in self.tools)
@@ -88,13 +102,21 @@ class Runner:
         )
         with self.memory.history(write=True) as history:
             history.runs.save(run, teaches=teaches)
+            history.firings.add(fired if teaches else (), run_id)
         return run, attempt
 
     def recalled(self, task: str, index: Index, *, hide_own: bool = False) -> Recalled:
         _, choices = self.settings(index.snapshot)
-        return index.recall(
+        return index.checking([ANSWER, *(tool.name for tool in self.tools)]).recall(
             task, self.recall, choices, hide_own=hide_own, tokens=self.recall_tokens
         )
+
+    @property
+    def database(self) -> Database | None:
+        return next((check.database for check in self.checks if isinstance(check, SqlCheck)), None)
+
+    def _schema(self) -> Schema:
+        return Schema(self.database.tables, self.database.dialect) if self.database else Schema()
 
     def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
         log = Log(self.memory.store, self.memory.name)

@@ -58,6 +58,13 @@ class Tool:
             ) from None
         self.signature = f"{self.name}{signature.replace(return_annotation=signature.empty)}"
 
+    def as_received(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """With defaults, and with "500" as 500, so that a guard sees what the function would."""
+        try:
+            return dict(self.arguments.model_validate(arguments).model_dump(mode="json"))
+        except pydantic.ValidationError:
+            return arguments
+
     async def __call__(self, arguments: dict[str, Any]) -> ToolCall:
         """A failure goes back to the model as text, and on to the reflector."""
         try:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -31,7 +31,7 @@ UNKNOWN = -1
 # What search needs of each entry. A row is a text's place in the corpus, unknown until needed.
 _FACTS = np.dtype(
     [
-        *((name, bool) for name in ("in_use", "active", "always", "rule")),
+        *((name, bool) for name in ("in_use", "shown", "active", "always", "rule")),
         *((name, np.intp) for name in ("tokens", "text_row")),
         ("cue_rows", np.intp, 2),
     ]
@@ -45,6 +45,7 @@ class Index:
     corpus: Corpus
     snapshot: Snapshot = field(default_factory=Snapshot)
     by_id: dict[str, Entry] = field(default_factory=dict)
+    guards: tuple[Entry, ...] = ()
     _places: dict[str, int] = field(default_factory=dict)
     _ids_by_text: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
     _slots: Slots = field(default_factory=Slots)
@@ -66,10 +67,18 @@ class Index:
             by_text[key] = (*by_text.get(key, ()), entry.id)
         if new:
             flags = [
-                (e.in_use, e.status == "active", e.scope == "always", e.answer is None)
+                (
+                    e.in_use,
+                    e.in_prompts,
+                    e.status == "active",
+                    e.scope == "always",
+                    e.answer is None,
+                )
                 for e in new.values()
             ]
-            facts[["in_use", "active", "always", "rule"]][[places[id] for id in new]] = flags
+            facts[["in_use", "shown", "active", "always", "rule"]][[places[id] for id in new]] = (
+                flags
+            )
         snapshot = replace(header or self.snapshot, entries=tuple(by_id.values()))
         old = [self.by_id[id] for id in new if id in self.by_id]
         slots = self._slots.changed(_searched(old), _searched(new.values()))
@@ -81,9 +90,31 @@ class Index:
         if shared is not self._boilerplate and shared.clauses != self._boilerplate.clauses:
             long = [max(len(e.text), len(e.source_task or "")) > LONG for e in snapshot.entries]
             facts["cue_rows"][long] = UNKNOWN
+        guarded = ({e.id: e for e in self.guards} | new).values()
+        guards = tuple(entry for entry in guarded if entry.guard and entry.in_use)
         return Index(
-            self.corpus, snapshot, by_id, places, by_text, slots, facts, shared, self._warned
+            self.corpus,
+            snapshot,
+            by_id,
+            guards,
+            places,
+            by_text,
+            slots,
+            facts,
+            shared,
+            self._warned,
         )
+
+    def checking(self, steps: Collection[str]) -> "Index":
+        """For an agent that asks the guards only about these. Other enforced rules are shown."""
+        advice = tuple(e for e in self.guards if e.enforced and e.guard and e.guard.on not in steps)
+        if advice and advice not in self._with_advice:
+            self._with_advice[advice] = self.changed(replace(e, guard=None) for e in advice)
+        return self._with_advice[advice] if advice else self
+
+    @cached_property
+    def _with_advice(self) -> dict[tuple[Entry, ...], "Index"]:
+        return {}
 
     def recall(
         self,
@@ -202,7 +233,7 @@ class Index:
     def _always(self) -> list[int]:
         """Active first, then the oldest, so a new rule leaves the cached prefix before it whole."""
         facts, room, chosen = self._facts, ALWAYS_TOKENS, []
-        left = np.flatnonzero(facts["in_use"] & facts["always"])
+        left = np.flatnonzero(facts["shown"] & facts["always"])
         left = left[np.argsort(~facts["active"][left], kind="stable")]
         while len(left := left[facts["tokens"][left] <= room]):
             spent = np.cumsum(facts["tokens"][left])
@@ -213,7 +244,7 @@ class Index:
 
     @cached_property
     def _pool(self) -> Places:
-        searched = self._facts["in_use"].copy()
+        searched = self._facts["shown"].copy()
         searched[self._always] = False
         return np.flatnonzero(searched)
 
@@ -256,7 +287,7 @@ def _holding(values: Iterable[str], entries: Iterable[Entry]) -> list[bool]:
 
 
 def _searched(entries: Iterable[Entry]) -> Iterator[Entry]:
-    return (entry for entry in entries if entry.in_use and entry.scope == "similar")
+    return (entry for entry in entries if entry.in_prompts and entry.scope == "similar")
 
 
 def fit_the_prefix(entries: Iterable[Entry]) -> bool:

@@ -4,17 +4,20 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 from honed.core.conversation import one_turn
 from honed.core.entry import Entry
-from honed.core.errors import HonedError, InputError
+from honed.core.errors import BlockedError, HonedError, InputError
 from honed.core.feedback import Feedback
+from honed.core.guard import Firing
 from honed.core.lessons import as_lessons
 from honed.core.masking import all_rewritten, rewritten, without_secrets
-from honed.core.run import Draft, Run
+from honed.core.run import Draft, Run, guard_verdict
 from honed.core.task import Task
 from honed.core.usage import Usage
+from honed.guards.guards import Guards
 from honed.memory.versions import Memory
 from honed.memory.withholding import withhold
 from honed.store.history import History
@@ -31,16 +34,36 @@ class Recorder:
     redact: Callable[[str], str] | None
     withhold: float = 0
 
-    def recall(self, task: str, tokens: int | None, run_id: str) -> tuple[int, tuple[Entry, ...]]:
+    def recall(
+        self, task: str, tokens: int | None, run_id: str, guarded: bool
+    ) -> tuple[int, tuple[Entry, ...]]:
         """The version and its entries for a task. An agent must not go down with its memory."""
         try:
             index = self.memory.index()
+            index = index if guarded else index.checking(())
             recalled = index.recall(task, "auto", (), tokens=tokens)
             recalled = withhold(self.memory, recalled, run_id, self.withhold if run_id else 0)
             return index.snapshot.version, recalled.entries
         except HonedError as error:
             _log.warning("Going on without lessons. %s", error)
             return 0, ()
+
+    def guards(self, task: str, run_id: str) -> Guards:
+        """If the store is down, those that were last read still hold."""
+        try:
+            index = self.memory.index()
+        except HonedError as error:
+            _log.warning("Going on with the guards that were last read. %s", error)
+            index = self.memory.latest
+        return Guards(index.guards, task, partial(self._note, run_id))
+
+    def _note(self, run_id: str, firings: list[Firing]) -> None:
+        try:
+            with self.memory.history(write=True) as history:
+                cleaned = (replace(firing, what=self._clean(firing.what)) for firing in firings)
+                history.firings.add(cleaned, run_id)
+        except HonedError as error:
+            _log.warning("A guard fired, which was not recorded. %s", error)
 
     def record(self, runs: Iterable[Logged], version: int | None = None) -> list[int]:
         """The first answer under an id stands. Returns the places of runs whose id is taken."""
@@ -137,24 +160,36 @@ class Recording:
     The run is saved when the block ends. If the store is down, a warning is logged instead.
     """
 
-    def __init__(self, recorder: Recorder, task: str, id: str, tokens: int | None) -> None:
+    def __init__(
+        self, recorder: Recorder, task: str, id: str, tokens: int | None, guarded: bool
+    ) -> None:
+        self._guarded = guarded
         self.id, self.task, self.lessons, self._tokens = id, task, "", tokens
         self.shown: tuple[str, ...] = ()
         self._recorder, self._version, self._trace = recorder, 0, Trace(task)
+
+    @cached_property
+    def guards(self) -> Guards:
+        """The playbook's guards, for this run's calls and answer."""
+        return self._recorder.guards(self.task, self.id)
 
     def record(self, messages: object, *, tools: object = None) -> None:
         """Take the agent's messages, or just its answer. Raises `InputError` if unreadable."""
         self._trace = read_trace(messages, self.task, tools)
 
     def __enter__(self) -> Self:
-        self._version, entries = self._recorder.recall(self.task, self._tokens, self.id)
+        self._version, entries = self._recorder.recall(
+            self.task, self._tokens, self.id, self._guarded
+        )
         self.lessons, self.shown = as_lessons(entries), tuple(entry.id for entry in entries)
         return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, _kind: object = None, raised: object = None, *_traceback: object) -> None:
         trace = replace(self._trace, id=self.id, shown=self.shown)
         try:
-            if self._recorder.record([self._recorder.as_run(trace)], self._version):
+            run, feedback = self._recorder.as_run(trace)
+            run = _as_blocked(run, raised) if isinstance(raised, BlockedError) else run
+            if self._recorder.record([(run, feedback)], self._version):
                 raise InputError("Another run has its id.")
         except HonedError as error:
             _log.warning("The run %r was not recorded. %s", self.id, error)
@@ -162,5 +197,10 @@ class Recording:
     async def __aenter__(self) -> Self:
         return await asyncio.to_thread(self.__enter__)
 
-    async def __aexit__(self, *_exception: object) -> None:
-        await asyncio.to_thread(self.__exit__)
+    async def __aexit__(self, *exception: object) -> None:
+        await asyncio.to_thread(self.__exit__, *exception)
+
+
+def _as_blocked(run: Run, error: BlockedError) -> Run:
+    verdicts = tuple(guard_verdict(id, text) for id, text in error.rules.items())
+    return replace(run, drafts=(replace(run.best, by="agent", verdicts=verdicts),), stop="blocked")

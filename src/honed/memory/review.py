@@ -9,12 +9,16 @@ from honed.core.journal import Copy
 
 
 def approved(entry: Entry, entries: Iterable[Entry]) -> list[Entry]:
-    """An approved entry takes the place of its rivals, and of those that once took its own."""
+    """An approved entry takes the place of its rivals, and of those that once took its own.
+
+    Its guard, if it has one, is enforced.
+    """
     rivals = (
         other for other in entries if other.id in entry.rivals or entry.id in other.contradicts
     )
+    guard = entry.guard and replace(entry.guard, mode="enforce", set_by="person")
     return [
-        replace(entry, status="active", pinned=entry.pinned and entry.is_open),
+        replace(entry, status="active", pinned=entry.pinned and entry.is_open, guard=guard),
         *(replace(rival, status="retired") for rival in rivals if rival.in_use),
     ]
 

@@ -19,7 +19,7 @@ INDEXES_KEPT = 16
 class Memory:
     def __init__(self, name: str, store: Store) -> None:
         self.name, self.store = name, store
-        self._latest = self._empty = Index(Corpus(embed, Vectors(store, EMBEDDER, embed)))
+        self.latest = self._empty = Index(Corpus(embed, Vectors(store, EMBEDDER, embed)))
         self._kept = lru_cache(INDEXES_KEPT)(self._make)
 
     @contextmanager
@@ -28,7 +28,7 @@ class Memory:
             yield History(connection, self.name)
 
     def snapshot(self, version: int | None = None) -> Snapshot:
-        if version is None or version >= self._latest.snapshot.version:
+        if version is None or version >= self.latest.snapshot.version:
             return self.index(version).snapshot
         with self.history() as history:
             return history.snapshot(version)
@@ -46,7 +46,7 @@ class Memory:
 
     def _read(self, version: int | None) -> Index:
         """Only what has changed since the last one is read."""
-        if (latest := self._latest).snapshot.version == version:
+        if (latest := self.latest).snapshot.version == version:
             return latest
         with self.history() as history:
             version = history.head() if version is None else version
@@ -56,5 +56,5 @@ class Memory:
             news = history.snapshot(version, after=base.snapshot.version)
         index = base.changed(news.entries, news)
         if base is latest:
-            self._latest = index
+            self.latest = index
         return index

@@ -8,13 +8,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, or_, select
 
-from honed.core.delta import Applied, Delta, Revise, apply, targets
+from honed.core.delta import Add, Applied, Delta, Revise, apply, targets
 from honed.core.entry import Entry, Snapshot, id_of, number_of
 from honed.core.errors import InputError
 from honed.core.identity import now
 from honed.core.records import dump, load
 from honed.core.score import Ruling
 from honed.store.database import upsert
+from honed.store.firings import Firings
 from honed.store.runs import Runs
 from honed.store.scores import Scores
 from honed.store.tables import playbooks, revisions, versions
@@ -36,6 +37,10 @@ class History:
     @property
     def runs(self) -> Runs:
         return Runs(self.connection, self.playbook)
+
+    @property
+    def firings(self) -> Firings:
+        return Firings(self.connection, self.playbook)
 
     def head(self) -> int:
         return self._own("head") or 0
@@ -112,7 +117,7 @@ class History:
 
     def enact(self, ruling: Ruling, role: str) -> Ruling:
         """Commit what trials on `ruling.version` decided, as the next version."""
-        changes = tuple(Revise(entry.id, entry) for entry in ruling.changed)
+        changes = tuple(Revise(e.id, e) if e.id else Add(e) for e in ruling.changed)
         delta = Delta(changes, reason=f"{role}: {' '.join(ruling.findings)}")
         applied = self.commit(delta, base=ruling.version)
         self.scores.add_evidence(ruling.evidence)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback, Signal, StoredRun
@@ -15,7 +15,17 @@ from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.conversations import drop_unused_preambles, packed, unpacked
 from honed.store.database import upsert
-from honed.store.tables import calls, effects, exposures, jobs, revisions, rulings, runs, steps
+from honed.store.tables import (
+    calls,
+    effects,
+    exposures,
+    firings,
+    jobs,
+    revisions,
+    rulings,
+    runs,
+    steps,
+)
 
 _STUMBLED = "stumbled"
 _PAGE = 500
@@ -48,6 +58,12 @@ class Runs:
         pages = (self._stored(query.limit(_PAGE).offset(at)) for at in count(0, _PAGE))
         found = filter(wanted, chain.from_iterable(takewhile(bool, pages)))
         return list(islice(found, skip, skip + limit))
+
+    def after(self, id: str, limit: int, held_out: bool) -> list[StoredRun]:
+        """In the order of their ids. Runs that are `held_out` only scored a version."""
+        query = self._own(runs).where(runs.c.id > id).order_by(runs.c.id).limit(limit)
+        scoring = (steps.c.run_id == runs.c.id) & ~steps.c.stage.startswith("epoch")
+        return self._stored(query if held_out else query.where(~exists().where(scoring)))
 
     def stored(self, id: str) -> StoredRun:
         self.run(id)
@@ -115,6 +131,10 @@ class Runs:
         # A call may have no run: it was dedupe's, or its process was killed.
         made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
         self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
+        fired = firings.delete().filter_by(playbook=self.playbook)
+        self.connection.execute(
+            fired.where(firings.c.run_id.in_(doomed) | (firings.c.key <= (before or "")))
+        )
         # That the call was made stays known, so that it is not made again.
         own = effects.update().where(effects.c.run_id.in_(doomed))
         self.connection.execute(own.values(record=None))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from honed.core.conversation import Message
 from honed.core.errors import InputError
 from honed.traces import chat, gemini, genai, langchain, pydantic_ai, responses
 from honed.traces.builder import Builder
@@ -17,6 +18,14 @@ _INSTRUCTIONS = ("system", "systemInstruction", "system_instruction")
 def read_trace(messages: object, task: str | None = None, tools: object = None) -> Trace:
     """`messages` may be just the answer. Without `task`, it is what the user said in them."""
     return read_request({"messages": messages, "tools": tools}, task)
+
+
+def read_so_far(messages: object) -> tuple[Message, ...]:
+    """A conversation that is still going on, without the calls that await their results."""
+    builder = Builder()
+    add_messages(messages, builder)
+    waiting = {slot.at for slot in builder.slots if slot.result is None}
+    return tuple(m for at, m in enumerate(builder.build()[0].messages) if at not in waiting)
 
 
 def read_request(request: Record, task: str | None = None) -> Trace:

@@ -19,6 +19,7 @@ from honed.cli.output import (
     printable,
     ruling_json,
 )
+from honed.cli.playbook.guards import backtest, compile_rules
 
 if TYPE_CHECKING:
     from honed import Playbook, Ruling
@@ -30,11 +31,14 @@ _content = together(
     click.option("--section", metavar="NAME"),
     click.option("--scope", type=click.Choice(["always", "similar"]), help="When it is shown."),
     click.option("--link", metavar="URL", help="The documentation or version that it rests on."),
+    click.option("--on", metavar="TOOL|answer", help="What its guard watches."),
+    click.option("--block-if", metavar="CEL", help="Its guard's condition. Empty removes it."),
+    click.option("--enforce/--watch", default=None, help="Block now, or only log."),
 )
-_CONTENT = ("answer", "section", "scope", "link")
+_CONTENT = ("answer", "section", "scope", "link", "on", "block_if", "enforce")
 
 
-@click.group()
+@click.group(commands=[backtest, compile_rules])
 def playbook() -> None:
     """Read, explain, change and exchange what was learned. Each change is a new version."""
 
@@ -64,8 +68,10 @@ def show(version: int | None, everything: bool, **options: Any) -> None:
     book = build.open_playbook(options)
     build.warn_if_empty(book)
     snapshot, votes, evidence = book.snapshot(version), book.votes(), book.evidence()
+    fired = book.times_fired()
     entries = [
         entry_json(entry)
+        | {"fired": fired.get(entry.id, 0)}
         | asdict(votes.get(entry.id, honed.Votes()))
         | {"evidence": evidence_json(evidence.get(entry.id, honed.Evidence()))}
         for entry in snapshot.entries
@@ -121,10 +127,12 @@ def why(id: str, **options: Any) -> None:
 
     book = build.open_playbook(options)
     explanation = book.why(id)
+    guard, firings = explanation.entry.guard, book.firings(id)
     if options["as_json"]:
-        emit({"version": book.version, **report.explanation_json(explanation)})
+        more = {"guard": guard and asdict(guard), "firings": list(map(asdict, firings))}
+        emit({"version": book.version, **report.explanation_json(explanation), **more})
     else:
-        report.show_explanation(explanation)
+        report.show_explanation(explanation, firings)
 
 
 @playbook.command()
@@ -172,7 +180,12 @@ def _by_id(name: str, summary: str, method: str, *arguments: object) -> None:
         _changed(book, start, options)
 
 
-_by_id("approve", "Make entries active, in the place of any that they contradict.", "approve")
+_by_id(
+    "approve",
+    "Make entries active, in the place of any rivals, and enforce their guards.",
+    "approve",
+)
+_by_id("overrule", "Say that a guard blocked what was fine. It then only watches.", "overrule")
 _by_id("retire", "Stop showing entries, or reject proposed ones, for good.", "retire")
 _by_id("pin", "Keep everything automatic from changing entries.", "pin")
 _by_id("unpin", "Let learning change entries again.", "pin", False)

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from rich import box
 from rich.table import Column, Table
 
-from honed import Edit, Effect, Entry, Explanation, Ruling, Snapshot, Version
+from honed import Edit, Effect, Entry, Explanation, Firing, Ruling, Snapshot, Version
 from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
+from honed.cli.playbook.guards import guard_rows
 from honed.core.entry import worded_alike
 
 TRIALS_LISTED = 12
@@ -55,6 +56,8 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
             content = text(entry["text"])
             if entry["answer"] is not None:
                 content += text(f"\n{entry['answer']}", "dim")
+            if guard := entry["guard"]:
+                content += text("\non {on}, block if {block_if}".format(**guard), "dim")
             for relation in ("contradicts", "merges") if entry["status"] == "proposed" else ():
                 if entry[relation]:
                     content += text(f"\n{relation} {', '.join(entry[relation])}", "yellow")
@@ -62,6 +65,9 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
             tried = entry["evidence"]
             effects = (Effect(**tried[name]) for name in ("effect", "live_effect") if tried[name])
             trials = "\n".join(str(e).replace(" (", "\n(") for e in effects) or "untested"
+            if guard:
+                status[1] = "enforced" if guard["mode"] == "enforce" else "watching"
+                trials = f"fired {entry['fired']:,}"
             votes = f"+{entry['helpful']} -{entry['harmful']}"
             table.add_row(entry["id"], content, "\n".join(status), trials, votes)
         out.print(table)
@@ -92,10 +98,20 @@ def show_diff(
     )
 
 
-def show_explanation(why: Explanation) -> None:
+def show_explanation(why: Explanation, firings: Sequence[Firing]) -> None:
     entry, votes, run = why.entry, why.votes, why.run
     standing = [entry.status, f"scope {entry.scope}", *["pinned"] * entry.pinned]
-    rows = [(entry.id, _content(entry), "bold"), ("status", ", ".join(standing), "")]
+    rows = [
+        (entry.id, _content(replace(entry, guard=None)), "bold"),
+        ("status", ", ".join(standing), ""),
+    ]
+    rows += guard_rows(entry)
+    for firing in firings:
+        label = "unchecked" if firing.error else "blocked" if firing.blocked else "logged"
+        place = f"{firing.time[:16].replace('T', ' ')} UTC, run {firing.run_id or 'not recorded'}"
+        rows.append((label, f"{place}: {firing.error or firing.what}", "dim"))
+    if any(firing.blocked for firing in firings):
+        rows.append(("", f"If one was fine: {command_line(f'playbook overrule {entry.id}')}", ""))
     rows += [("link", entry.link, "")] if entry.link else []
     rows += [("in place of", ", ".join(entry.rivals), "")] if entry.rivals else []
     if entry.source_task:
@@ -149,6 +165,7 @@ def _edits(edits: Sequence[Edit], limit: int | None = None) -> Iterator[Row]:
     for edit in edits[:limit]:
         entry, old = edit.entry, edit.before or edit.entry
         moved = [detail for detail in _details(entry) if detail not in _details(old)]
+        moved += [f"guard: {entry.guard.mode}"] if entry.guard and not edit.before else []
         moved += [entry.status] if edit.action == "added" and entry.status != "active" else []
         details = f" ({', '.join(moved)})" if moved else ""
         yield edit.action, f"[{entry.id}] {_content(entry)}{details}", _STYLES.get(edit.action, "")
@@ -161,10 +178,14 @@ def _edits(edits: Sequence[Edit], limit: int | None = None) -> Iterator[Row]:
 
 def _details(entry: Entry) -> list[str]:
     pinned = "pinned" if entry.pinned else "unpinned"
-    return [f"section {entry.section}", f"scope {entry.scope}", pinned, entry.link or "no link"]
+    guard = f"guard: {entry.guard.mode}" if entry.guard else "no guard"
+    link = entry.link or "no link"
+    return [f"section {entry.section}", f"scope {entry.scope}", pinned, link, guard]
 
 
 def _content(entry: Entry) -> str:
+    if entry.guard:
+        return f"{entry.text}\non {entry.guard.on}, block if {entry.guard.block_if}"
     return entry.text if entry.answer is None else f"{entry.text}\n{entry.answer}"
 
 

@@ -52,7 +52,7 @@ def read(text: str) -> tuple[Copy, list[str]]:
 
 
 def _is_more_than_text(entry: Entry) -> bool:
-    return entry.answer is not None or bool(getattr(entry, "guard", None))
+    return entry.answer is not None or entry.guard is not None
 
 
 def _read_block(before: str, inside: str) -> Copy:

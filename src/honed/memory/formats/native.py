@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import pydantic
 
 from honed.core.entry import Entry, Snapshot, Votes, number_of
+from honed.core.errors import InputError
 from honed.core.evidence import Evidence, Trial
 from honed.core.journal import Copy
 from honed.core.records import load
+from honed.guards.conditions import check_condition
 from honed.memory.formats.damage import DamageError
 
 T = TypeVar("T")
@@ -99,6 +101,11 @@ def read_entry(fields: dict[str, Any], line: int) -> Entry:
     entry = checked(Entry, fields, line)
     if not entry.text.strip():
         raise DamageError(line, "an entry needs text")
+    try:
+        if entry.guard:
+            check_condition(entry.guard.on, entry.guard.block_if)
+    except InputError as error:
+        raise DamageError(line, str(error)) from None
     return entry
 
 

@@ -1,0 +1,200 @@
+"""A capable model writes guards for rules, sees their backtests, and may mend them once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pydantic
+
+from honed.core.conversation import Conversation, ToolCall
+from honed.core.entry import Entry, ids
+from honed.core.errors import InputError
+from honed.core.feedback import StoredRun
+from honed.core.guard import ANSWER, Backtest, Guard
+from honed.core.identity import now
+from honed.core.masking import mask
+from honed.core.model import Ask, Request
+from honed.core.prompts import Shape, clip, render
+from honed.guards.backtest import backtest, finding, replay
+from honed.guards.conditions import MAX_CHARACTERS, check_condition
+from honed.learning.transcript import described, transcript
+from honed.memory.guarding import all_runs, in_mode
+from honed.memory.versions import Memory
+
+RULES_AT_ONCE = 12
+RUNS_SAMPLED = 200
+BLOCKED_PASSES_SHOWN = 3
+
+
+class _Guard(Shape):
+    rule: str
+    text: str
+    on: str
+    block_if: str
+
+
+class _Guards(Shape):
+    guards: list[_Guard]
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _none_unless_given(cls, reply: object) -> object:
+        return {"guards": [], **reply} if isinstance(reply, dict) else reply
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """`entry` has the guard, unless it is `refused`."""
+
+    written: _Guard
+    entry: Entry | None
+    result: Backtest | None = None
+    refused: str = ""
+
+
+@dataclass(frozen=True)
+class GuardWriter:
+    """With `held_out` false, runs that only scored a version are no evidence."""
+
+    memory: Memory
+    ask: Ask
+    held_out: bool = True
+
+    def batches(self, rules: Sequence[Entry]) -> list[Sequence[Entry]]:
+        size = max(1, min(RULES_AT_ONCE, self._tokens // 3_000))
+        return [rules[at : at + size] for at in range(0, len(rules), size)]
+
+    async def write(self, rules: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+        """The entries to write, of which new ones have no id, and what became of each guard."""
+        tested = self._tested(await self._ask(rules, []), rules)
+        if any(self._faults(one) for one in tested):
+            tested = self._tested(await self._ask(rules, tested), rules)
+        entries, findings = [], []
+        for one in tested:
+            if one.entry and one.result:
+                id = one.entry.id if one.entry.id == one.written.rule else ""
+                entries.append(replace(in_mode(one.entry, one.result), id=id))
+                state = "enforced" if one.result.mode == "enforce" else "watches"
+                findings.append(f"{one.entry.text} ({state}) {finding(one.result)}")
+            else:
+                findings.append(f"A guard for {one.written.rule} was left out. {one.refused}")
+        covered = {one.written.rule for one in tested if one.entry}
+        if plain := [rule for rule in rules if rule.id not in covered]:
+            findings.append(f"No guard, so only advice: {ids(plain)}.")
+        return entries, findings
+
+    async def _ask(self, rules: Sequence[Entry], tested: list[_Tested]) -> list[_Guard]:
+        tokens, agent = self._tokens, self._agent
+        samples = self._samples
+        prompt = render(
+            "learning/guard_writer.task.md",
+            instructions=clip(agent.instructions, tokens // 6),
+            tools=described(agent.tools, tokens // 4),
+            samples=samples,
+            longest=min(500, tokens // 12 // max(1, len(samples))),
+            rules=rules,
+            mistakes=list(self._mistakes(rules, tokens // 3)),
+            tested=[(one.written.model_dump(), self._told(one)) for one in tested],
+        )
+        system = render("learning/guard_writer.md", characters=MAX_CHARACTERS)
+        request = Request("curator", system, prompt, schema=_Guards.model_json_schema())
+        return (await self.ask(request, _Guards.read)).guards
+
+    def _tested(self, written: list[_Guard], rules: Sequence[Entry]) -> list[_Tested]:
+        free, drafts = {rule.id: rule for rule in rules}, []
+        for at, one in enumerate(written):
+            shared = sum(other.rule == one.rule for other in written) > 1
+            try:
+                drafts.append(_Tested(one, self._entry(one, free, f"#{at}", shared)))
+            except InputError as error:
+                drafts.append(_Tested(one, None, refused=str(error)))
+        entries = [draft.entry for draft in drafts if draft.entry]
+        results = backtest(entries, all_runs(self.memory, self.held_out)) if entries else []
+        by_id = {result.id: result for result in results}
+        return [replace(one, result=by_id[one.entry.id]) if one.entry else one for one in drafts]
+
+    def _entry(self, one: _Guard, rules: dict[str, Entry], name: str, shared: bool) -> Entry:
+        """A guard that checks all of a rule joins it. Any other is a new entry beside it."""
+        if not (rule := rules.get(one.rule)):
+            raise InputError(f"{one.rule} is not one of the rules.")
+        tools = {tool.name for tool in self._agent.tools} | {call.tool for call in self._calls}
+        if tools and one.on not in {*tools, ANSWER}:
+            raise InputError(f"The agent has no tool {one.on}.")
+        check_condition(one.on, condition := mask(one.block_if))
+        guard, text = Guard(one.on, condition), mask(one.text.strip()) or rule.text
+        if text == rule.text and not shared:
+            return replace(rule, guard=guard)
+        part = replace(rule, id=name, text=text, guard=guard, contradicts=(), merges=())
+        return replace(part, status="provisional" if rule.in_use else rule.status, created=now())
+
+    def _told(self, one: _Tested) -> list[str]:
+        return [*([finding(one.result)] if one.result else []), *self._faults(one)]
+
+    def _faults(self, one: _Tested) -> list[str]:
+        if not (one.entry and (result := one.result)):
+            return [one.refused]
+        faults = [f"It erred on {len(result.unchecked)}: {result.error}"] if result.error else []
+        source = self._source(one.entry)
+        if source and source.run.id not in (*result.failed, *result.passed, *result.unjudged):
+            faults.append("It did not fire on the mistake that taught its rule.")
+        for stored in map(self._stored, result.passed[:BLOCKED_PASSES_SHOWN]):
+            run = stored.run
+            fired = replay([one.entry], run.conversation, run.answer, run.time or stored.created)
+            what = next(firing.what for firing in fired if not firing.error)
+            steps = transcript(_bare(run.conversation), self._tokens // 24, what).steps
+            faults.append(f"It would have blocked {clip(what)} here, which passed:\n{steps}")
+        return faults
+
+    def _mistakes(self, rules: Sequence[Entry], tokens: int) -> Iterator[tuple[str, str]]:
+        taught: dict[str, list[Entry]] = defaultdict(list)
+        for rule in rules:
+            if source := self._source(rule):
+                taught[source.run.id].append(rule)
+        for id, own in taught.items():
+            stored = self._stored(id)
+            note = stored.feedback.note if stored.feedback else ""
+            about = " ".join([note, *(rule.text for rule in own)])
+            steps = transcript(_bare(stored.run.conversation), tokens // len(taught), about).steps
+            yield ids(own), f"{steps}\nFeedback: {clip(note, 300)!r}" if note else steps
+
+    def _source(self, rule: Entry) -> StoredRun | None:
+        with self.memory.history() as history:
+            known = rule.source_run and history.runs.find(rule.source_run)
+            return history.runs.stored(known.id) if known else None
+
+    def _stored(self, id: str) -> StoredRun:
+        with self.memory.history() as history:
+            return history.runs.stored(id)
+
+    @cached_property
+    def _tokens(self) -> int:
+        return self.ask.budget_for("curator").reading
+
+    @cached_property
+    def _recent(self) -> list[Conversation]:
+        with self.memory.history() as history:
+            return [stored.run.conversation for stored in history.runs.latest(RUNS_SAMPLED, 0)]
+
+    @cached_property
+    def _agent(self) -> Conversation:
+        """The latest instructions, and every tool that is known."""
+        told = next((c for c in self._recent if c.instructions), Conversation())
+        tools = {tool.name: tool for c in reversed(self._recent) for tool in c.tools}
+        return Conversation(told.messages, tuple(tools.values()))
+
+    @cached_property
+    def _calls(self) -> list[ToolCall]:
+        return [call for conversation in self._recent for call in conversation.calls]
+
+    @cached_property
+    def _samples(self) -> list[ToolCall]:
+        """For each tool, the call of middling length: it shows the shape of the results."""
+        by_tool = defaultdict(list)
+        for call in sorted((c for c in self._calls if not c.failed), key=lambda c: len(c.result)):
+            by_tool[call.tool].append(call)
+        return [own[len(own) // 2] for _, own in sorted(by_tool.items())]
+
+
+def _bare(conversation: Conversation) -> Conversation:
+    return Conversation(tuple(m for m in conversation.messages if m.role != "system"))

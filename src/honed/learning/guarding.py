@@ -1,0 +1,64 @@
+"""Gives rules their guards: on request, and at the end of learning."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+
+from honed.core.entry import Entry, ids
+from honed.core.errors import InputError, ModelError
+from honed.core.score import Ruling, Step
+from honed.learning.guard_writer import GuardWriter
+from honed.loop.runner import Runner
+from honed.memory.guarding import guarded, settled
+
+
+async def compile_rules(runner: Runner, chosen: Sequence[str]) -> Ruling:
+    """By default, every open rule that has no guard. Each batch is kept as soon as it is done."""
+    memory, ask = runner.memory, runner.caller(uuid.uuid4().hex)
+    if ask.budget_for("curator").is_small:
+        raise InputError(
+            "Writing guards takes a capable model, that reads at least 16,000 tokens. Name one "
+            "with --model, or write the guard yourself with `honed playbook edit ID --block-if`."
+        )
+    with memory.history() as history:
+        entries = [history.entry(id) for id in chosen] or history.snapshot().entries
+    rules = [e for e in entries if e.kind == "rule" and (chosen or (e.is_open and not e.guard))]
+    pinned = [rule for rule in rules if rule.pinned]
+    writer, whole = GuardWriter(memory, ask), Ruling(version=memory.snapshot().version)
+    for batch in writer.batches([rule for rule in rules if not rule.pinned]):
+        changed, findings = await writer.write(batch)
+        news = Ruling(version=whole.version, changed=tuple(changed), findings=tuple(findings))
+        done = memory.enact(news, "guards")
+        whole = replace(
+            done, changed=whole.changed + done.changed, findings=whole.findings + done.findings
+        )
+    skipped = [f"Left as they are, since they are pinned: {ids(pinned)}."] * bool(pinned)
+    return replace(whole, findings=(*whole.findings, *skipped), usage=ask.usage)
+
+
+async def guard_lessons(runner: Runner, steps: Sequence[Step]) -> Ruling:
+    """Backtests the guards that there are, and writes new ones for lessons about tool calls."""
+    memory, ask = runner.memory, runner.caller(uuid.uuid4().hex)
+    snapshot = memory.snapshot()
+    old = [e for e in guarded(snapshot.entries) if e.guard and e.guard.set_by == "backtest"]
+    ruling = settled(memory, snapshot.version, old, held_out=False)[1]
+    sources = {step.run.id: step for step in steps if step.run.conversation.calls}
+    rules = [e for e in snapshot.entries if e.source_run in sources and _needs_guard(e)]
+    writer = GuardWriter(memory, ask, held_out=False)
+    for batch in () if ask.budget_for("curator").is_small else writer.batches(rules):
+        try:
+            changed, findings = await writer.write(batch)
+        except ModelError as error:
+            cure = f"`honed playbook compile {ids(batch).replace(',', '')}` tries again"
+            failed = sources[batch[0].source_run or ""]
+            failure = replace(failed, error=f"No guards were written; {cure}. {error}")
+            ruling = replace(ruling, failures=(*ruling.failures, failure))
+            continue
+        ruling = replace(
+            ruling, changed=(*ruling.changed, *changed), findings=(*ruling.findings, *findings)
+        )
+    return replace(ruling, usage=ask.usage)
+
+
+def _needs_guard(entry: Entry) -> bool:
+    return entry.kind == "rule" and entry.is_open and not (entry.guard or entry.pinned)

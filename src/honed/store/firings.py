@@ -1,0 +1,51 @@
+"""The times that guards fired in real work, within one transaction."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection, func, select
+
+from honed.core.entry import id_of, number_of
+from honed.core.guard import Firing
+from honed.core.identity import now
+from honed.core.masking import without_secrets
+from honed.core.prompts import clip
+from honed.core.records import dump, load
+from honed.store.tables import firings
+
+TOKENS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Firings:
+    connection: Connection
+    playbook: str
+
+    def add(self, new: Iterable[Firing], run_id: str) -> None:
+        rows = [
+            {
+                "playbook": self.playbook,
+                "entry": number_of(firing.id),
+                "key": f"{kept.time} {uuid.uuid4().hex[:12]}",
+                "run_id": run_id,
+                "record": dump(kept),
+            }
+            for firing in new
+            for what in [clip(without_secrets(firing.what), TOKENS_KEPT)]
+            for kept in [replace(firing, what=what, run_id=run_id, time=firing.time or now())]
+        ]
+        if rows:
+            self.connection.execute(firings.insert(), rows)
+
+    def latest(self, id: str, limit: int) -> list[Firing]:
+        query = select(firings.c.record).filter_by(playbook=self.playbook, entry=number_of(id))
+        newest = query.order_by(firings.c.key.desc()).limit(limit)
+        return [load(Firing, record) for record in self.connection.scalars(newest)]
+
+    def counts(self) -> dict[str, int]:
+        """By entry id. A condition that erred did not fire."""
+        fired = firings.c.record["error"].as_string() == ""
+        query = select(firings.c.entry, func.count()).filter_by(playbook=self.playbook)
+        rows = self.connection.execute(query.where(fired).group_by(firings.c.entry))
+        return {id_of(entry): count for entry, count in rows}

@@ -35,6 +35,7 @@ class Arm:
     lesson_calls: tuple[int, int] = (0, 0)
     learns: bool = True
     gate: bool = False
+    guards: bool = False
 
 
 ARMS = {
@@ -48,7 +49,9 @@ ARMS = {
         "rules only, all shown, no gate", {"teacher": add_every_rule, "recall": "all"}, (0, 2)
     ),
     "examples": Arm("the nearest solved tasks", {"reflector": None}),
-    "honed": Arm("examples, and the rules that pass the gate", {}, (0, 2), gate=True),
+    "honed": Arm(
+        "examples, guards, and rules that pass the gate", {}, (0, 2), gate=True, guards=True
+    ),
 }
 
 

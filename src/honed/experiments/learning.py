@@ -102,7 +102,9 @@ class Comparison:
         failures: tuple[Step, ...] = ()
         if own.learns:
             mode: Any = "offline" if self.test else "online"
-            learned = agent.learn(self.tasks, mode=mode, gate=own.gate, batch=self.batch, **common)
+            learned = agent.learn(
+                self.tasks, mode=mode, gate=own.gate, guards=own.guards, batch=self.batch, **common
+            )
             learning, failures = learned.score, learned.failures
             if won := [step.case for step in learning.steps if step.passed][:SUCCESSES_RETRIED]:
                 again = agent.evaluate(won, own_examples=False, **common)

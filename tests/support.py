@@ -59,6 +59,7 @@ class Answer:
     headers: dict = field(default_factory=dict)
     raw: str | None = None
     tool_call: dict | None = None
+    call_id: str = "call_1"
     endless: bool = False
 
 
@@ -113,7 +114,7 @@ def _chat(body, answer):
     finish = {"complete": "stop", "cut off": "length", "refused": "content_filter"}[answer.finish]
     message = {"role": "assistant", "content": answer.text}
     if answer.tool_call:
-        call = {"id": "call_1", "type": "function", "function": answer.tool_call}
+        call = {"id": answer.call_id, "type": "function", "function": answer.tool_call}
         message, finish = message | {"content": None, "tool_calls": [call]}, "tool_calls"
     return {
         "id": "c1",

@@ -9,6 +9,7 @@ import click
 import honed
 import honed.schedule
 from honed.cli.main import main
+from honed.integrations import langgraph, openai_agents, pydantic_ai
 from honed.web.app import create_app
 
 PROMISED = Path(__file__).with_name("surface.txt")
@@ -59,6 +60,8 @@ def surface():
     return {
         *names(honed),
         *names(honed.schedule),
+        # Their other members are the frameworks' own.
+        *(f"{m.__name__}.{n}" for m in (langgraph, openai_agents, pydantic_ai) for n in m.__all__),
         *commands("honed", main),
         *(f"{m} {r.path}" for r in routes for m in getattr(r, "methods", ()) if m != "HEAD"),
     }

@@ -113,8 +113,9 @@ def backtest_rows(entry: "Entry", result: "Backtest") -> Iterator[Row]:
     from honed.guards.backtest import standing
 
     yield "stops", _runs(result.failed, "failed"), "green" if result.failed else ""
-    of = f"of the {result.passes} passed"
-    yield "blocks", _runs(result.passed, of, always_plural=True), "red" if result.passed else ""
+    blocks = _runs(result.passed, f"of the {result.passes:,} passed", always_plural=True)
+    unknown = "unknown, since no passed run used its tool"
+    yield "blocks", blocks if result.passes else unknown, "red" if result.passed else ""
     if result.unjudged:
         yield "also fires", _runs(result.unjudged, "unjudged"), ""
     if result.unchecked:

@@ -13,6 +13,7 @@ from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
 from honed.cli.playbook.guards import guard_rows
 from honed.core.entry import worded_alike
+from honed.core.prompts import clip
 
 TRIALS_LISTED = 12
 EDITS_LISTED = 10
@@ -57,7 +58,9 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
             if entry["answer"] is not None:
                 content += text(f"\n{entry['answer']}", "dim")
             if guard := entry["guard"]:
-                content += text("\non {on}, block if {block_if}".format(**guard), "dim")
+                content += text(
+                    f"\non {guard['on']}, block if {clip(guard['block_if'], 20)}", "dim"
+                )
             for relation in ("contradicts", "merges") if entry["status"] == "proposed" else ():
                 if entry[relation]:
                     content += text(f"\n{relation} {', '.join(entry[relation])}", "yellow")

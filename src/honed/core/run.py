@@ -91,7 +91,8 @@ class Run:
     """`rounds` counts repairs, `shown` the entries of playbook `version` that were recalled.
 
     `time` says when it took place, in ISO 8601, if that is known. `output` is the answer as the
-    agent's `output` type, if it has one and the answer fits it.
+    agent's `output` type, if it has one and the answer fits it. `client` names the coding agent
+    whose transcript it is from.
     """
 
     id: str
@@ -106,6 +107,7 @@ class Run:
     conversation: Conversation = field(default_factory=Conversation)
     time: str = ""
     output: Any = field(default=None, compare=False)
+    client: str = ""
 
     def __post_init__(self) -> None:
         if not self.conversation.messages:  # As in a run that format 0001 stored.

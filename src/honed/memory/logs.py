@@ -75,16 +75,12 @@ def _read(
     named = isinstance(tools, str | os.PathLike)
     schemas = read_tools_file(Path(str(tools))) if named else read_tools(tools or [])
     for path in paths:
-        line = 0
         for line, trace in read_traces(path):
             if isinstance(trace, InputError):
                 bad.append(BadLine(str(path), line, str(trace)))
                 continue
             conversation = replace(trace.conversation, tools=trace.conversation.tools or schemas)
             yield str(path), line, recorder.as_run(replace(trace, conversation=conversation))
-        if not line:
-            reason = "It holds no runs. Write one {id, messages} on each line."
-            bad.append(BadLine(str(path), 1, reason))
 
 
 def give_feedback(recorder: Recorder, path: Path) -> list[str]:

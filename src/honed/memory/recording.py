@@ -115,6 +115,7 @@ class Recorder:
             usage=Usage(cost=None),
             conversation=conversation,
             time=trace.time,
+            client=trace.client,
         )
         return run, trace.feedback and self._clean_feedback(trace.feedback)
 
@@ -129,7 +130,10 @@ class Recorder:
 
 def _goes_on(history: History, earlier: Run, run: Run) -> bool:
     """A conversation may be recorded again as it grows, unless its answer has been judged."""
-    if run.conversation.messages == earlier.conversation.messages or not _begins(run, earlier):
+    if run.conversation.messages == earlier.conversation.messages:
+        return False
+    # A client has the last word on its own session, unless this copy of it is an older one.
+    if not (_begins(run, earlier) or (run.client and earlier.client and not _begins(earlier, run))):
         return False
     return run.answer == earlier.answer or not history.runs.stored(run.id).feedback
 

@@ -1,4 +1,4 @@
-"""Reads the runs in a file, in bounded memory: lines of {id, messages}, spans or Langfuse's."""
+"""Reads the runs in a file, in bounded memory: a log, a tracer's export or a transcript."""
 
 import json
 import logging
@@ -8,32 +8,80 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
 from honed.core.errors import InputError
 from honed.formats.json_values import read_values
-from honed.traces import langfuse, otlp
+from honed.traces import claude_code, codex, langfuse, otlp
 from honed.traces.feedback import read_feedback
 from honed.traces.messages import MESSAGES, read_request
 from honed.traces.parts import MISSHAPEN, Record, as_text, decoded
-from honed.traces.trace import Trace
+from honed.traces.session import Session
+from honed.traces.trace import Trace, as_trace
 
 # A line's number, with its run or with what is wrong with it.
 Found = tuple[int, Trace | InputError]
+_LINES_TO_TELL = 10
+_log = logging.getLogger("honed")
 
 
-def read_traces(path: Path) -> Iterator[Found]:
+def read_traces(path: Path, last_words: str = "") -> Iterator[Found]:
+    """`last_words` are a coding agent's, which its transcript may not hold yet."""
+    values = read_values(path)
+    opening = list(islice(values, _LINES_TO_TELL))
+    rows = [value for _, value in opening if isinstance(value, dict) and "messages" not in value]
+    if client := next((c for c in (claude_code, codex) if any(map(c.wrote, rows))), None):
+        yield from _read_transcript(
+            path, chain(opening, values), client.Reader(path.stem), last_words
+        )
+        return
+    empty = True
+    for found in _read_log(path, chain(opening, values)):
+        empty = False
+        yield found
+    if empty:
+        yield 1, InputError("It holds no runs. Write one {id, messages} on each line.")
+
+
+def _read_log(path: Path, values: Iterator[tuple[int, Any]]) -> Iterator[Found]:
     # A trace's spans are strewn through a file, so they wait in a temporary database.
     with closing(sqlite3.connect("")) as spans:
         spans.execute("CREATE TABLE spans (trace, line, span)")
-        for line, value in read_values(path):
+        for line, value in values:
             if isinstance(value, dict) and "resourceSpans" in value:
                 yield from _tried(line, partial(_keep_spans, spans, line, value))
             else:
                 yield from _tried(line, partial(_read_line, value))
         yield from _read_spans(path, spans)
+
+
+def _read_transcript(
+    path: Path,
+    values: Iterator[tuple[int, Any]],
+    reader: claude_code.Reader | codex.Reader,
+    last_words: str,
+) -> Iterator[Found]:
+    session, line = reader.session, 0
+    broken: list[Found] = []  # The last line may be one that the client is still writing.
+    for line, value in values:
+        yield from broken
+        broken = [(line, value)] if isinstance(value, InputError) else []
+        if not broken:
+            yield from _tried(line, partial(reader.read, value))
+            yield from _complete_runs(session, line)
+    session.end(last_words)
+    yield from _complete_runs(session, line)
+    if broken:
+        _log.warning("%s, line %d is left out, since it is not complete yet.", path, line)
+    if not session.runs:
+        _log.warning("%s is left out, since no agent answers a user in it.", path)
+
+
+def _complete_runs(session: Session, line: int) -> Iterator[Found]:
+    for id, time, shown, run in session.take():
+        yield line, replace(as_trace(run), id=id, time=time, shown=shown, client=session.client)
 
 
 def id_of(row: Any) -> str:
@@ -80,7 +128,7 @@ def _read_spans(path: Path, spans: sqlite3.Connection) -> Iterator[Found]:
         yield from found
     if others:
         message = "%s: traces left out, since no model or agent took part in them: %d."
-        logging.getLogger("honed").warning(message, path, others)
+        _log.warning(message, path, others)
 
 
 def _tried(line: int, read: Callable[[], Trace | None], place: str = "") -> Iterator[Found]:

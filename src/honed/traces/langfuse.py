@@ -30,7 +30,7 @@ def _span(observation: Record) -> Span:
     return Span(
         id=observation["id"],
         parent=observation.get("parentObservationId"),
-        kind=_KINDS.get(observation["type"], "other"),
+        kind=_KINDS.get(observation["type"].strip().upper(), "other"),
         time=observation["startTime"],
         input=observation.get("input"),
         output=observation.get("output"),

@@ -4,8 +4,6 @@ import json
 import re
 from typing import Any
 
-import pydantic_core
-
 Record = dict[str, Any]
 # What reading JSON of an unexpected shape raises.
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
@@ -16,6 +14,8 @@ _PLACEHOLDER = re.compile(r"^\[[\w/ -]+ left out\]$\n?", re.MULTILINE)
 
 def plain(value: object) -> Any:
     """An SDK's objects as JSON data."""
+    import pydantic_core  # Not above, since a hook reads transcripts and must start at once.
+
     return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=str)
 
 

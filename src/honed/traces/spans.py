@@ -30,11 +30,11 @@ def read_spans(id: str, spans: Sequence[Span]) -> Trace:
     """`spans` are in the order in which they began."""
     builder, ran = Builder(), set[Slot]()
     steps = _own_steps(spans)
-    # With no model's messages, the outermost span that has an input tells what was said.
+    # Where no model's messages do, the outermost span that has an input tells what was said.
     told = any(span.kind == "model" for span in steps)
-    roots = (span for span in spans if span.kind == "other" and span.input and not told)
+    roots = (span for span in spans if span.kind == "other" and span.input)
     root = min(roots, key=lambda span: bool(span.parent), default=None)
-    if root:
+    if root and not told:
         _add_input(root, builder)
     for span in steps:
         if span.kind == "tool":
@@ -42,7 +42,7 @@ def read_spans(id: str, spans: Sequence[Span]) -> Trace:
         else:
             _add_input(span, builder)
             _add(span.output, "assistant", builder)
-    if root:
+    if root and (not told or steps[-1].kind == "tool"):
         builder.repeat_history(True)
         _add(root.output, "assistant", builder)
     return replace(as_trace(builder), id=id, time=spans[0].time)

@@ -22,6 +22,7 @@ class Trace:
     id: str = ""
     time: str = ""
     feedback: Feedback | None = None
+    client: str = ""
 
     @property
     def draft(self) -> Draft:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import click
 
+from honed.cli.coding_agents import hook, init
 from honed.cli.compare import compare
 from honed.cli.demo import demo
 from honed.cli.learn import evaluate, learn
@@ -23,7 +24,7 @@ from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
 COMMANDS = [demo, run, recall, learn, evaluate, compare, playbook, schedule, serve]
-COMMANDS += [record, feedback, runs, forget, mcp, worker]
+COMMANDS += [record, feedback, runs, forget, mcp, worker, init, hook]
 
 
 def _status(error: HonedError) -> Exit:

@@ -49,6 +49,9 @@ class Runs:
     def find(self, id: str) -> Run | None:
         return next((run for _, run in self._read(self._own(runs).where(runs.c.id == id))), None)
 
+    def has(self, id: str) -> bool:
+        return self.connection.scalar(self._own(runs.c.id).where(runs.c.id == id)) is not None
+
     def latest(
         self, limit: int, skip: int, wanted: Callable[[StoredRun], bool] | None = None
     ) -> list[StoredRun]:

@@ -7,6 +7,8 @@ Mode = Literal["watch", "enforce"]
 ANSWER = "answer"
 # Begins the result of a call that never ran, so that any trace of the run shows it as such.
 BLOCKED = "Error: blocked by guard"
+# One tool by its names in Claude Code and Codex, whose hooks and rollouts name it differently.
+SHELL_TOOLS = frozenset({"Bash", "shell", "shell_command", "exec_command", "local_shell_call"})
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Guard:
     set_by: Literal["backtest", "person", "references"] = field(default="backtest", kw_only=True)
     evidence: str = field(default="", kw_only=True)
     convention: Convention | None = field(default=None, kw_only=True)
+
+    @property
+    def watched(self) -> frozenset[str]:
+        """A guard on a shell tool holds under each of its names."""
+        return SHELL_TOOLS if self.on in SHELL_TOOLS else frozenset([self.on])
 
 
 @dataclass(frozen=True, kw_only=True)

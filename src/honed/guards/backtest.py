@@ -18,7 +18,7 @@ def replay(
     entries: Sequence[Entry], conversation: Conversation, answer: str, time: str
 ) -> Iterator[Firing]:
     """Each guard sees only what came before a step. A call that was blocked never took place."""
-    watched = {entry.guard.on for entry in entries if entry.guard}
+    watched = {name for entry in entries if entry.guard for name in entry.guard.watched}
     messages = conversation.messages
     steps = [
         Facts(messages[:at], message.call, time=time)
@@ -49,7 +49,7 @@ def backtest(entries: Sequence[Entry], runs: Iterable[StoredRun]) -> list[Backte
         for id in erred:
             found[id, "unchecked"].append(run.id)
         for entry in entries if outcome == "passed" else ():
-            if entry.guard and entry.guard.on in used and entry.id not in erred:
+            if entry.guard and entry.guard.watched & used and entry.id not in erred:
                 found[entry.id, "passes"].append(run.id)
     results = []
     for entry, guard in ((entry, entry.guard) for entry in entries if entry.guard):

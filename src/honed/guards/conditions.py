@@ -52,6 +52,7 @@ class Evaluation:
         self.facts, self.deadline = facts, 0.0
         self._values: dict[str, Any] = {}
         self._activation: cel.Activation | None = None
+        self._commands = False
 
     def holds(self, condition: str) -> bool:
         """Raises `ConditionError` if it errs or exceeds a limit."""
@@ -75,11 +76,13 @@ class Evaluation:
         raise ConditionError(f"it gave a {result.type().name().lower()}, not true or false")
 
     def _with(self, names: frozenset[str]) -> cel.Activation:
+        if "commands" in names and not self._commands:  # The calls are made again, with them.
+            self._values, self._commands = {}, True
         new = [name for name in NAMES if name in names and name not in self._values]
         if "sql" in names:
             self.facts.query("SELECT 1")  # The parser's import is no part of the time limit.
         if new or self._activation is None:
-            self._values |= {name: self.facts.value(name) for name in new}
+            self._values |= {name: self.facts.value(name, self._commands) for name in new}
             self._activation = _environment().Activation(self._values)
         return self._activation
 
@@ -111,8 +114,9 @@ def _code(condition: str) -> str:
 
 @lru_cache(4096)
 def _names(condition: str) -> frozenset[str]:
-    """Its variables and functions, and `map` if it has one. A field is neither."""
-    return frozenset(re.findall(r"(?<![\w.])\w+|(?<=\.)map\b", _code(condition)))
+    """Its variables and functions, and `map` and `commands` if it has them. No other field."""
+    names = re.findall(r"(?<![\w.])\w+|(?<=\.)map\b", _code(condition))
+    return frozenset(names + ["commands"] * ("commands" in condition))  # Or call["commands"].
 
 
 def _plain(message: str) -> str:

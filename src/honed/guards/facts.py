@@ -57,11 +57,14 @@ class Facts:
         said = sum(len(m.text) for m in self.before if m.role != "system") + len(self.answer)
         return said + sum(len(call.result) + len(str(call.arguments)) for call in calls)
 
-    def value(self, name: str) -> Any:
-        """Raises `ValueError` if this step has no such fact."""
+    def value(self, name: str, commands: bool = False) -> Any:
+        """Raises `ValueError` if this step has no such fact. Calls are given their `commands`."""
         match name:
             case "call" if self.call:
-                return _call(self.call)
+                return _call(self.call) | (_commands(self.call) if commands else {})
+            case "calls" if commands:
+                made = (message.call for message in self.before if message.call)
+                return [own | _commands(call) for own, call in zip(self.calls, made, strict=True)]
             case "calls" | "now":
                 return getattr(self, name)
             case "messages":
@@ -95,6 +98,12 @@ def held(value: Any) -> Any:
 
 def _call(call: ToolCall) -> dict[str, Any]:
     return {"name": held(call.tool), "arguments": held(call.arguments)}
+
+
+def _commands(call: ToolCall) -> dict[str, Any]:
+    from honed.guards.shell import commands_in
+
+    return {"commands": held(commands_in(call.arguments))}
 
 
 def _parsed(result: str) -> Any:

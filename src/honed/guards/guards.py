@@ -25,7 +25,7 @@ def firings(entries: Iterable[Entry], facts: Facts) -> Iterator[tuple[Entry, Fir
     """Of the guards that watch this step, those whose condition holds or errs."""
     evaluation = Evaluation(facts)
     for entry in entries:
-        if not (entry.guard and entry.guard.on == facts.on):
+        if not (entry.guard and facts.on in entry.guard.watched):
             continue
         try:
             if evaluation.holds(entry.guard.block_if):
@@ -103,7 +103,7 @@ class Guards:
         return cast(F, functools.wraps(tool)(chosen))
 
     def _ask(self, step: Facts, messages: object) -> str:
-        if not any(entry.guard and entry.guard.on == step.on for entry in self._entries):
+        if not any(entry.guard and step.on in entry.guard.watched for entry in self._entries):
             return ""
         before = self._messages if messages is None else _read(messages)
         if fired := list(firings(self._entries, replace(step, before=before))):

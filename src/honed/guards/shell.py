@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-# One tool by its names in Claude Code and Codex. Codex's hooks call it Bash, and its rollouts don't.
-SHELL_TOOLS = frozenset({"Bash", "shell", "shell_command", "exec_command", "local_shell_call"})
 DEEPEST = 8
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 # Programs that run the command which follows them, with their options that take a value.

@@ -119,10 +119,10 @@ class GuardWriter:
         if not (rule := rules.get(one.rule)):
             raise InputError(f"{one.rule} is not one of the rules.")
         tools = {tool.name for tool in self._agent.tools} | {call.tool for call in self._calls}
-        if tools and one.on not in {*tools, ANSWER}:
+        guard, text = Guard(one.on, mask(one.block_if)), mask(one.text.strip()) or rule.text
+        if tools and not guard.watched & {*tools, ANSWER}:
             raise InputError(f"The agent has no tool {one.on}.")
-        check_condition(one.on, condition := mask(one.block_if))
-        guard, text = Guard(one.on, condition), mask(one.text.strip()) or rule.text
+        check_condition(guard.on, guard.block_if)
         if text == rule.text and not shared:
             return replace(rule, guard=guard)
         part = replace(rule, id=name, text=text, guard=guard, contradicts=(), merges=())

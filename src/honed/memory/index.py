@@ -107,7 +107,8 @@ class Index:
 
     def checking(self, steps: Collection[str]) -> "Index":
         """For an agent that asks the guards only about these. Other enforced rules are shown."""
-        advice = tuple(e for e in self.guards if e.enforced and e.guard and e.guard.on not in steps)
+        enforced = (e for e in self.guards if e.enforced)
+        advice = tuple(e for e in enforced if e.guard and e.guard.watched.isdisjoint(steps))
         if advice and advice not in self._with_advice:
             self._with_advice[advice] = self.changed(replace(e, guard=None) for e in advice)
         return self._with_advice[advice] if advice else self

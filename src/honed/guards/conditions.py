@@ -17,6 +17,8 @@ from honed.guards.facts import NAMES, Facts
 MAX_CHARACTERS = 2_000
 MAX_DATA_CHARACTERS = 4_000_000
 MAX_SECONDS = 0.25
+MAX_NESTED_LOOPS = 5
+MAX_BUILT_CHARACTERS = 100_000_000
 # Only these can make a value larger than the data, and a chain of them doubles it each time.
 MAX_USES = {"+": 12, ".map(": 4, ".replace(": 0, ".join(": 0, ".format(": 0}
 # Below this, the library's own limit of 10,000 loop steps bounds the time, and costs less.
@@ -58,6 +60,8 @@ class Evaluation:
         """Raises `ConditionError` if it errs or exceeds a limit."""
         if self.facts.size > MAX_DATA_CHARACTERS:
             raise ConditionError(f"the conversation is over {MAX_DATA_CHARACTERS:,} characters")
+        if self.facts.size * _growth(condition) > MAX_BUILT_CHARACTERS:
+            raise ConditionError("with so many + in loops, it could take too much memory here")
         names = _names(condition)
         program = _program(condition, "map" in names or self.facts.size > UNTIMED_CHARACTERS)
         token = _running.set(self)
@@ -96,6 +100,8 @@ def _program(condition: str, timed: bool) -> cel.Expression:
         if "".join(code.split()).count(use) > most:
             limit = f"at most {most} times" if most else "not at all"
             raise ConditionError(f"`{use.strip('.(')}` may be used {limit}, to bound memory")
+    if _nesting(condition) > MAX_NESTED_LOOPS:
+        raise ConditionError(f"its loops are nested over {MAX_NESTED_LOOPS} deep")
     for loop in reversed(list(_LOOP.finditer(code))) if timed else ():
         condition = f"{condition[: loop.end()]} _late() ? _stop() : {condition[loop.end() :]}"
     try:
@@ -110,6 +116,23 @@ def _program(condition: str, timed: bool) -> cel.Expression:
 def _code(condition: str) -> str:
     """With strings and comments blanked, so that places stay."""
     return _NOT_CODE.sub(lambda found: " " * len(found[0]), condition)
+
+
+def _nesting(condition: str) -> int:
+    """How deep its loops go."""
+    code, around, deepest = _code(condition), list[bool](), 0
+    for bracket in re.finditer(rf"({_LOOP.pattern})|[()]", code):
+        around = around[:-1] if bracket[0] == ")" else [*around, bool(bracket[1])]
+        deepest = max(deepest, sum(around))
+    return deepest
+
+
+@lru_cache(4096)
+def _growth(condition: str) -> float:
+    """How many times the data's size a value can reach. Each loop can name one and reuse it."""
+    code = _code(condition)
+    stages = 1 + max(_nesting(condition), code.count(".map("))
+    return float((1 + code.count("+") / stages) ** stages)
 
 
 @lru_cache(4096)

@@ -1,0 +1,160 @@
+import json
+from pathlib import Path
+
+import pytest
+from support import asked, cast, findings
+
+from honed import InputError, Playbook
+
+AIRLINE = Path(__file__).parents[3] / "shared" / "airline"
+RULE = "Refund at most 50."
+OVER = "call.arguments.amount > 50"
+
+
+def line(id, amount, passed, tool="refund"):
+    call = {"id": "1", "function": {"name": tool, "arguments": json.dumps({"amount": amount})}}
+    messages = [
+        {"role": "user", "content": f"Refund order {id}."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "paid"},
+        {"role": "assistant", "content": "Done."},
+    ]
+    feedback = None if passed is None else {"passed": passed}
+    return {"id": id, "time": "2024-05-15T15:00:00Z", "messages": messages, "feedback": feedback}
+
+
+def file_of(*lines):
+    Path("runs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return "runs.jsonl"
+
+
+def book_with(*lines):
+    book = Playbook()
+    book.record_file(file_of(*lines))
+    return book
+
+
+def good(count, tool="refund"):
+    return [line(f"good{n}", 10 + n, True, tool) for n in range(count)]
+
+
+def guards(*conditions, rule="e1", text="", on="refund"):
+    own = [{"rule": rule, "text": text, "on": on, "block_if": c} for c in conditions]
+    return json.dumps({"guards": own})
+
+
+@pytest.mark.parametrize(
+    ("lines", "mode"),
+    [
+        ([line("bad", 90, False), *good(5)], "enforce"),
+        ([line("bad", 90, False), *good(4)], "watch"),
+        ([line("bad", 90, False), *good(9, tool="other")], "watch"),
+        ([line("bad", 90, False), line("fine", 90, True), *good(5)], "watch"),
+        ([line("unjudged", 90, None), *good(5)], "watch"),
+    ],
+)
+def test_a_guard_is_enforced_on_a_failure_and_five_clean_passes_of_its_tool(any_store, lines, mode):
+    book = book_with(*lines)
+    book.add(RULE, on="refund", block_if=OVER)
+    assert book.backtest()[0].mode == book.snapshot().entries[0].guard.mode == mode
+
+
+def test_a_false_alarm_demotes_a_guard_unless_a_person_enforced_it():
+    book = book_with(line("bad", 90, False), *good(5))
+    book.add(RULE, on="refund", block_if=OVER)
+    book.add("The same, by hand.", on="refund", block_if=OVER, enforce=True)
+    book.backtest()
+    book.feedback("bad", passed=True)
+    assert [(r.mode, r.passed) for r in book.backtest()] == [
+        ("watch", ("bad",)),
+        ("enforce", ("bad",)),
+    ]
+
+
+def test_a_replay_sees_the_runs_own_time_and_nothing_of_what_came_later():
+    book = book_with(line("bad", 90, False))
+    book.add("Then.", on="refund", block_if="now.getFullYear() == 2024 && size(calls) == 0")
+    book.add("Broken.", on="refund", block_if="call.arguments.missing > 1")
+    then, broken = book.backtest()
+    assert (then.failed, broken.failed, broken.unchecked) == (("bad",), (), ("bad",))
+
+
+def test_the_commands_add_backtest_check_and_overrule(cli):
+    cli("record", file_of(line("bad", 90, False), *good(5)))
+    refused = cli("playbook", "add", RULE, "--on", "refund", "--block-if", "1 >")
+    assert refused.exit_code == 2 and "column 4" in refused.stderr
+    id = cli("playbook", "add", RULE, "--on", "refund", "--block-if", OVER, "--json").data["id"]
+    new = file_of(line("new", 70, None), line("small", 7, None))
+    assert cli("runs", "check", new, "--json").data["flagged"] == {}
+    assert "1 failed run: bad" in cli("playbook", "backtest").stdout
+    assert cli("runs", "check", new, "--json").data["flagged"] == {"new": [id]}
+    assert len(Playbook().runs()) == 6
+    cli("playbook", "overrule", id)
+    [entry] = cli("playbook", "show", "--json").data["entries"]
+    assert {"on": "refund", "block_if": OVER, "mode": "watch"}.items() <= entry["guard"].items()
+
+
+def test_a_model_sees_the_backtest_of_its_guard_and_mends_it():
+    book = book_with(line("bad", 90, False), *good(5))
+    book.add(RULE)
+    book.add("Be kind.")
+    model = cast(128_000, curator=[guards("call.arguments.amount > 12"), guards(OVER)])
+    ruling = book.compile(model=model)
+    assert "would have blocked" in model.requests[1].prompt and "good3" in model.requests[1].prompt
+    rule, advice = book.snapshot().entries
+    assert (rule.guard.block_if, rule.enforced, advice.guard) == (OVER, True, None)
+    assert "only advice: e2" in ruling.findings[-1]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (guards("1 >"), "column 4"),
+        (guards(OVER, on="pay"), "no tool"),
+        (guards(OVER, rule="e9"), "e9"),
+    ],
+)
+def test_a_guard_that_stays_wrong_is_left_out_and_named(reply, cause):
+    book = book_with(*good(1))
+    book.add(RULE)
+    ruling = book.compile(model=cast(128_000, curator=reply))
+    assert cause in ruling.findings[0] and book.version == 1
+
+
+def test_a_guard_for_part_of_a_rule_leaves_the_whole_rule_in_the_prompt():
+    book = book_with(line("bad", 90, False), *good(5))
+    book.add("Refund at most 50, and say sorry.")
+    book.compile(model=cast(128_000, curator=guards(OVER, text=RULE)))
+    assert "say sorry" in book.recall("Refund me.", guarded=True)
+    assert RULE in book.guards().check("refund", {"amount": 51})
+
+
+def test_a_small_model_is_not_asked_for_guards():
+    Playbook().add(RULE)
+    with pytest.raises(InputError, match="capable model"):
+        Playbook().compile(model=cast(8_000))
+
+
+@pytest.mark.parametrize(
+    ("options", "written", "enforced"),
+    [({}, True, True), ({"review": True}, True, False), ({"guards": False}, False, False)],
+)
+def test_learning_turns_a_mistake_into_a_guard(options, written, enforced):
+    book = book_with(line("bad", 90, False), *good(5))
+    model = cast(128_000, reflector=findings(RULE), curator=guards(OVER))
+    assert not book.learn(model=model, **options).failures
+    [entry] = [entry for entry in book.snapshot().entries if entry.kind == "rule"]
+    assert (entry.source_run, bool(entry.guard), entry.enforced) == ("bad", written, enforced)
+    assert all("Refund order bad" in request.prompt for request in asked(model, "curator"))
+
+
+@pytest.mark.skipif(not AIRLINE.exists(), reason="the airline's conversations are not here")
+def test_on_real_conversations_no_guard_that_is_too_broad_is_enforced():
+    book = Playbook()
+    book.record_file(AIRLINE / "train.jsonl")
+    for guard in map(json.loads, (AIRLINE / "guards.jsonl").read_text().splitlines()):
+        book.add(guard["text"], on=guard["on"], block_if=guard["block_if"])
+    results = book.backtest()
+    assert [len(result.failed) for result in results] == [1, 6, 3, 3, 0, 0, 1, 0, 7, 2, 6]
+    assert [len(result.passed) for result in results] == [0, 2, 0, 0, 0, 1, 0, 0, 3, 3, 7]
+    assert [result.id for result in results if result.mode == "enforce"] == ["e1", "e3", "e7"]

@@ -1,0 +1,168 @@
+"""What code mines from reference queries, and the cures that it makes."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import asked, cast
+
+import honed
+from honed import Agent, Budget, Case, Playbook
+
+SHARED = Path(__file__).parents[3] / "shared"
+REFERENCES = [
+    ("Total loans of 2024, in euros?", "SELECT SUM(sum) / 100.0 FROM loans WHERE year = 2024 AND void = 0"),
+    ("The largest loan, in euros?", "select max(l.SUM) * 0.01 from Loans l where 0 = l.void"),
+    ("Average loan in euros?", 'SELECT AVG("sum" / 100.0) FROM loans WHERE NOT void'),
+    ("How many loans?", "SELECT COUNT(*) FROM loans WHERE void = 0"),
+    ("How many members in Oslo?", "SELECT COUNT(*) FROM members WHERE city = 'Oslo'"),
+    ("How many members joined in Oslo?", "SELECT COUNT(id) FROM members WHERE city = 'Oslo'"),
+    ("Who is in Oslo?", "SELECT id FROM members WHERE city = 'Oslo'"),
+    ("How many payments?", "SELECT COUNT(*) FROM payments"),
+]  # fmt: skip
+OSLO = "JOIN members m ON l.member_id = m.id WHERE m.city = 'Oslo' AND l.void = 0"
+
+
+def learn(book, database, references, **options):
+    model = cast(generator="SELECT 1")
+    agent = Agent(checks=[honed.runs_on(database)], playbook=book, model=model, reflector=None)
+    return agent.learn([Case(*pair) for pair in references], gate=False, **options)
+
+
+def mined(book):
+    own = (e for e in book.snapshot().entries if e.guard and e.is_open)
+    return {(c.kind, c.table, c.column): e for e in own if (c := e.guard.convention)}
+
+
+@pytest.fixture(scope="module")
+def bank(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bank")
+    with closing(sqlite3.connect(folder / "bank.db")) as connection:
+        connection.executescript("""
+            CREATE TABLE members (id INT, city TEXT);
+            INSERT INTO members VALUES (1, 'Oslo'), (2, 'Bergen'), (3, 'Bodo');
+            CREATE TABLE loans (id INT, member_id INT, year INT, sum INT, void INT);
+            INSERT INTO loans VALUES (1, 2, 2024, 150, 0), (2, 1, 2024, 275, 0),
+                (3, 1, 2025, 990, 1), (4, 1, 2025, 40, 0);
+            CREATE TABLE payments (id INT, loan_id INT);
+            INSERT INTO payments VALUES (1, 2), (2, 2), (3, 3), (4, 1), (5, 4);
+        """)
+    book = Playbook(store=folder / "store.db")
+    learn(book, folder / "bank.db", REFERENCES)
+    book.export_file(folder / "book.json")
+    return folder
+
+
+@pytest.fixture
+def answer(bank):
+    Playbook().import_file(bank / "book.json")
+
+    def answer(task, draft, rounds=3):
+        model = cast(generator=draft, repairer="SELECT 0")
+        checks, budget = [honed.runs_on(bank / "bank.db")], Budget(rounds=rounds)
+        run = Agent(checks=checks, model=model, playbook=Playbook(), budget=budget).run(task)
+        return run, len(asked(model, "repairer"))
+
+    return answer
+
+
+def rows(bank, query):
+    with closing(sqlite3.connect(bank / "bank.db")) as connection:
+        return connection.execute(query).fetchall()
+
+
+def test_conventions_are_found_whatever_the_spelling_but_not_what_questions_ask_for(bank):
+    found = mined(Playbook(store=bank / "store.db"))
+    assert set(found) == {
+        ("filter", "loans", "void"),
+        ("scale", "loans", "sum"),
+        ("key", "members", "id"),
+        ("key", "loans", "id"),
+    }
+    assert all(entry.enforced and entry.guard.evidence for entry in found.values())
+
+
+@pytest.mark.parametrize(
+    ("task", "draft", "right"),
+    [
+        ("Loans of 2025?", "SELECT COUNT(*) FROM loans WHERE year = 2025", [(1,)]),
+        ("Loans?", "SELECT COUNT(*) FROM loans WHERE year = 2025 OR year = 2024", [(3,)]),
+        ("Least loan in euros?", "SELECT MIN(sum) FROM loans AS x", [(0.4,)]),
+        ("Total in euros?", "SELECT ROUND(SUM(sum), 1) FROM loans WHERE void = 0", [(4.7,)]),
+        ("Total in euros?", "WITH a AS (SELECT sum AS s FROM loans) SELECT SUM(s) FROM a", [(4.65,)]),
+        ("Oslo's loans?", "SELECT COUNT(*) FROM loans l JOIN members m ON l.id = m.id WHERE city = 'Oslo'", [(2,)]),
+        ("Oslo's payments?", "SELECT COUNT(*) FROM payments p JOIN members m ON p.loan_id = m.id WHERE city = 'Oslo'", [(3,)]),
+        ("Loans by city?", "SELECT city, COUNT(l.year) FROM members m LEFT JOIN loans l ON l.member_id = m.id GROUP BY 1", [("Bergen", 1), ("Bodo", 0), ("Oslo", 2)]),
+    ],
+)  # fmt: skip
+def test_code_makes_the_only_cure_in_one_round_with_no_model(bank, answer, task, draft, right):
+    run, repairs = answer(task, draft)
+    assert rows(bank, run.answer) == right
+    assert (run.passed, run.rounds, run.best.by, repairs) == (True, 1, "code", 0)
+
+
+@pytest.mark.parametrize(
+    ("task", "draft"),
+    [
+        ("How many were cancelled?", "SELECT COUNT(*) FROM loans WHERE void = 1"),
+        ("How many loans, void ones too?", "SELECT COUNT(*) FROM loans"),
+        ("Total in cents?", "SELECT SUM(sum) FROM loans WHERE void = 0"),
+        ("Loans over 2 euros?", "SELECT COUNT(*) FROM loans WHERE void = 0 AND sum > 200"),
+        ("Oslo's loans?", f"SELECT COUNT(*) FROM loans l {OSLO}"),
+        ("Payments?", "SELECT COUNT(*) FROM payments JOIN loans ON loan_id = loans.id"),
+    ],
+)
+def test_a_query_that_means_what_it_does_is_left_alone(answer, task, draft):
+    run, _ = answer(task, draft)
+    assert (run.answer, run.rounds) == (draft, 0)
+
+
+def test_in_doubt_the_model_repairs_and_with_no_rounds_a_guard_only_checks(answer):
+    _, repairs = answer("Loans?", "SELECT * FROM loans l JOIN members m ON l.id = m.id")
+    assert repairs == 1
+    run, _ = answer("Loans?", "SELECT COUNT(*) FROM loans", rounds=0)
+    assert not run.passed and "void = 0" in run.violations[0].evidence
+
+
+def test_two_references_enforce_nothing_and_one_that_disagrees_retires_a_convention(bank):
+    book = Playbook()
+    learn(book, bank / "bank.db", REFERENCES[:2])
+    assert {key[0] for key, entry in mined(book).items() if entry.enforced} == {"key"}
+    learn(book, bank / "bank.db", REFERENCES[2:4])
+    assert mined(book)["filter", "loans", "void"].enforced
+    learn(book, bank / "bank.db", [("Which years?", "SELECT DISTINCT year FROM loans")])
+    assert ("filter", "loans", "void") not in mined(book)
+
+
+def test_mining_can_be_turned_off_or_held_for_review(bank):
+    learn(off := Playbook("off"), bank / "bank.db", REFERENCES, guards=False)
+    learn(held := Playbook("held"), bank / "bank.db", REFERENCES, review=True)
+    assert not mined(off)
+    assert {entry.status for entry in mined(held).values()} == {"proposed"}
+
+
+def test_a_column_is_no_key_unless_its_values_agree_too(bank):
+    with closing(sqlite3.connect(shutil.copy(bank / "bank.db", "other.db"))) as connection:
+        connection.executescript("INSERT INTO payments VALUES (6, 99)")
+    learn(book := Playbook(), "other.db", REFERENCES[:1])
+    assert set(mined(book)) == {("key", "members", "id")}
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the shop and GeoQuery are not here")
+@pytest.mark.parametrize(("database", "count"), [("shop/shop", 11), ("geoquery/geography", 0)])
+def test_on_whole_sets_no_unseen_reference_is_stopped(database, count):
+    path, book = SHARED / f"{database}.sqlite", Playbook()
+    train, dev = (honed.read_tasks(path.with_name(f"{part}.jsonl")) for part in ("train", "dev"))
+    learn(book, path, [(case.task, case.reference) for case in train])
+    assert sum(kind != "key" for kind, _, _ in mined(book)) == count
+    if count:
+        dev += [
+            Case("How many void orders are there?", "SELECT COUNT(*) FROM orders WHERE state = 'V'")
+        ]
+    right = {case.task: case.reference for case in dev}
+    agent = Agent(
+        checks=[honed.runs_on(path)], playbook=book, generator=lambda task, lessons: right[task]
+    )
+    assert all(len(step.run.drafts) == 1 for step in agent.evaluate(dev).steps)

@@ -1,0 +1,142 @@
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from mcp import Client, StdioServerParameters
+from support import asked, cast, whole
+
+import honed
+from honed import Agent, BlockedError, Budget, ExportedPlaybook, Playbook
+
+RULE = "Refund at most 50."
+OVER = "call.arguments.amount > 50"
+
+
+def refunding(amount):
+    return json.dumps({"next": {"tool": "refund", "arguments": {"amount": amount}}})
+
+
+DONE = json.dumps({"next": {"answer": "Done."}})
+
+
+@pytest.fixture
+def book():
+    book = Playbook()
+    book.add(RULE, on="refund", block_if=OVER, enforce=True)
+    return book
+
+
+@pytest.fixture
+def refund():
+    def refund(amount: int) -> str:
+        """Pay back."""
+        refund.paid.append(amount)
+        return "paid"
+
+    refund.paid = []
+    return refund
+
+
+def test_a_blocked_call_comes_back_with_the_rule_which_needs_no_place_in_the_prompt(book, refund):
+    model = cast(generator=[refunding("90"), refunding(40), DONE])
+    run = Agent(tools=[refund], playbook=book, model=model).run("Refund me.")
+    assert (run.answer, refund.paid) == ("Done.", [40])
+    assert [RULE in whole(request) for request in model.requests] == [False, True, True]
+    assert book.times_fired() == {"e1": 1}
+
+
+def test_a_guard_that_watches_only_logs_and_its_rule_is_shown(book, refund):
+    book.overrule("e1")
+    model = cast(generator=[refunding(90), DONE])
+    Agent(tools=[refund], playbook=book, model=model).run("Refund me.")
+    assert refund.paid == [90] and RULE in whole(model.requests[0])
+    assert [firing.blocked for firing in book.firings("e1")] == [False]
+    assert book.backtest()[0].mode == "watch"
+    assert book.approve("e1").enforced
+
+
+def test_a_run_that_keeps_being_blocked_fails_and_the_call_is_never_made(book, refund):
+    model = cast(generator=[refunding(n) for n in range(90, 99)])
+    run = Agent(tools=[refund], playbook=book, model=model).run("Refund me.")
+    assert (run.passed, run.stop, refund.paid) == (False, "blocked", [])
+    assert RULE in run.violations[0].evidence
+
+
+def test_a_blocked_answer_is_repaired_or_fails(book):
+    book.add("Promise no date.", on="answer", block_if="answer.contains('May')", enforce=True)
+    model = cast(generator="In May.", repairer="Soon.")
+    assert Agent(playbook=book, model=model).run("When?").answer == "Soon."
+    assert "Promise no date." in asked(model, "repairer")[0].prompt
+    assert not Agent(playbook=book, model=model, budget=Budget(rounds=0)).run("When?").passed
+
+
+def test_an_error_in_a_guard_on_the_answer_fails_no_run_and_shows(book):
+    book.add("No.", on="answer", block_if="int(answer) > 1", enforce=True)
+    run = Agent(playbook=book, model=cast(generator="Soon.")).run("When?")
+    assert not run.violations
+    assert [verdict.rule for verdict in run.best.verdicts if verdict.unchecked] == ["guard e2"]
+
+
+def test_one_line_wraps_a_tool_and_later_conditions_see_its_results(book, refund):
+    book.edit("e1", block_if="call.arguments.amount > last_result('order').paid", enforce=True)
+
+    async def order() -> dict:
+        return {"paid": 30}
+
+    guards = book.guards()
+    asyncio.run(guards.wrap(order)())
+    assert RULE in guards.wrap(refund)(31)
+    assert guards.wrap(refund)(amount=30) == "paid"
+    assert refund.paid == [30]
+
+
+def test_an_own_agent_that_insists_ends_as_a_failed_run(book, refund):
+    with pytest.raises(BlockedError), book.run("Refund me.", id="r1") as run:
+        for _ in range(9):
+            run.guards.wrap(refund)(90)
+    assert refund.paid == []
+    assert [stored.run.stop for stored in book.runs(failed=True)] == ["blocked"]
+
+
+def test_an_enforced_rule_leaves_the_lessons_only_where_something_enforces_it(book):
+    assert RULE in book.recall("Refund me.")
+    assert book.recall("Refund me.", guarded=True) == ""
+
+
+@pytest.mark.parametrize("name", ["book.json", "book.md"])
+def test_guards_travel_with_an_export_and_need_no_store(book, name):
+    book.export_file(name)
+    assert RULE in ExportedPlaybook(name).guards().check("refund", {"amount": 51})
+    assert not ExportedPlaybook(name).guards().check("refund", {"amount": 50})
+    other = Playbook("other")
+    other.import_file(name)
+    assert [e.guard for e in other.snapshot().entries] == [book.snapshot().entries[0].guard]
+
+
+def test_an_export_with_a_broken_condition_is_refused(book):
+    book.export_file("book.json")
+    Path("book.json").write_text(Path("book.json").read_text().replace("> 50", "> "))
+    with pytest.raises(honed.InputError, match=r"book\.json.*column"):
+        ExportedPlaybook("book.json")
+
+
+def test_a_changed_condition_must_earn_enforcement_again_and_can_be_rolled_back(book):
+    assert book.edit("e1", block_if="call.arguments.amount > 5").guard.mode == "watch"
+    assert book.edit("e1", block_if="").guard is None
+    book.rollback(1)
+    assert book.guards().check("refund", {"amount": 51})
+    book.retire("e1")
+    assert not book.guards().check("refund", {"amount": 51})
+
+
+def test_an_mcp_client_asks_about_a_call(book):
+    async def ask():
+        honed = str(Path(sys.executable).with_name("honed"))
+        async with Client(StdioServerParameters(command=honed, args=["mcp"], cwd=Path.cwd())) as c:
+            calls = ({"tool": "refund", "arguments": {"amount": n}} for n in (51, 50))
+            return [(await c.call_tool("check", call)).structured_content for call in calls]
+
+    over, fine = asyncio.run(ask())
+    assert over["blocked"] and RULE in over["reason"] and not fine["blocked"]

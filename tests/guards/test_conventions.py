@@ -13,7 +13,10 @@ from honed import Agent, Budget, Case, Playbook
 
 SHARED = Path(__file__).parents[3] / "shared"
 REFERENCES = [
-    ("Total loans of 2024, in euros?", "SELECT SUM(sum) / 100.0 FROM loans WHERE year = 2024 AND void = 0"),
+    (
+        "Total loans of 2024, in euros?",
+        "SELECT SUM(sum) / 100.0 FROM loans WHERE year = 2024 AND void = 0",
+    ),
     ("The largest loan, in euros?", "select max(l.SUM) * 0.01 from Loans l where 0 = l.void"),
     ("Average loan in euros?", 'SELECT AVG("sum" / 100.0) FROM loans WHERE NOT void'),
     ("How many loans?", "SELECT COUNT(*) FROM loans WHERE void = 0"),
@@ -21,7 +24,7 @@ REFERENCES = [
     ("How many members joined in Oslo?", "SELECT COUNT(id) FROM members WHERE city = 'Oslo'"),
     ("Who is in Oslo?", "SELECT id FROM members WHERE city = 'Oslo'"),
     ("How many payments?", "SELECT COUNT(*) FROM payments"),
-]  # fmt: skip
+]
 OSLO = "JOIN members m ON l.member_id = m.id WHERE m.city = 'Oslo' AND l.void = 0"
 
 
@@ -91,12 +94,29 @@ def test_conventions_are_found_whatever_the_spelling_but_not_what_questions_ask_
         ("Loans?", "SELECT COUNT(*) FROM loans WHERE year = 2025 OR year = 2024", [(3,)]),
         ("Least loan in euros?", "SELECT MIN(sum) FROM loans AS x", [(0.4,)]),
         ("Total in euros?", "SELECT ROUND(SUM(sum), 1) FROM loans WHERE void = 0", [(4.7,)]),
-        ("Total in euros?", "WITH a AS (SELECT sum AS s FROM loans) SELECT SUM(s) FROM a", [(4.65,)]),
-        ("Oslo's loans?", "SELECT COUNT(*) FROM loans l JOIN members m ON l.id = m.id WHERE city = 'Oslo'", [(2,)]),
-        ("Oslo's payments?", "SELECT COUNT(*) FROM payments p JOIN members m ON p.loan_id = m.id WHERE city = 'Oslo'", [(3,)]),
-        ("Loans by city?", "SELECT city, COUNT(l.year) FROM members m LEFT JOIN loans l ON l.member_id = m.id GROUP BY 1", [("Bergen", 1), ("Bodo", 0), ("Oslo", 2)]),
+        (
+            "Total in euros?",
+            "WITH a AS (SELECT sum AS s FROM loans) SELECT SUM(s) FROM a",
+            [(4.65,)],
+        ),
+        (
+            "Oslo's loans?",
+            "SELECT COUNT(*) FROM loans l JOIN members m ON l.id = m.id WHERE city = 'Oslo'",
+            [(2,)],
+        ),
+        (
+            "Oslo's payments?",
+            "SELECT COUNT(*) FROM payments JOIN members m ON loan_id = m.id WHERE city = 'Oslo'",
+            [(3,)],
+        ),
+        (
+            "Loans by city?",
+            "SELECT city, COUNT(l.year) FROM members m "
+            "LEFT JOIN loans l ON l.member_id = m.id GROUP BY 1",
+            [("Bergen", 1), ("Bodo", 0), ("Oslo", 2)],
+        ),
     ],
-)  # fmt: skip
+)
 def test_code_makes_the_only_cure_in_one_round_with_no_model(bank, answer, task, draft, right):
     run, repairs = answer(task, draft)
     assert rows(bank, run.answer) == right

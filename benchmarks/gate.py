@@ -47,7 +47,7 @@ class Playbook:
 
     def __init__(self, entries):
         self.by_id = {entry.id: entry for entry in entries}
-        self.memory = self
+        self.memory, self.guards = self, ()
 
     def snapshot(self):
         return honed.Snapshot(entries=tuple(self.by_id.values()))

@@ -6,16 +6,15 @@
 GEPA runs as its README's first example does: the default adapter and settings, `train` to reflect
 on, `dev` to choose a prompt, and a budget of metric calls. Its feedback is the reference query and
 the database's error. The brief stays in front of the evolving prompt, so that a weak reflection
-can't lose the schema. Replies are kept in FOLDER: with --minutes, run it again to go on.
+can't lose the schema. It begins no new round after --minutes of the model's time, and then scores
+`test`. Replies are kept in FOLDER, so the same command resumes.
 """
 
 import argparse
 import asyncio
 import hashlib
 import json
-import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -25,35 +24,32 @@ from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 import honed
 
 SEED = "You write SQL queries that answer questions about this database."
-UNFINISHED = 75
 
 
 class KeptModel:
     """The embedded model, with its replies in a file."""
 
-    def __init__(self, path, minutes):
+    def __init__(self, path):
         self.model, self.path, self.used = honed.model(), path, Counter()
-        self.deadline = time.monotonic() + 60 * minutes
         lines = path.read_text().splitlines() if path.exists() else []
         self.replies = {reply["key"]: reply for reply in map(json.loads, lines)}
 
     def __call__(self, role, system, prompt, pattern=""):
         key = hashlib.sha256(json.dumps([self.model.name, system, prompt]).encode()).hexdigest()
         if key not in self.replies:
-            if time.monotonic() > self.deadline:
-                sys.exit(UNFINISHED)
             request = honed.Request(role, system, prompt, pattern=pattern)
             reply = asyncio.run(self.model.complete(request))
-            self.replies[key] = {"key": key, "text": reply.text, "tokens": reply.usage.tokens}
+            used = {"tokens": reply.usage.tokens, "seconds": round(reply.usage.seconds)}
+            self.replies[key] = {"key": key, "text": reply.text, "used": used}
             with self.path.open("a") as file:
                 print(json.dumps(self.replies[key]), file=file)
-        self.used.update({f"{role} calls": 1, "tokens": self.replies[key]["tokens"]})
+        self.used.update({f"{role} calls": 1, **self.replies[key]["used"]})
         return self.replies[key]["text"]
 
 
 def main(data, folder, calls, minutes):
     folder.mkdir(parents=True, exist_ok=True)
-    ask, check = KeptModel(folder / "replies.jsonl", minutes), honed.runs_on(*data.glob("*.sqlite"))
+    ask, check = KeptModel(folder / "replies.jsonl"), honed.runs_on(*data.glob("*.sqlite"))
     train, dev, test = (honed.read_tasks(data / f"{n}.jsonl") for n in ("train", "dev", "test"))
     scratch = tempfile.TemporaryDirectory()
     playbook = honed.Playbook("empty", f"{scratch.name}/store.db")
@@ -88,6 +84,7 @@ def main(data, folder, calls, minutes):
         evaluator=evaluator,
         reflection_lm=lambda prompt: ask("reflector", "", prompt),
         max_metric_calls=calls,
+        stop_callbacks=lambda state: ask.used["seconds"] > 60 * minutes,
     )
     best = result.best_candidate["system_prompt"]
     print(f"Best prompt:\n{best}\n\nLearning took {dict(ask.used)}")
@@ -105,5 +102,5 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--calls", type=int, default=170)
-    parser.add_argument("--minutes", type=float, default=float("inf"))
+    parser.add_argument("--minutes", type=float, default=90)
     main(**vars(parser.parse_args()))

@@ -59,7 +59,7 @@ def test_rules_that_do_no_better_than_examples_alone_are_rejected():
 def test_a_rule_that_only_rides_on_a_winner_is_not_trusted():
     agent, _ = learner(IDLE, TRUE)
     agent.learn(CASES)
-    assert statuses(agent.playbook) == {TRUE: "active", IDLE: "provisional"}
+    assert statuses(agent.playbook) == {TRUE: "active", IDLE: "rejected"}
 
 
 def test_a_harmful_lesson_at_every_step_leaves_the_true_one_standing():

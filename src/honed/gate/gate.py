@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 from honed.core.entry import Entry, Snapshot, with_status
 from honed.core.identity import digest
@@ -18,8 +19,10 @@ from honed.gate.undo import protect, recheck, taken_back, undo_if_better
 DISPUTES_SHARE = 0.3
 RECHECK_SHARE = 0.3
 FAILURES_IN_A_ROW = 3
-# Of what new rules get, the part for judging each one. The rest judges them together.
-EACH_SHARE = 0.7
+# Of what new rules get, the part for judging them together: the least, the most, and between those,
+# enough for this many answers. The rest judges each one.
+TOGETHER_SHARES = 0.3, 2 / 3
+TOGETHER_ANSWERS = 16
 # When this many rules are judged and none is kept, rules have stopped paying.
 FEWEST_TO_STOP = 3
 
@@ -53,7 +56,8 @@ class Gate:
         trials.share = 1
         if suspects:
             cases = [step.case for step in sorted(self.steps, key=lambda step: step.passed)]
-            await recheck(trials, cases, suspects, "clear")
+            failed = [step.case for step in self.steps if not step.passed]
+            await recheck(trials, cases, suspects, "clear", failed)
         await protect(trials, self.protected, self.start, self._ours())
         if self.review:
             self._leave_to_a_person()
@@ -61,7 +65,9 @@ class Gate:
     async def _screen(self, share: float) -> None:
         trials, rules = self.trials, self._untried()
         screening = Screening(trials, rules, self.dev or self.cases)
-        trials.share = share * (EACH_SHARE if len(rules) > 1 else 1)
+        needed = TOGETHER_ANSWERS * trials.calls_a_trial / max(1, share * trials.calls)
+        kept_back = median([needed, *TOGETHER_SHARES]) if len(rules) > 1 else 0
+        trials.share = share * (1 - kept_back)
         await screening.each()
         trials.share = share
         await screening.together()

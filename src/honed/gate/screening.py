@@ -18,7 +18,9 @@ from honed.core.task import Case, content
 from honed.gate.trials import ROUND, Trials, as_trial
 
 # Rules that gain nothing together are dropped only once a gain this large is ruled out.
-WORTH_KEEPING = 0.2
+WORTH_KEEPING = 0.4
+# One that leads by more than this in its own trials is spared: the others may be hiding its gain.
+PROMISING = 0.25
 
 
 class Screening:
@@ -48,18 +50,21 @@ class Screening:
 
     async def together(self) -> None:
         """The undecided rules stay provisional unless, all together, they gain nothing."""
-        trials, rest = self._trials, list(self.open)
-        found = await trials.until_settled(self._cases if rest else (), lambda c: _shown(rest, c))
+        trials, stay = self._trials, list(self.open)
+        found = await trials.until_settled(self._cases if stay else (), lambda c: _shown(stay, c))
         if found.effect.estimate <= 0 and found.effect.high < WORTH_KEEPING:
-            return trials.decide((), f"Rejected {ids(rest)}, for no gain: {found}.")
-        stay = [rule for rule in rest if rule.status != "rejected" or found.effect.low > 0]
-        whole = f"{ids(rest)} together: {found}." if len(rest) > 1 and found.trials else ""
-        trials.decide(with_status("provisional", stay), whole)
+            idle = [rule for rule in stay if self.open[rule].effect.estimate <= PROMISING]
+            trials.decide((), f"Rejected {ids(idle)}, for no gain: {found}." if idle else "")
+            stay = [rule for rule in stay if rule not in idle]
+        elif len(stay) > 1 and found.trials:
+            trials.decide((), f"{ids(stay)} together: {found}.")
+        stay = [rule for rule in stay if rule.status != "rejected" or found.effect.low > 0]
+        trials.decide(with_status("provisional", stay))
         for rule in stay:
             if (own := self.open[rule]).trials:
                 trials.decide((), f"{rule.id} stays provisional: {own}. {own.doubt}")
         untested = [rule for rule in stay if not self.open[rule].trials]
-        return trials.decide((), f"Untested: {ids(untested)}." if untested else "")
+        trials.decide((), f"Untested: {ids(untested)}." if untested else "")
 
     def _decide(self) -> bool:
         """Whether more trials are worth making."""

@@ -25,7 +25,8 @@ ROUND = 4
 class Trials:
     """Each decision stands in all later trials. Nothing is written until the `ruling` is enacted.
 
-    A trial's run is named by `seed` and all that it is shown, so a resumed job replays it.
+    A trial's run is named by `seed`, all that it is shown and the guards that it must obey, so a
+    resumed job replays it.
     `share` is how much of the budget of `calls` may be spent for now.
     """
 
@@ -78,7 +79,7 @@ class Trials:
     ) -> list[Step | None]:
         """None where the budget or a model failed. A prompt that is unchanged is not run again.
 
-        A trial is a first draft. One `in_full` is run as a user's would be, whatever the budget.
+        No model repairs a trial. One `in_full` is run as a user's would be, whatever the budget.
         """
         return await self._run([(case, variant) for case in cases], in_full)
 
@@ -197,7 +198,8 @@ class Trials:
         hide_own = not in_full and _gives_away(case, index)
         shown = self.runner.recalled(case.task, index, hide_own=hide_own)
         tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
-        return digest(self.seed, *content([case])[0], in_full, tiers, shown.shortlist)
+        guards = sorted((e.id, e.text, str(e.guard)) for e in index.guards if e.enforced)
+        return digest(self.seed, *content([case])[0], in_full, tiers, shown.shortlist, *guards)
 
 
 def as_trial(with_it: Step, without: Step) -> Trial:

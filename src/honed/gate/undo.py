@@ -74,10 +74,11 @@ async def recheck(
     cases: Sequence[Case],
     suspects: Collection[str],
     proof: Literal["lead", "clear"] = "lead",
+    failed: Sequence[Case] | None = None,
 ) -> None:
-    """Retire the suspects that now do harm, whatever their votes say."""
+    """Retire the suspects that now do harm. They are looked for where cases `failed`, if known."""
     free = {id for id in suspects if not trials.entries[id].pinned}
-    for case in cases:
+    for case in cases if failed is None else failed:
         if trials.is_spent:
             return
         [step] = await trials.answer([case])

@@ -14,6 +14,8 @@ from honed.learning.guarding import guard_lessons
 from honed.learning.trainer import Trainer, Unjudged
 from honed.store.jobs import Job
 
+# A long job's first few tasks don't speak for the rest: one of these must be reached.
+SHARE_TO_STOP, TASKS_TO_STOP = 0.2, 64
 STOPPED = (
     "Rules have stopped paying, so the rest of this job asks for none, and still keeps examples. "
     "To go on asking, give --keep-reflecting."
@@ -133,6 +135,8 @@ class Epoch:
         earlier, new = self._new()
         settings = self._trainer.settings
         goes_on = len(self.steps) < self.total or self.stage != f"epoch {settings.epochs}"
+        if len(self.steps) < min(SHARE_TO_STOP * self.total, TASKS_TO_STOP):
+            ruling = replace(ruling, paying=True)
         if self._reflects and goes_on and not (ruling.paying or settings.keep_reflecting):
             ruling = replace(ruling, findings=(*ruling.findings, STOPPED))
         self._job.enact(self.stage, len(earlier), ruling, new, "gate")

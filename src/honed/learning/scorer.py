@@ -24,7 +24,9 @@ class Scorer:
     async def score(self, work: Work, index: Index) -> tuple[Step, Attempt]:
         case, run_id, runner = work.case, work.run_id, self.runner
         if work.calls is not None:
-            runner = replace(runner, budget=replace(runner.budget, rounds=0, calls=work.calls))
+            # A trial is a first draft, with only the cures that code makes for nothing.
+            budget = replace(runner.budget, calls=work.calls)
+            runner = replace(runner, budget=budget, repairer=lambda attempt: None)
         task = Task(case.task, self.rules)
         effects = Effects(runner.memory.store, case.task, run_id, work.trial)
         run, attempt = await runner.run(

@@ -20,10 +20,15 @@ if TYPE_CHECKING:
     from honed.guards.mining import Miner
 
 # The gate's default budget, in answers: for each task that failed or taught a rule, and at least.
-ANSWERS_PER_MISTAKE = 6
-FEWEST_ANSWERS = 16
+# Online it is smaller, since trials hold up the next answer.
+ANSWERS_PER_MISTAKE = {"online": 3, "offline": 6}
+FEWEST_ANSWERS = 24
 # The gate also judges after this many tasks, and at each doubling. Online, every answer counts.
 FIRST_GATE = {"online": 8, "offline": 64}
+
+
+def gate_answers(mode: str, mistakes: int) -> int:
+    return max(FEWEST_ANSWERS, ANSWERS_PER_MISTAKE[mode] * mistakes) if mistakes else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,10 +121,10 @@ class Trainer:
         if self.settings.gate_calls is not None:
             return int(self.settings.gate_calls * progress)
         mistakes = sum(
-            not s.passed or any(e.kind == "rule" for e in s.learned.written) for s in steps
+            not step.passed or any(e.kind == "rule" and not e.guard for e in step.learned.written)
+            for step in steps
         )
-        answers = max(FEWEST_ANSWERS, ANSWERS_PER_MISTAKE * mistakes) if mistakes else 0
-        return answers * calls_an_answer(steps)
+        return gate_answers(self.settings.mode, mistakes) * calls_an_answer(steps)
 
     def trials(self, stage: str, seed: str, calls: int) -> Trials:
         if calls:

@@ -18,8 +18,9 @@ from honed.core.roles import Curator, Generator, Reflector, Repairer, Teacher
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling, Score
 from honed.core.task import Case, Task, content
-from honed.core.usage import Budget
+from honed.core.usage import Budget, Estimate
 from honed.graders.choosing import GraderLike, checked_grader
+from honed.learning import estimate
 from honed.learning.curator import curate
 from honed.learning.dedupe import dedupe
 from honed.learning.evaluation import evaluate
@@ -180,9 +181,7 @@ class Agent:
         text, and returns what `execute` makes of it in some other process. With `guards`, code
         mines the conventions of reference queries, and a capable model writes guards on tools.
         """
-        cases, dev, test, protect = (
-            [] if c is None else as_cases(c) for c in (tasks, dev, test, protect)
-        )
+        cases, dev, test, protect = _as_sets(tasks, dev, test, protect)
         settings = Settings(
             mode=mode,
             epochs=epochs,
@@ -209,6 +208,33 @@ class Agent:
         chosen = RemoteExecutor(executor, local) if executor else local
         trainer = Trainer(runner, chosen, settings, on_progress)
         return await learn_from_tasks(trainer, self._job(local, name, fresh), cases, test)
+
+    def estimate(
+        self,
+        tasks: Cases,
+        *,
+        learn: bool = True,
+        dev: Cases | None = None,
+        test: Cases | None = None,
+        protect: Cases | None = None,
+        grader: GraderLike = None,
+        rules: Iterable[str] = (),
+        mode: Literal["offline", "online"] = "offline",
+        epochs: int = 1,
+        gate: bool = True,
+        gate_calls: int | None = None,
+    ) -> Estimate:
+        """What all of `learn`, or else `evaluate`, would use. It calls no model."""
+        cases, dev, test, protect = _as_sets(tasks, dev, test, protect)
+        scorer = self._executor(grader, [*cases, *dev, *test, *protect], rules).scorer
+        if not learn:
+            return estimate.of_scoring(scorer, cases)
+        settings = Settings(
+            mode=mode, epochs=epochs, gate=gate, gate_calls=gate_calls, dev=dev, protected=protect
+        )
+        scorer = replace(scorer, runner=self._with_choices(cases))
+        reflects = bool(self._roles.reflector or self._roles.teacher)
+        return estimate.of_learning(scorer, cases, test, settings, reflects)
 
     async def aexecute(self, work: str, *, grader: GraderLike = None) -> str:
         """Do what `learn` sent to its `executor`. This agent must be made like the one that learns.
@@ -261,20 +287,27 @@ class Agent:
 
     def _configured(self, cases: Sequence[Case]) -> Runner:
         """Settle the instructions and choices, and save them with the playbook."""
-        runner, snapshot = self._runner, self.playbook.snapshot()
-        if self._find_choices:
-            runner = replace(runner, choices=choices_in(cases, snapshot.choices))
-        instructions, choices = runner.settings(snapshot)
+        runner = self._with_choices(cases)
+        instructions, choices = runner.settings(self.playbook.snapshot())
         check_choices(choices, cases)
         with runner.memory.history(write=True) as history:
             history.configure(instructions, choices)
         return runner
+
+    def _with_choices(self, cases: Sequence[Case]) -> Runner:
+        if not self._find_choices:
+            return self._runner
+        return replace(self._runner, choices=choices_in(cases, self.playbook.snapshot().choices))
 
     def _job(self, local: LocalExecutor, name: Sequence[object], fresh: bool) -> Job:
         """A released job must still resume, so only a setting off its default may join the id."""
         scorer, memory = local.scorer, self._runner.memory
         settings = scorer.runner.identity(memory.snapshot()), scorer.grader.name, scorer.rules
         return Job.open(memory.store, memory.name, digest(name, settings), fresh=fresh)
+
+
+def _as_sets(*sets: Cases | None) -> list[list[Case]]:
+    return [[] if cases is None else as_cases(cases) for cases in sets]
 
 
 def _as_rules(rules: Iterable[str]) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ from honed.core.roles import (
 from honed.core.run import Draft, Run, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
 from honed.core.task import Case
-from honed.core.usage import Budget, Usage
+from honed.core.usage import Budget, Estimate, Usage
 from honed.guards.guards import Guards
 from honed.learning.reflector import reflect
 from honed.loop.tools import tool
@@ -59,6 +59,7 @@ __all__ = [
     "Edit",
     "Effect",
     "Entry",
+    "Estimate",
     "Evidence",
     "Experience",
     "Explanation",

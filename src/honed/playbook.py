@@ -22,9 +22,10 @@ from honed.core.lessons import as_lessons, ids_in
 from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling
-from honed.core.usage import Budget
+from honed.core.usage import Budget, Estimate
 from honed.graders.choosing import GraderLike, checked_grader
 from honed.guards.guards import Guards
+from honed.learning import estimate
 from honed.learning.executor import LocalExecutor
 from honed.learning.from_runs import learn_from_runs, replayable
 from honed.learning.guarding import compile_rules
@@ -206,6 +207,16 @@ class Playbook:
         scorer = Scorer(runner, checked_grader(grader, cases, runner.checks), ())
         executor = LocalExecutor(scorer, Roles(), review)
         return await learn_from_runs(Trainer(runner, executor, settings, on_progress), cases)
+
+    def estimate(
+        self,
+        *,
+        model: Model | str | None = None,
+        models: Mapping[Role, Model | str] | None = None,
+        corrections: bool = True,
+    ) -> Estimate:
+        """What `learn` would use, apart from replays of your agent. It calls no model."""
+        return estimate.of_runs(self._memory, as_models(model, models or {}), corrections)
 
     async def acompile(
         self,

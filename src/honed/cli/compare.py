@@ -3,12 +3,14 @@
 import hashlib
 import sys
 from dataclasses import asdict
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
 import click
 
-from honed.cli import build, experiment
+from honed.cli import build, estimate, experiment
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE, Options
 from honed.cli.output import Exit, score_json
@@ -58,7 +60,14 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
         grader=build.grader(options),
         **{name: options[name] for name in ("rules", "batch", "concurrency")},
     )
-    experiment.announce({arm: comparison.calls(arm) for arm in chosen}, models, options)
+    estimates = {arm: comparison.estimate(arm) for arm in chosen}
+    figures = {arm: estimate.as_json(own) for arm, own in estimates.items()}
+    experiment.announce(
+        estimate.sentence(reduce(add, estimates.values())),
+        {name: {arm: figures[arm][name] for arm in chosen} for name in ("calls", "tokens", "cost")},
+        models,
+        options,
+    )
     with progress_bars() as on_progress:
         results = comparison.run(chosen, options["fresh"], on_progress)
     gaps = report.differences(results)

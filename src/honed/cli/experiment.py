@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 reporting = together(
     click.option("--arms", metavar="A,B,…", help="By default, all."),
     click.option("--report", type=FILE, metavar="FILE.html", help="Also write a page with plots."),
-    click.option("--estimate", is_flag=True, help="Only say how many calls it would take."),
+    click.option(
+        "--dry-run", "--estimate", "estimate", is_flag=True, help="Only say what it would take."
+    ),
 )
 
 
@@ -27,17 +29,14 @@ def server(options: Options) -> str:
 
 
 def announce(
-    calls: dict[str, tuple[int, int]], models: Iterable["Model"], options: Options
+    estimate: str, figures: dict[str, Any], models: Iterable["Model"], options: Options
 ) -> None:
     """Before anything is paid for."""
     if options["report"] and options["report"].suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{options['report']}: end the report's name in .html.")
-    least, most = map(sum, zip(*calls.values(), strict=True))
-    span = f"{least:,} to {most:,}" if least < most else f"{most:,}"
-    estimate = f"This takes {span} model calls, and more for tools and retries."
     if options["estimate"]:
         if options["as_json"]:
-            emit({"calls": calls})
+            emit(figures)
         else:
             click.echo(estimate)
         sys.exit(Exit.DONE)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from honed.cli import build
+from honed.cli import build, estimate
 from honed.cli import options as shared
 from honed.cli.options import COUNT, FILE
 from honed.cli.output import Exit, command_line, edit_json, emit, ruling_json, score_json
@@ -22,6 +22,10 @@ WRONG_ANSWERS_LISTED = 5
 _ONLY_WITH_TASKS = (
     *("dev", "test", "protect", "epochs", "fresh", "distributed"),
     *("generator", "budget_tokens", "budget_cost", "keep_reflecting"),
+)
+_PRICED = (
+    *("tasks", "dev", "test", "protect", "grader", "rules"),
+    *("mode", "epochs", "gate", "gate_calls"),
 )
 _IDLE_WITHOUT_TASKS = (
     *("instructions", "choices", "tools", "rules", "recall", "rounds", "cache"),
@@ -44,7 +48,7 @@ _IDLE_WITHOUT_TASKS = (
     "--gate-calls",
     type=click.IntRange(min=0),
     metavar="N",
-    help="The gate's calls in an epoch. By default, six for each mistake.",
+    help="The gate's calls in an epoch. By default, six for each mistake; online, three.",
 )
 @click.option(
     "--keep-reflecting", is_flag=True, help="Ask for rules even if they have stopped paying."
@@ -77,6 +81,7 @@ _IDLE_WITHOUT_TASKS = (
     help="Tasks that read the same version of the playbook.",
 )
 @click.option("--distributed", is_flag=True, help="Hand the work to `honed worker` processes.")
+@estimate.dry_run
 @shared.task_file
 @shared.loop
 @shared.calling
@@ -116,6 +121,8 @@ def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
         name: options[name] for name in ("rules", "mode", "epochs", "fresh", "keep_reflecting")
     }
     settings["gate"] = options["gate"] == "on"
+    if options["dry_run"]:
+        estimate.report(build.agent(options).estimate(**{n: settings[n] for n in _PRICED}), options)
     if options["distributed"]:
         return learn_with_workers(options, **settings)
     return build.agent(options).learn(**settings)
@@ -129,6 +136,9 @@ def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
             raise click.UsageError(f"{option.opts[0]} is for learning from a file. Give TASKS.")
         if given and option.name in _IDLE_WITHOUT_TASKS:
             logging.getLogger("honed").warning("Without TASKS, %s does nothing.", option.opts[0])
+    if options["dry_run"]:
+        book, corrections = build.open_playbook(options), options["corrections"] == "on"
+        estimate.report(book.estimate(corrections=corrections, **build.models(options)), options)
     replays = options["replay"] and options["gate"] == "on"
     return build.open_playbook(options).learn(
         replay=build.load_function(options["replay"]) if replays else None,
@@ -149,6 +159,7 @@ def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
     metavar="SHARE",
     help="Exit with 1 below this share of right answers, or this mean score.",
 )
+@estimate.dry_run
 @shared.task_file
 @shared.loop
 @shared.calling
@@ -158,6 +169,9 @@ def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any
 
     cases, agent = build.read_cases(tasks, options), build.agent(options)
     build.warn_if_empty(agent.playbook)
+    if options["dry_run"]:
+        judged_by = {"grader": build.grader(options), "rules": options["rules"]}
+        estimate.report(agent.estimate(cases, learn=False, **judged_by), options)
     with display.progress_bars() as on_progress:
         score = agent.evaluate(
             cases,

@@ -14,11 +14,17 @@ from honed.cli.output import emit, printable
 @click.argument("task")
 @click.option("--tokens", type=COUNT, metavar="N", help="Show as many lessons as fit in N tokens.")
 @click.option("--unguarded", is_flag=True, help="Also the rules that guards enforce.")
+@click.option(
+    "--id", metavar="ID", help="With --withhold: the id that the run will be recorded as."
+)
+@shared.withhold
 @shared.common
 def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> None:
     """Print the lessons that a task would be shown. It calls no model."""
     from honed.core.lessons import ids_in
 
+    if options["withhold"] and not options["id"]:
+        raise click.UsageError("Give --id too, so that the run's feedback can be found later.")
     book = build.open_playbook(options)
     build.warn_if_empty(book)
     lessons = book.recall(task, tokens=tokens, guarded=not unguarded)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("task")
+@shared.withhold
 @shared.loop
 @shared.calling
 def run(task: str, **options: Any) -> None:

@@ -115,6 +115,7 @@ def forget(ids: tuple[str, ...], older_than: float | None, **options: Any) -> No
 
 @click.command()
 @_redact
+@shared.withhold
 @shared.common
 def mcp(**options: Any) -> None:
     """Serve recall, record and feedback to an MCP client, over standard input and output."""

@@ -40,7 +40,7 @@ def worker(concurrency: int, **options: Any) -> None:
     def follow(recipe: Recipe) -> tuple["Agent", Any]:
         own = {**recipe, "store": options["store"], "choices": None}
         own["base_url"] = options["base_url"] or recipe["base_url"]
-        own |= {name: recipe[name] and Path(recipe[name]) for name in ("schema", "sql")}
+        own["schema"] = recipe["schema"] and Path(recipe["schema"])
         return build.agent(own), build.grader(own)
 
     store = Store(options["store"])
@@ -69,9 +69,18 @@ def _recipe(options: Options) -> dict[str, Any]:
         **{name: options[name] for name in _SENT},
         **{name: list(map(_findable, options[name])) for name in ("checks", "tools")},
         **{name: options[name] and _findable(options[name]) for name in ("grader", "generator")},
-        **{name: options[name] and str(options[name].resolve()) for name in ("schema", "sql")},
+        "schema": options["schema"] and str(options["schema"].resolve()),
+        "sql": options["sql"] and _shareable(options["sql"]),
         "model": build.model_name(options),
     }
+
+
+def _shareable(database: str) -> str:
+    if "://" not in database:
+        return str(Path(database).resolve())
+    if (address := urlsplit(database)).password or "password=" in address.query:
+        raise InputError("--sql holds a password. Set PGPASSWORD here and for each worker instead.")
+    return database
 
 
 def _findable(spec: str) -> str:

@@ -65,7 +65,7 @@ class Reply:
 
 
 class Model(Protocol):
-    """It may also say how much it can read, in `context_tokens`."""
+    """It may also say how much it can read, in `context_tokens`, and have a `price` method."""
 
     @property
     def name(self) -> str:

@@ -31,6 +31,17 @@ class Usage:
         )
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """What a job would use: the `least` if every answer is right, and the `most` if none is."""
+
+    least: Usage = Usage()
+    most: Usage = Usage()
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.least + other.least, self.most + other.most)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Budget:
     """Limits for one run. `rounds` counts repairs; the rest are checked before each call."""

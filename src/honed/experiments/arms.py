@@ -28,11 +28,8 @@ async def add_every_rule(occasion: Occasion) -> Delta:
 
 @dataclass(frozen=True)
 class Arm:
-    """`lesson_calls` are the fewest and the most calls that learning from one task takes."""
-
     about: str
     settings: Mapping[str, Any] = field(default_factory=dict)
-    lesson_calls: tuple[int, int] = (0, 0)
     learns: bool = True
     gate: bool = False
     guards: bool = False
@@ -43,15 +40,10 @@ ARMS = {
     "rewrite": Arm(
         "the model retells the whole playbook after each task",
         {"teacher": retell, "recall": "all"},
-        (1, 1),
     ),
-    "ace": Arm(
-        "rules only, all shown, no gate", {"teacher": add_every_rule, "recall": "all"}, (0, 2)
-    ),
+    "ace": Arm("rules only, all shown, no gate", {"teacher": add_every_rule, "recall": "all"}),
     "examples": Arm("the nearest solved tasks", {"reflector": None}),
-    "honed": Arm(
-        "examples, guards, and rules that pass the gate", {}, (0, 2), gate=True, guards=True
-    ),
+    "honed": Arm("examples, guards, and rules that pass the gate", gate=True, guards=True),
 }
 
 

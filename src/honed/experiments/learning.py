@@ -4,16 +4,16 @@ import logging
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from honed import Agent, Budget, Case, Playbook, Progress, Score, Step
+from honed import Agent, Case, Estimate, Playbook, Progress, Score, Step
 from honed.core.identity import digest, given
 from honed.experiments.arms import ARMS
 from honed.experiments.growth import lost_details, sizes
 
 ENOUGH_TASKS = 30
-GATE_ANSWERS = 6  # The gate's default budget for each mistake.
 SUCCESSES_RETRIED = 20
 
 
@@ -52,20 +52,15 @@ class Comparison:
     batch: int = 1
     concurrency: int = 1
 
-    def calls(self, arm: str) -> tuple[int, int]:
-        """The fewest and the most, if no reply is unusable and no tool is called."""
-        budget: Budget = self.settings["budget"]
-        judged = len(self.rules) + (self.grader == "judge")
-        checked = self.settings["checks"] or self.settings["choices"] or self.rules
-        least, most = 1 + judged, (1 + budget.rounds * bool(checked)) * (1 + judged)
-        own, learned = ARMS[arm], len(self.tasks)
+    def estimate(self, arm: str) -> Estimate:
+        own = ARMS[arm]
+        agent = Agent(playbook=self.start, **{**self.settings, **own.settings})
+        judged = partial(agent.estimate, grader=self.grader, rules=self.rules)
         if not own.learns:
-            return least * len(self.test or self.tasks), most * len(self.test or self.tasks)
-        learning = learned * (most + own.lesson_calls[1] + GATE_ANSWERS * own.gate * (1 + judged))
-        return (
-            learned * (least + own.lesson_calls[0]) + least * len(self.test),
-            learning + most * (len(self.test) + min(learned, SUCCESSES_RETRIED)),
-        )
+            return judged(self.test or self.tasks, learn=False)
+        total = judged(self.tasks, mode="offline" if self.test else "online", gate=own.gate)
+        total += Estimate(most=judged(self.tasks[:SUCCESSES_RETRIED], learn=False).most)
+        return total + judged(self.test, learn=False) if self.test else total
 
     def run(
         self, arms: Sequence[str], fresh: bool, on_progress: Callable[[Progress], object]

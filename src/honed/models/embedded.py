@@ -34,6 +34,9 @@ class EmbeddedModel:
         self._max_tokens = max_tokens or (4096 if thinking else 1024)
         self.name = f"local:{self._source} thinking={thinking} max_tokens={self._max_tokens}"
 
+    def price(self, input_tokens: int, output_tokens: int) -> float:
+        return 0.0
+
     async def complete(self, request: Request) -> Reply:
         return await asyncio.to_thread(self._complete, request)
 

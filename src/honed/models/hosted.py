@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
+import genai_prices
 import pydantic_ai as ai
 from genai_prices.data_snapshot import get_snapshot
 from pydantic_ai import direct, exceptions
@@ -77,6 +78,15 @@ class HostedModel:
                 _, known = get_snapshot().find_provider_model(self.model, None, self.provider, None)
                 return known.context_window
         return self.context
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """Of one call, in US dollars."""
+        if self.provider in ("openai", "anthropic"):
+            used = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+            with suppress(LookupError):
+                found = genai_prices.calc_price(used, self.model, provider_id=self.provider)
+                return float(found.total_price)
+        return None
 
     async def complete(self, request: Request) -> Reply:
         client, started = self._client(), time.monotonic()

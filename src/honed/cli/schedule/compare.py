@@ -9,6 +9,7 @@ import click
 
 from honed.cli import build, experiment
 from honed.cli import options as shared
+from honed.cli.estimate import span
 from honed.cli.options import COUNT, FILE
 from honed.cli.output import Exit
 
@@ -53,7 +54,10 @@ def compare(stores: tuple[Path, ...], **options: Any) -> None:
         rounds=options["rounds"],
         cache=digest(options["cache"], experiment.server(options)),
     )
-    experiment.announce({arm: contest.calls(arm) for arm in chosen}, models.values(), options)
+    calls = {arm: contest.calls(arm) for arm in chosen}
+    total = span(*(f"{sum(ends):,}" for ends in zip(*calls.values(), strict=True)))
+    estimate = f"This takes {total} model calls, and more for retries."
+    experiment.announce(estimate, {"calls": calls}, models.values(), options)
     with progress_bars() as on_progress:
         results = contest.run(chosen, on_progress)
     data = {

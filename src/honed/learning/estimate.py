@@ -1,0 +1,150 @@
+"""What a job would take, from the sizes of its prompts. No model, check or tool is called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import mean
+
+from honed.core.context import budget_of
+from honed.core.model import Model, Role
+from honed.core.prompts import CHARACTERS_PER_TOKEN
+from honed.core.task import Case
+from honed.core.usage import Estimate, Usage
+from honed.learning.scorer import Scorer
+from honed.learning.settings import Settings
+from honed.learning.trainer import gate_answers
+from honed.learning.transcript import transcript
+from honed.loop.generator import ModelGenerator
+from honed.memory.index import ALWAYS_TOKENS, NEAREST, SIMILAR_TOKENS
+from honed.memory.versions import Memory
+
+SAMPLE = 30
+# Typical sizes in tokens: a role's own prompt, a reply with no reference to go by, and a rule.
+ROLE_PROMPT, REPLY, RULE = 400, 150, 40
+# What a chat template and the prompt's headings add to each call.
+FRAME = 30
+
+Models = Mapping[Role, Model]
+
+
+def of_scoring(scorer: Scorer, cases: Sequence[Case]) -> Estimate:
+    return _Answers.of(scorer, cases).whole(len(cases))
+
+
+def of_learning(
+    scorer: Scorer, cases: Sequence[Case], test: Sequence[Case], settings: Settings, reflects: bool
+) -> Estimate:
+    answers = _Answers.of(scorer, cases, learns=True, reflects=reflects)
+    scored = len(cases) * settings.epochs + len(settings.dev) * (settings.epochs + 1)
+    scored += 2 * len(test) + 2 * len(settings.protected) * settings.epochs
+    each_epoch = _lessons(scorer.runner.models, len(cases) * reflects, answers.run)
+    if settings.gate and settings.gate_calls is None:
+        each_epoch += answers.drafts(gate_answers(settings.mode, len(cases)), answers.grown)
+    elif settings.gate and settings.gate_calls:
+        trials = settings.gate_calls // max(1, answers.drafts(1, 0).calls)
+        each_epoch += answers.drafts(trials, answers.grown)
+    return answers.whole(scored) + Estimate(most=sum([each_epoch] * settings.epochs, Usage()))
+
+
+def of_runs(memory: Memory, models: Models, corrections: bool) -> Estimate:
+    """Of the recorded runs that `learn` has yet to read."""
+    reading, total = budget_of(models["reflector"]).reading, Estimate()
+    with memory.history() as history:
+        for signal in map(history.runs.signal, history.runs.waiting(corrections)):
+            told, step = transcript(signal.run.conversation, reading), signal.step
+            size = _tokens(told.instructions, told.tools, told.steps, step.note)
+            searched = corrections and step.passed and bool(signal.run.conversation.follow_ups)
+            search = _calls(models["reflector"], searched, min(size, reading) // 2, FRAME)
+            reflected = not step.passed or step.run.stumbled or bool(step.note)
+            least = _calls(models["reflector"], reflected, ROLE_PROMPT + size, REPLY)
+            most = _lessons(models, reflected or searched, size)
+            total += Estimate(search + least, search + most)
+    return total
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """Mean sizes in tokens. Learning adds `examples` to a `prompt`, and perhaps `rules`."""
+
+    scorer: Scorer
+    task: float
+    reply: float
+    prompt: float
+    examples: float
+    rules: float
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, cases: Sequence[Case], learns: bool = False, reflects: bool = False
+    ) -> "_Answers":
+        runner, sample = scorer.runner, cases[:: max(1, len(cases) // SAMPLE)]
+        index = runner.memory.index()
+        instructions, choices = runner.settings(index.snapshot)
+        fixed = instructions, *choices, *scorer.rules, *(str(tool.schema) for tool in runner.tools)
+        prompts, shown = [], []
+        for case in sample:
+            recalled = runner.recalled(case.task, index)
+            briefs = (check._format_for(case.task, recalled).brief for check in runner.checks)
+            shown.append(sum(_tokens(e.text, e.answer or "") for e in recalled.entries))
+            prompts.append(FRAME + _tokens(*fixed, *briefs, case.task) + shown[-1])
+        task = mean(_tokens(case.task) for case in sample)
+        reply = mean(_tokens(case.reference) if case.reference else REPLY for case in sample)
+        # On average, a task comes after half of the others.
+        examples, rules = len(cases) / 2 * (task + reply), len(cases) / 2 * RULE
+        if runner.recall_tokens is not None:
+            examples = min(examples, runner.recall_tokens)
+            rules = min(rules, runner.recall_tokens - examples)
+        elif runner.recall != "all":
+            count = NEAREST if runner.recall == "auto" else runner.recall
+            examples = min(examples, count * (task + reply), SIMILAR_TOKENS)
+            examples, rules = max(0, examples - mean(shown)), min(rules, ALWAYS_TOKENS)
+        return cls(scorer, task, reply, mean(prompts), examples * learns, rules * reflects)
+
+    @property
+    def grown(self) -> float:
+        return self.examples + self.rules
+
+    @property
+    def run(self) -> float:
+        """As the reflector reads it, with the right answer."""
+        return self.prompt + self.rules + 2 * self.reply
+
+    def whole(self, count: int) -> Estimate:
+        runner = self.scorer.runner
+        choices = runner.settings(runner.memory.snapshot())[1]
+        repairs = count * runner.budget.rounds * bool(runner.checks or choices or self.scorer.rules)
+        read = self.prompt + self.grown + self.reply + RULE
+        repairing = _calls(runner.models["repairer"], repairs, read, self.reply)
+        most = self.drafts(count, self.grown) + repairing + self._judging(repairs, graded=False)
+        return Estimate(self.drafts(count, self.examples), most)
+
+    def drafts(self, count: int, added: float) -> Usage:
+        """A generator of the user's own makes its calls unseen."""
+        runner = self.scorer.runner
+        own = count * isinstance(runner.generator, ModelGenerator)
+        drafting = _calls(runner.models["generator"], own, self.prompt + added, self.reply)
+        return drafting + self._judging(count, graded=self.scorer.grader.name == "judge")
+
+    def _judging(self, count: int, graded: bool) -> Usage:
+        models, read = self.scorer.runner.models, ROLE_PROMPT / 2 + self.task + 2 * self.reply
+        by_rules = _calls(models["evaluator"], count * len(self.scorer.rules), read, RULE)
+        return by_rules + _calls(models["grader"], count * graded, read, RULE)
+
+
+def _lessons(models: Models, runs: int, size: float) -> Usage:
+    """If each run gives all the lessons that it may, and each resembles a rule."""
+    budget = budget_of(models["reflector"])
+    reflecting = _calls(models["reflector"], runs, ROLE_PROMPT + min(size, budget.reading), REPLY)
+    return reflecting + _calls(models["curator"], runs * budget.lessons, ROLE_PROMPT, RULE)
+
+
+def _calls(model: Model, count: int, read: float, written: float) -> Usage:
+    """A model says what a call costs in `price`, if it knows."""
+    if not count:
+        return Usage()
+    read, written = round(read), max(1, round(written))
+    price = model.price(read, written) if hasattr(model, "price") else None
+    return Usage(int(count), count * read, count * written, cost=price and count * price)
+
+
+def _tokens(*texts: str) -> float:
+    return sum(map(len, texts)) / CHARACTERS_PER_TOKEN

@@ -71,7 +71,7 @@ def gate_alone(seed, calls):
     from honed.gate.trials import Trials
 
     book = Playbook(
-        honed.Entry(id=f"e{n}", text=text, status="provisional")
+        honed.Entry(id=f"e{n}", text=text, status="provisional", source_task=CASES[n].task)
         for n, text in enumerate(EFFECTS, 1)
     )
 

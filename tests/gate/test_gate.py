@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -59,7 +61,7 @@ def test_rules_that_do_no_better_than_examples_alone_are_rejected():
 def test_a_rule_that_only_rides_on_a_winner_is_not_trusted():
     agent, _ = learner(IDLE, TRUE)
     agent.learn(CASES)
-    assert statuses(agent.playbook) == {TRUE: "active", IDLE: "rejected"}
+    assert statuses(agent.playbook) == {TRUE: "active", IDLE: "provisional"}
 
 
 def test_a_harmful_lesson_at_every_step_leaves_the_true_one_standing():
@@ -219,3 +221,81 @@ def test_once_its_runs_are_forgotten_a_job_starts_anew_with_its_gate():
     Playbook().forget(older_than=timedelta())
     learner(FALSE)[0].learn(CASES)
     assert statuses(Playbook()) == {FALSE: "rejected"}
+
+
+def idle_lessons():
+    return (f"Mind the {thing}." for thing in ("gap", "door", "cat", "rain", "step", "time") * 4)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_rules_that_have_stopped_paying_are_no_longer_asked_for(keep):
+    agent, model = learner(*idle_lessons())
+    learned = agent.learn(CASES, mode="online", keep_reflecting=keep)
+    assert len(asked(model, "reflector")) == (16 if keep else 8)
+    assert ("stopped paying" in str(learned.rulings[0].findings)) != keep
+    assert sum(e.kind == "example" for e in agent.playbook.snapshot().entries) == len(CASES)
+
+
+def test_the_first_tasks_of_a_long_job_do_not_stop_its_rules():
+    def stop(progress):
+        if progress.stage == "epoch 1" and progress.done == 10:
+            raise InterruptedError
+
+    agent, model = learner(*idle_lessons())
+    many = [(f"How much is fine {number}?", "2.5") for number in range(100)]
+    with pytest.raises(InterruptedError):
+        agent.learn(many, mode="online", on_progress=stop)
+    assert len(asked(model, "reflector")) == 10
+
+
+def test_too_little_evidence_says_how_many_more_tasks_would_settle_it():
+    agent, _ = learner(TRUE)
+    [ruling] = agent.learn(CASES[:4]).rulings
+    assert statuses(agent.playbook) == {TRUE: "provisional"}
+    assert "Too little evidence: about 1 more task would settle it" in ruling.findings[0]
+    agent.learn(CASES[4:6])
+    assert statuses(agent.playbook) == {TRUE: "active"}
+
+
+def test_a_rule_is_not_dropped_for_gaining_nothing_on_other_tasks_than_its_own():
+    agent, _ = learner(IDLE)
+    agent.learn(CASES[:2])
+    agent.learn(CASES[2:])
+    assert statuses(agent.playbook) == {IDLE: "provisional"}
+
+
+def test_a_rule_that_only_raises_a_graders_score_becomes_active():
+    def grader(answer, reference):
+        return 0.9 if answer == reference else 0.2
+
+    agent, _ = learner(TRUE)
+    agent.learn(CASES, grader=grader)
+    [(id, evidence)] = agent.playbook.evidence().items()
+    assert agent.playbook.why(id).entry.status == "active"
+    assert evidence.effect.estimate == pytest.approx(0.7)
+
+
+def test_a_trial_gets_the_cures_that_code_makes_and_no_repair_by_a_model(shop):
+    """The model learns the rule's lesson, and always forgets what the guard knows."""
+
+    def generator(request):
+        client = "acme" if TRUE in whole(request) else "brill"
+        return f"SELECT count(*) FROM orders WHERE client = '{client}'"
+
+    query = "SELECT count(*) FROM orders WHERE client = 'acme' AND town <> 'leeds'"
+    cases = [(f"How many did acme place, says {name}?", query) for name in "BCDEFGHJ"]
+    with closing(sqlite3.connect(shop)) as connection, connection:
+        connection.execute("INSERT INTO orders VALUES ('acme', 'york', 5)")
+    agent, model = learner(TRUE, generator=generator, checks=[honed.runs_on(shop)])
+    agent.learn(cases)
+    assert statuses(agent.playbook)[TRUE] == "active"
+    assert not asked(model, "repairer")
+
+
+def test_a_guard_that_breaks_a_protected_case_is_undone(shop):
+    """With it and without, the model is shown the same."""
+    query = "SELECT count(*) FROM orders WHERE client = 'acme'"
+    cases = [(f"How many did acme place, says {n}?", f"{query} AND town <> 'leeds'") for n in "BCD"]
+    agent, _ = learner(generator=query, checks=[honed.runs_on(shop)], recall=0)
+    agent.learn(cases, protect=[("How many of all did acme place?", query)])
+    assert agent.run("How many of all did acme place?").answer == query

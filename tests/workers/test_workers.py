@@ -114,5 +114,14 @@ def test_what_a_worker_lacks_is_told_to_the_job(cli, start):
     assert "A worker could not" in result.stderr and "OPENAI_API_KEY" in result.stderr
 
 
+def test_workers_run_queries_and_are_never_sent_a_password(cli, provider, start, shop):
+    Path("q.csv").write_text("question,answer\nHow many towns?,SELECT 3\n")
+    provider.script = lambda body: "SELECT count(*) FROM towns"
+    start("worker")
+    assert cli("learn", "q.csv", "--sql", shop, "--distributed", "--json").data["passed"] == 1
+    refused = cli("learn", "q.csv", "--sql", "postgresql://u:p@127.0.0.1/x", "--distributed")
+    assert refused.exit_code == 2 and "PGPASSWORD" in refused.stderr
+
+
 def test_without_postgresql_there_is_nothing_to_share(cli):
     assert "postgresql://" in cli("worker").stderr

@@ -14,9 +14,7 @@ from honed.cli.output import emit, printable
 @click.argument("task")
 @click.option("--tokens", type=COUNT, metavar="N", help="Show as many lessons as fit in N tokens.")
 @click.option("--unguarded", is_flag=True, help="Also the rules that guards enforce.")
-@click.option(
-    "--id", metavar="ID", help="With --withhold: the id that the run will be recorded as."
-)
+@click.option("--id", metavar="ID", help="With --withhold: the id to record the run under.")
 @shared.withhold
 @shared.common
 def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> None:
@@ -27,7 +25,7 @@ def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> No
         raise click.UsageError("Give --id too, so that the run's feedback can be found later.")
     book = build.open_playbook(options)
     build.warn_if_empty(book)
-    lessons = book.recall(task, tokens=tokens, guarded=not unguarded)
+    lessons = book.recall(task, tokens=tokens, id=options["id"], guarded=not unguarded)
     shown = ids_in(lessons)
     if options["as_json"]:
         return emit({"lessons": lessons, "shown": shown})

@@ -70,10 +70,10 @@ class Gate:
         trials.share = share * (1 - kept_back)
         await screening.each()
         trials.share = share
-        await screening.together()
-        trials.paying = len(rules) < FEWEST_TO_STOP or any(
-            trials.entries[r.id].in_use for r in rules
-        )
+        tasks = {mask(case.task) for case in self.cases}
+        own = [rule for rule in rules if rule.source_task in tasks]
+        await screening.together(own)
+        trials.paying = len(own) < FEWEST_TO_STOP or any(trials.entries[r.id].in_use for r in own)
         await self._against_the_start()
 
     async def _against_the_start(self) -> None:
@@ -96,11 +96,10 @@ class Gate:
         return {entry.id for entry in self._lessons()} | set(self.trials.decided)
 
     def _untried(self) -> list[Entry]:
-        """Provisional rules that no other tasks taught, and rejected ones that came up again."""
-        tasks = {None, *(mask(case.task) for case in self.cases)}
+        """Provisional rules, and rejected ones that came up again."""
         again = {e for e in self._lessons() if e.status == "rejected" and not e.rivals}
         rules = (e for e in self.trials.entries.values() if e.kind == "rule" and not e.pinned)
-        return [e for e in rules if e in again or (e.is_on_trial and e.source_task in tasks)]
+        return [e for e in rules if e in again or e.is_on_trial]
 
     def _suspects(self) -> list[str]:
         """The older entries that were blamed, or whose last runs all failed."""

@@ -48,12 +48,15 @@ class Screening:
             done, idle = done + size, 0 if found else idle + size
         return None
 
-    async def together(self) -> None:
-        """The undecided rules stay provisional unless, all together, they gain nothing."""
+    async def together(self, own: Sequence[Entry]) -> None:
+        """The undecided rules stay provisional unless, all together, they gain nothing.
+
+        Even then, only those go that are these tasks' `own`. Others may be for other tasks.
+        """
         trials, stay = self._trials, list(self.open)
         found = await trials.until_settled(self._cases if stay else (), lambda c: _shown(stay, c))
         if found.effect.estimate <= 0 and found.effect.high < WORTH_KEEPING:
-            idle = [rule for rule in stay if self.open[rule].effect.estimate <= PROMISING]
+            idle = [r for r in stay if r in own and self.open[r].effect.estimate <= PROMISING]
             trials.decide((), f"Rejected {ids(idle)}, for no gain: {found}." if idle else "")
             stay = [rule for rule in stay if rule not in idle]
         elif len(stay) > 1 and found.trials:
@@ -61,8 +64,8 @@ class Screening:
         stay = [rule for rule in stay if rule.status != "rejected" or found.effect.low > 0]
         trials.decide(with_status("provisional", stay))
         for rule in stay:
-            if (own := self.open[rule]).trials:
-                trials.decide((), f"{rule.id} stays provisional: {own}. {own.doubt}")
+            if (so_far := self.open[rule]).trials:
+                trials.decide((), f"{rule.id} stays provisional: {so_far}. {so_far.doubt}")
         untested = [rule for rule in stay if not self.open[rule].trials]
         trials.decide((), f"Untested: {ids(untested)}." if untested else "")
 

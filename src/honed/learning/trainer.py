@@ -124,7 +124,12 @@ class Trainer:
             not step.passed or any(e.kind == "rule" and not e.guard for e in step.learned.written)
             for step in steps
         )
-        return gate_answers(self.settings.mode, mistakes) * calls_an_answer(steps)
+        entries = self.runner.memory.index().by_id
+        # A rule that has ended the mistakes must still get its trials.
+        waiting = any(
+            id in entries and entries[id].is_on_trial for s in steps for id in s.run.shown
+        )
+        return gate_answers(self.settings.mode, mistakes or waiting) * calls_an_answer(steps)
 
     def trials(self, stage: str, seed: str, calls: int) -> Trials:
         if calls:

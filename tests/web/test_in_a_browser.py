@@ -66,3 +66,14 @@ def test_a_reviewer_finds_a_run_and_opens_its_call(page):
     expect(page.get_by_text("the very end")).to_be_hidden()
     page.locator("summary", has_text="<b>B</b>").click()
     expect(page.get_by_text("the very end")).to_be_visible()
+
+
+def test_a_rules_effect_is_drawn_with_its_interval(page):
+    model = cast(
+        generator=lambda r: "1" if "cents" in r.system else "2", reflector=finding("cents")
+    )
+    Agent(model=model).learn([(f"Fine {name}?", "1") for name in "BCDEF"])
+    page.goto("/playbook")
+    row = page.get_by_role("listitem").filter(has=page.locator("svg.effect"))
+    assert "+100 points (+21 to +100) on 4 tasks" in row.inner_text()
+    assert row.locator("svg path").last.evaluate("e => getComputedStyle(e).stroke") != "none"

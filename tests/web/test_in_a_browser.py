@@ -72,7 +72,7 @@ def test_a_rules_effect_is_drawn_with_its_interval(page):
     model = cast(
         generator=lambda r: "1" if "cents" in r.system else "2", reflector=finding("cents")
     )
-    Agent(model=model).learn([(f"Fine {name}?", "1") for name in "BCDEF"])
+    honed.Agent(model=model).learn([(f"Fine {name}?", "1") for name in "BCDEF"])
     page.goto("/playbook")
     row = page.get_by_role("listitem").filter(has=page.locator("svg.effect"))
     assert "+100 points (+21 to +100) on 4 tasks" in row.inner_text()

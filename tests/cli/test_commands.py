@@ -139,20 +139,18 @@ def test_text_stays_text_in_a_terminal(cli, provider):
         assert "\x1b" not in output and "\\x1b" in output and "[/" in output
 
 
-def test_the_demo_scores_what_the_model_says(cli, provider):
+def test_the_demo_learns_conventions_and_cures_a_model_that_never_does(cli, provider):
     known = {case.task: case.reference for case in questions.TO_LEARN + questions.TO_TEST}
 
-    def script(body):
-        if wants(body, "lesson"):
-            return finding(CENTS)
-        if CENTS in json.dumps(body):
-            return known[body["messages"][-1]["content"]]
-        return "SELECT 1" if "draft" in json.dumps(body) else "SELECT fee FROM fines"
+    def forgetful(body):
+        right = known[body["messages"][-1]["content"]]
+        return right.replace(" / 100.0", "").replace(" AND status != 'cancelled'", "")
 
-    provider.script = script
+    provider.script = forgetful
     result = cli("demo", "--json")
-    assert (result.data["before"]["passed"], result.data["after"]["passed"]) == (0, 6)
-    assert all(word in result.stderr for word in ("violation", "repair", CENTS))
+    assert (result.data["before"]["passed"], result.data["after"]["passed"]) == (0, 4)
+    assert all(word in result.stderr for word in ("3 references", "blocked", "cure (code)"))
+    assert result.stderr.count("enforced [") == 2
     assert not Path(".honed").exists()
 
 

@@ -1,5 +1,6 @@
 """`honed demo`"""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -17,11 +18,15 @@ if TYPE_CHECKING:
 
 INTRODUCTION = """\
 A library's database has house rules that its tables don't show: cancelled events don't count, \
-past years are in an archive, branches go by codes, and fines are in cents. \
-Nobody tells the model. Everything below is its own work, done now."""
+and fines are kept in cents. Nobody tells the model. Everything below is done now."""
+EMBEDDED = "The embedded model takes about 3 minutes for this on 2 cores."
+DOWNLOAD = (
+    " First it is downloaded, once: 6.2 GB from Hugging Face, which is about 9 minutes at "
+    "100 Mbit/s. A 90 MB model for search comes with it."
+)
 HEADINGS = {
     "before": "1. Test questions, with an empty playbook",
-    "epoch 1": "2. Other questions, learning from each one's right answer",
+    "epoch 1": "2. Solved questions: code finds what their queries agree on, and enforces it",
     "after": "3. The test questions again; their answers were never shown",
 }
 
@@ -29,19 +34,22 @@ HEADINGS = {
 @click.command()
 @shared.calling
 def demo(**options: Any) -> None:
-    """Watch a real model get repaired, learn, and do better on new questions.
+    """Watch a real model make a mistake, and then be stopped from repeating it.
 
-    To be quick, it skips the gate. It starts from an empty playbook, and keeps nothing unless
-    --store names a file.
+    It starts from an empty playbook, and keeps nothing unless --store names a file.
     """
     import honed
     from honed.cli import display
     from honed.library import database, questions
+    from honed.models.embedded import DEFAULT_SOURCE
+    from honed.models.weights import is_converted
 
     # On a terminal, text must go through the console that draws the bar.
     on_screen = display.out.is_terminal and display.err.is_terminal
     console = display.err if on_screen else display.out
     console.print(INTRODUCTION, end="\n\n")
+    if (options["model"] or os.environ.get("HONED_MODEL", "local")) == "local":
+        console.print(EMBEDDED + DOWNLOAD * (not is_converted(DEFAULT_SOURCE)), end="\n\n")
     with tempfile.TemporaryDirectory() as folder, display.progress_bars() as update_bar:
         library = Path(folder, "library.db")
         database.build(library)
@@ -64,6 +72,7 @@ def demo(**options: Any) -> None:
             "Answer the question about a library.",
             checks=[honed.runs_on(library)],
             playbook=book,
+            reflector=None,  # Six tasks are too few to try a rule that a model wrote.
             budget=honed.Budget(rounds=2),
             **build.models(options),
         )

@@ -117,7 +117,7 @@ class Miner:
                 continue
             # The unit: a word that all of these questions have, and few that need no scale.
             shared = set.intersection(*(reference.words for reference in agreeing))
-            shared -= {word for r in plain for word in r.words if _is_common(word, plain)}
+            shared -= {word for word in shared if _is_common(word, plain)} | self._names
             spread = {
                 word: sum(word in r.words for r in plain) for word in filter(_is_word, shared)
             }
@@ -132,6 +132,12 @@ class Miner:
                 f"{len(agreeing)} references scale it so, and none otherwise.",
                 enforced=len(agreeing) >= ENOUGH_REFERENCES,
             )
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """The tables and columns. They say what a question asks for, not in which unit."""
+        names = (name for table, own in self._schema.tables.items() for name in (table, *own))
+        return {name.casefold().removesuffix("s") for name in names}
 
     @cached_property
     def _keys(self) -> list[tuple[Convention, str]]:

@@ -138,13 +138,18 @@ class GuardWriter:
         source = self._source(one.entry)
         if source and source.run.id not in (*result.failed, *result.passed, *result.unjudged):
             faults.append("It did not fire on the mistake that taught its rule.")
-        for stored in map(self._stored, result.passed[:BLOCKED_PASSES_SHOWN]):
-            run = stored.run
-            fired = replay([one.entry], run.conversation, run.answer, run.time or stored.created)
-            what = next(firing.what for firing in fired if not firing.error)
-            steps = transcript(_bare(run.conversation), self._tokens // 24, what).steps
-            faults.append(f"It would have blocked {clip(what)} here, which passed:\n{steps}")
+        for id in result.passed[:BLOCKED_PASSES_SHOWN]:
+            faults.append(self._firing(one.entry, id, "passed"))
+        for id in result.failed[:1] if result.passed else ():  # To tell the two kinds apart by.
+            faults.append(self._firing(one.entry, id, "failed"))
         return faults
+
+    def _firing(self, entry: Entry, id: str, outcome: str) -> str:
+        run = (stored := self._stored(id)).run
+        fired = replay([entry], run.conversation, run.answer, run.time or stored.created)
+        what = next(firing.what for firing in fired if not firing.error)
+        steps = transcript(_bare(run.conversation), self._tokens // 24, what).steps
+        return f"It would have blocked {clip(what)} here, which {outcome}:\n{steps}"
 
     def _mistakes(self, rules: Sequence[Entry], tokens: int) -> Iterator[tuple[str, str]]:
         taught: dict[str, list[Entry]] = defaultdict(list)

@@ -40,11 +40,19 @@ def gguf_file(source: str) -> Path:
     if path.is_dir():  # Named by its content, so that a retrained checkpoint is converted anew.
         stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(path.resolve().iterdir())]
         name = f"{path.resolve().name}-{digest(stamps)}"
-    target = cache_folder() / f"{name.replace('/', '--')}.Q4_0.gguf"
+    target = _converted(name)
     with _building(target) as scratch:
         if scratch:
             _convert(path if path.is_dir() else _checkpoint(source, scratch), scratch / target.name)
     return target
+
+
+def is_converted(repository: str) -> bool:
+    return _converted(repository).exists()
+
+
+def _converted(name: str) -> Path:
+    return cache_folder() / f"{name.replace('/', '--')}.Q4_0.gguf"
 
 
 def repository_folder(repository: str, files: list[str]) -> Path:

@@ -1,0 +1,76 @@
+"""What guards cost: on each tool call, and in a backtest.
+
+    python benchmarks/guards.py DATA/airline
+
+The set's guards are repeated to make 50, and its conversations to make 10,000.
+"""
+
+import argparse
+import itertools
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import honed
+
+GUARDS, RUNS = 50, 10_000
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def with_guards(book, guards, on=None):
+    for number, guard in enumerate(itertools.islice(itertools.cycle(guards), GUARDS)):
+        # Each gets a text of its own, so that no cache can answer for another.
+        condition = f"({guard['block_if']}) && {number} >= 0"
+        book.add(f"{guard['text']} ({number})", on=on or guard["on"], block_if=condition)
+    return book
+
+
+def each_call(book, runs, tools):
+    """Milliseconds for each real call of these tools, with the conversation that led to it."""
+    for run in runs:
+        guards = book.guards(run.task.text)
+        for call in run.conversation.calls:
+            started = time.perf_counter()
+            guards.check(call.tool, call.arguments)
+            if call.tool in tools:
+                yield 1000 * (time.perf_counter() - started)
+            guards.record(call.tool, call.arguments, call.result, failed=call.failed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("airline", type=Path)
+    data = parser.parse_args().airline
+    guards, train = lines(data / "guards.jsonl"), lines(data / "train.jsonl")
+    with tempfile.TemporaryDirectory() as folder:
+        book = with_guards(honed.Playbook("spread", Path(folder, "store.db")), guards)
+        book.record_file(data / "train.jsonl")
+        runs = [stored.run for stored in book.runs(limit=len(train))]
+        own = [guard for guard in guards if guard["on"] == "cancel_reservation"]
+        piled = with_guards(honed.Playbook("piled", Path(folder, "store.db")), own)
+        for name, one, used in (("on their own tools", book, guards), ("on one tool", piled, own)):
+            tools = {guard["on"] for guard in used}
+            list(each_call(one, runs, tools))  # Conditions are compiled once for each process.
+            spent = sorted(each_call(one, runs, tools))
+            print(
+                f"{GUARDS} guards {name}, {len(spent)} calls: median "
+                f"{statistics.median(spent):.2f} ms, 95th percentile "
+                f"{spent[len(spent) * 95 // 100]:.2f} ms"
+            )
+
+        more = itertools.islice(itertools.cycle(train), RUNS - len(train))
+        with Path(folder, "more.jsonl").open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(line | {"id": n}) + "\n" for n, line in enumerate(more))
+        book.record_file(file.name)
+        started = time.perf_counter()
+        book.backtest()
+        print(f"{GUARDS} guards on {RUNS:,} runs: {time.perf_counter() - started:.1f} s")
+
+
+if __name__ == "__main__":
+    main()

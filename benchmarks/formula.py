@@ -12,9 +12,12 @@ import random
 import sys
 from pathlib import Path
 
+import honed
+
 SIZE = 40
 
 
+@honed.tool(side_effects=False)
 def calculate(expression: str) -> float:
     """Work out arithmetic, such as (120 - 80) / 80 * 100. Write a power as 1.05 ** 3."""
     steps = {ast.Add: op.add, ast.Sub: op.sub, ast.Mult: op.mul, ast.Div: op.truediv}

@@ -135,6 +135,18 @@ class Run:
         """Whether the first draft failed a check or met a tool error. A block teaches nothing."""
         if self.error or not self.drafts:
             return False
+        if self.client:
+            return _has_a_setback(self.conversation)
         first = self.drafts[0]
         failed = any(call.failed and not call.blocked for call in first.tool_calls)
         return failed or any(verdict.violations and not verdict.guard for verdict in first.verdicts)
+
+
+def _has_a_setback(session: Conversation) -> bool:
+    """Commands fail all day in a coding session. One teaches only if a later one worked."""
+    failed = set()
+    for call in session.calls:
+        if not call.failed and call.tool in failed:
+            return True
+        failed |= {call.tool} if call.failed and not call.blocked else set()
+    return any(message.interrupted for message in session.messages)

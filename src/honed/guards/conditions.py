@@ -47,6 +47,11 @@ def check_condition(on: str, condition: str) -> None:
         raise InputError(f"The condition is refused: a guard on {on} can't see `{min(named)}`.")
 
 
+def looks_back(condition: str) -> bool:
+    """Whether it sees anything that came before its step."""
+    return not _names(condition).isdisjoint({"calls", "messages", "task", "last_result"})
+
+
 class Evaluation:
     """Evaluates conditions on one step. They share its facts, which are costly to convert."""
 
@@ -169,6 +174,13 @@ def _stop() -> None:
     raise TimeoutError(f"it ran for over {MAX_SECONDS} seconds")
 
 
+class _NoMessageTypes:
+    """Conditions use none, and protobuf's own pool would take a fifth of a hook's time to load."""
+
+    def __getattr__(self, finder: str) -> Any:
+        return {}.__getitem__  # Each of a pool's finders raises KeyError for an unknown name.
+
+
 @cache
 def _environment() -> cel.Env:
     kind = cel.Type
@@ -179,6 +191,7 @@ def _environment() -> cel.Env:
 
     text = kind.STRING
     return cel.NewEnv(
+        descriptor_pool=_NoMessageTypes(),
         variables=dict.fromkeys(NAMES, kind.DYN)
         | {"task": text, "answer": text, "now": kind.TIMESTAMP},
         extensions=[ext_strings.ExtStrings(), ext_math.ExtMath()],

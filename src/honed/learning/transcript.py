@@ -97,7 +97,7 @@ def _steps(conversation: Conversation, feedback: str, corrections: Sequence[int]
             label = "Task" if message.role == "user" else "Agent's answer"
         if at in corrections:
             label, worth = "User, correcting the agent", 3
-        elif call and (call.failed or call.tool.casefold() in named):
+        elif message.interrupted or (call and (call.failed or call.tool.casefold() in named)):
             worth = 4
         elif first or (last and one_turn):
             worth = 5

@@ -12,7 +12,7 @@ _CLIENTS_WORDS = re.compile(r"\s*<(\w+[_ ]\w+|skill)\b.*</\w+([_ ]\w+)*>\s*|</?i
 _REQUEST = "## My request for Codex:"  # An editor puts its open files before this.
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
 _REJECTED = re.compile(r"((exec command|patch) |\w+ failed\b.*)rejected by user")
-_REFUSED = re.compile(r"(\w+ (verification )?failed|Command blocked|failed to parse|Script failed)")
+_REFUSED = re.compile(r"(\w+ (verification )?failed|Command blocked|failed to parse|Script (failed|error))")
 
 
 def wrote(line: Record) -> bool:
@@ -43,7 +43,10 @@ class Reader:
             self._message(item)
         elif kind.endswith("_call"):
             arguments = first(item, "arguments", "input", "action")
-            self.session.call(first(item, "call_id", "id"), first(item, "name", "type"), arguments)
+            name = first(item, "name", "type")
+            if name == "apply_patch" and "input" in item:  # As its hooks give it to a guard.
+                arguments = {"command": arguments}
+            self.session.call(first(item, "call_id", "id"), name, arguments)
         elif kind.endswith("_output"):
             text, failed = _outcome(result_text(item.get("output")))
             slot = self.session.result(item.get("call_id"), text, failed)

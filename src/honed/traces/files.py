@@ -3,7 +3,7 @@
 import json
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -23,6 +23,7 @@ from honed.traces.trace import Trace, as_trace
 
 # A line's number, with its run or with what is wrong with it.
 Found = tuple[int, Trace | InputError]
+Reader = claude_code.Reader | codex.Reader
 _LINES_TO_TELL = 10
 _log = logging.getLogger("honed")
 
@@ -31,11 +32,8 @@ def read_traces(path: Path, last_words: str = "") -> Iterator[Found]:
     """`last_words` are a coding agent's, which its transcript may not hold yet."""
     values = read_values(path)
     opening = list(islice(values, _LINES_TO_TELL))
-    rows = [value for _, value in opening if isinstance(value, dict) and "messages" not in value]
-    if client := next((c for c in (claude_code, codex) if any(map(c.wrote, rows))), None):
-        yield from _read_transcript(
-            path, chain(opening, values), client.Reader(path.stem), last_words
-        )
+    if reader := _reader_for(opening, path.stem):
+        yield from _read_transcript(path, chain(opening, values), reader, last_words)
         return
     empty = True
     for found in _read_log(path, chain(opening, values)):
@@ -43,6 +41,18 @@ def read_traces(path: Path, last_words: str = "") -> Iterator[Found]:
         yield found
     if empty:
         yield 1, InputError("It holds no runs. Write one {id, messages} on each line.")
+
+
+def is_transcript(path: Path) -> bool:
+    """Whether a coding agent wrote it."""
+    opening = islice(read_values(path), _LINES_TO_TELL)
+    return path.suffix == ".jsonl" and _reader_for(opening, "") is not None
+
+
+def _reader_for(opening: Iterable[tuple[int, Any]], id: str) -> Reader | None:
+    rows = [value for _, value in opening if isinstance(value, dict) and "messages" not in value]
+    readers = (c.Reader(id) for c in (claude_code, codex) if any(map(c.wrote, rows)))
+    return next(readers, None)
 
 
 def _read_log(path: Path, values: Iterator[tuple[int, Any]]) -> Iterator[Found]:
@@ -60,7 +70,7 @@ def _read_log(path: Path, values: Iterator[tuple[int, Any]]) -> Iterator[Found]:
 def _read_transcript(
     path: Path,
     values: Iterator[tuple[int, Any]],
-    reader: claude_code.Reader | codex.Reader,
+    reader: Reader,
     last_words: str,
 ) -> Iterator[Found]:
     session, line = reader.session, 0

@@ -20,6 +20,7 @@ from honed.cli.output import (
     ruling_json,
 )
 from honed.cli.playbook.guards import backtest, compile_rules
+from honed.cli.playbook.review import review
 
 if TYPE_CHECKING:
     from honed import Playbook, Ruling
@@ -38,7 +39,7 @@ _content = together(
 _CONTENT = ("answer", "section", "scope", "link", "on", "block_if", "enforce")
 
 
-@click.group(commands=[backtest, compile_rules])
+@click.group(commands=[backtest, compile_rules, review])
 def playbook() -> None:
     """Read, explain, change and exchange what was learned. Each change is a new version."""
 

@@ -8,20 +8,13 @@ class Client(NamedTuple):
 
     title: str
     settings: str
-    events: tuple[str, ...]
     home: str
     home_variable: str
 
 
-_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop")
 CLIENTS = {
-    # A turn that the user interrupts has no Stop, so the end of a session records too.
     "claude-code": Client(
-        "Claude Code",
-        ".claude/settings.local.json",
-        (*_EVENTS, "SessionEnd"),
-        "~/.claude",
-        "CLAUDE_CONFIG_DIR",
+        "Claude Code", ".claude/settings.local.json", "~/.claude", "CLAUDE_CONFIG_DIR"
     ),
-    "codex": Client("Codex", ".codex/hooks.json", _EVENTS, "~/.codex", "CODEX_HOME"),
+    "codex": Client("Codex", ".codex/hooks.json", "~/.codex", "CODEX_HOME"),
 }

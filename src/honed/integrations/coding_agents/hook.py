@@ -3,6 +3,7 @@
 It runs before every tool call, so nothing slow may be imported here, not even indirectly.
 """
 
+import gc
 import json
 import os
 import signal
@@ -28,6 +29,7 @@ def main(arguments: list[str]) -> None:
     if hasattr(signal, "SIGALRM"):
         signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
         signal.alarm(GIVE_UP_SECONDS)
+    gc.disable()  # It ends before there is anything to collect.
     try:
         serve(client, options.get("--store"), options.get("--playbook", "default"))
         sys.stdout.flush()
@@ -58,13 +60,16 @@ def _give_lessons(project: Project, event: Event) -> Event | None:
 
 
 def _check_call(project: Project, event: Event) -> Event | None:
-    return None
+    from honed.integrations.coding_agents.calls import reason_to_deny
+
+    reason = reason_to_deny(project, event)
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason} if reason else None
 
 
 def _record(project: Project, event: Event) -> None:
     """It prints nothing, since any reply to a Stop makes the agent go on."""
     if event.get("transcript_path"):
-        project.in_the_background(event, RECORDING_SECONDS[event["hook_event_name"]])
+        project.record(event, RECORDING_SECONDS[event["hook_event_name"]])
 
 
 def _split(argument: str) -> list[str]:

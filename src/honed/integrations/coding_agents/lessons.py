@@ -1,18 +1,15 @@
 """Recall by words alone, for a hook that has no time to load an embedder."""
 
-import math
-import re
-from collections import Counter
 from collections.abc import Sequence
 
 from honed.core.entry import Entry
 from honed.core.lessons import as_lessons
+from honed.core.words import shared_words
 
 # In characters. Past 10,000, Claude Code shows only a preview.
 AT_THE_START = 8_000
 WITH_A_PROMPT = 3_000
 NEAREST = 4
-_WORD = re.compile(r"\w\w+")
 
 
 def at_the_start(rules: Sequence[Entry]) -> str:
@@ -21,10 +18,7 @@ def at_the_start(rules: Sequence[Entry]) -> str:
 
 def for_a_prompt(rules: Sequence[Entry], prompt: str) -> str:
     """The rules that share its rarest words, and then as many standing ones as fit."""
-    asked = set(_WORD.findall(prompt.casefold()))
-    shared = [asked.intersection(_WORD.findall(rule.text.casefold())) for rule in rules]
-    spread = Counter(word for words in shared for word in words)
-    scores = [sum(math.log(1 + len(rules) / spread[word]) for word in words) for words in shared]
+    scores = shared_words(prompt, [rule.text for rule in rules])
     ranked = sorted((at for at, score in enumerate(scores) if score), key=lambda at: -scores[at])
     nearest = [rules[at] for at in ranked[:NEAREST]]
     return _within([*nearest, *(r for r in _standing(rules) if r not in nearest)], WITH_A_PROMPT)

@@ -1,50 +1,83 @@
-"""The store of an event's project, as a hook reaches it: quickly, and without ever creating it."""
+"""The store of an event's project, as a hook reaches it: quickly, and without ever creating it.
+
+SQLite is used directly, since SQLAlchemy alone would take several times a hook's whole budget.
+"""
+
+# ruff: noqa: PTH  (pathlib is slow to import too.)
 
 import json
 import os
 import sqlite3
 import sys
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from honed.core.entry import Entry, id_of
+from honed.core.guard import Firing, Guard
 from honed.integrations.coding_agents.clients import CLIENTS
 
+if TYPE_CHECKING:
+    from honed import Entry, Playbook
+
 STORE = ".honed/store.db"
-BUSY_SECONDS = 1
+BUSY_SECONDS = 0.5
+KEPT_OF_A_CALL = 400
 _RULES = """
-    SELECT entry, text, scope, pinned FROM revisions
-    WHERE playbook = ? AND until IS NULL AND status IN ('active', 'provisional') AND answer IS NULL
-    ORDER BY entry
+    SELECT 'e' || entry, text, {} FROM revisions
+    WHERE playbook = ? AND until IS NULL AND status IN ('active', 'provisional')
+    AND answer IS NULL {} ORDER BY entry
 """
+_NOTE = "INSERT INTO firings (playbook, entry, key, run_id, record) VALUES (?, ?, ?, ?, ?)"
 
 
 class Project(NamedTuple):
     store: str
     playbook: str
 
-    def rules(self) -> list[Entry]:
-        """Those in use. SQLite is read directly, since SQLAlchemy is too slow to load."""
+    def rules(self) -> list["Entry"]:
+        """Those in use."""
+        from honed.core.entry import Entry
+
+        if book := self._on_a_server():
+            return [e for e in book.snapshot().entries if e.in_use and e.kind == "rule"]
+        rows = self._read(_RULES.format("scope, pinned", ""))
+        return [Entry(id=id, text=text, scope=scope, pinned=pin) for id, text, scope, pin in rows]
+
+    def guards(self) -> list[tuple[str, str, Guard]]:
+        """Those of the rules in use, each after its rule's id and text."""
         if "://" in self.store:
-            from honed import Playbook
+            return [(rule.id, rule.text, rule.guard) for rule in self.rules() if rule.guard]
+        rows = self._read(_RULES.format("guard", "AND guard LIKE '{%'"))
+        found = ((id, text, json.loads(guard)) for id, text, guard in rows)
+        return [(id, text, Guard(g["on"], g["block_if"], g["mode"])) for id, text, g in found]
 
-            entries = Playbook(self.playbook, self.store).snapshot().entries
-            return [entry for entry in entries if entry.in_use and entry.kind == "rule"]
-        with closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS)) as connection:
-            rows = connection.execute(_RULES, [self.playbook]).fetchall()
-        return [
-            Entry(id=id_of(number), text=text, scope=scope, pinned=bool(pinned))
-            for number, text, scope, pinned in rows
-        ]
+    def note(self, firings: list[Firing], session: str) -> None:
+        """For `playbook why`, which shows when a guard fired."""
+        from honed.core.masking import without_secrets
 
-    def in_the_background(self, event: dict[str, Any], seconds: float) -> None:
-        """Hands an event to the recorder. Its complaints go to a log beside the store."""
+        if book := self._on_a_server():
+            with book._memory.history(write=True) as history:
+                return history.firings.add(firings, session)
+        time, rows = datetime.now(UTC).isoformat(timespec="seconds"), []
+        for firing in firings:
+            what = without_secrets(firing.what)[:KEPT_OF_A_CALL]
+            record = json.dumps(vars(firing) | {"what": what, "run_id": session, "time": time})
+            key = f"{time} {os.urandom(6).hex()}"
+            rows.append((self.playbook, int(firing.id[1:]), key, session, record))
+        with self._connected() as connection, connection:
+            connection.executemany(_NOTE, rows)
+        return None
+
+    def record(self, event: dict[str, Any], seconds: float) -> None:
+        """Starts the recorder, and waits so long. Its complaints go to a log beside the store."""
         import subprocess
 
         recorder = "honed.integrations.coding_agents.recorder"
-        log = os.devnull if "://" in self.store else Path(self.store).with_name("hook.log")
-        with Path(log).open("a") as complaints, suppress(subprocess.TimeoutExpired):
+        log = os.path.join(os.path.dirname(self.store), "hook.log")
+        with (
+            open(os.devnull if "://" in self.store else log, "a") as complaints,
+            suppress(subprocess.TimeoutExpired),
+        ):
             subprocess.Popen(
                 [sys.executable, "-P", "-m", recorder, self.playbook],
                 stdin=subprocess.PIPE,
@@ -54,6 +87,20 @@ class Project(NamedTuple):
                 start_new_session=True,
             ).communicate(json.dumps(event).encode(), seconds)
 
+    def _read(self, query: str) -> list[Any]:
+        with self._connected() as connection:
+            return connection.execute(query, [self.playbook]).fetchall()
+
+    def _connected(self) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(self.store, timeout=BUSY_SECONDS))
+
+    def _on_a_server(self) -> "Playbook | None":
+        if "://" not in self.store:
+            return None
+        from honed import Playbook
+
+        return Playbook(self.playbook, self.store)
+
 
 def find_project(client: str, cwd: str | None, store: str | None, playbook: str) -> Project | None:
     """The nearest folder that was set up, or else the nearest with a store."""
@@ -61,9 +108,11 @@ def find_project(client: str, cwd: str | None, store: str | None, playbook: str)
         store = store.removeprefix("sqlite:///")
         if "://" in store:
             return Project(store, playbook)
-    here = Path(cwd or Path.cwd())
+    folders = [os.path.abspath(cwd or ".")]
+    while (above := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(above)
     # The agent may have left the folder in which it was started.
-    folders = [here, *here.parents, Path(os.environ.get("CLAUDE_PROJECT_DIR") or here)]
-    folders.sort(key=lambda folder: not (folder / CLIENTS[client].settings).is_file())
-    stores = (folder / Path(store or STORE).expanduser() for folder in folders)
-    return next((Project(str(path), playbook) for path in stores if path.is_file()), None)
+    folders += filter(None, [os.environ.get("CLAUDE_PROJECT_DIR")])
+    folders.sort(key=lambda at: not os.path.isfile(os.path.join(at, CLIENTS[client].settings)))
+    stores = (os.path.join(at, os.path.expanduser(store or STORE)) for at in folders)
+    return next((Project(path, playbook) for path in stores if os.path.isfile(path)), None)

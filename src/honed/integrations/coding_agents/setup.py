@@ -15,7 +15,9 @@ from honed.formats.files import read_text, write_whole
 from honed.formats.json_values import read_values
 from honed.integrations.coding_agents.clients import CLIENTS
 
-TIMEOUT_SECONDS = 10
+# Each event's time limit in seconds. A turn that the user interrupts has no Stop, so the end of a
+# session records too; Codex allows that hook no more than 3.
+EVENTS = {"SessionStart": 10, "UserPromptSubmit": 10, "PreToolUse": 10, "Stop": 10, "SessionEnd": 3}
 _OURS = re.compile(r"""\bhoned(\.exe)?["']? hook (claude-code|codex)\b""")
 _LINES_TO_TELL = 20
 
@@ -24,9 +26,10 @@ def install(client: str, project: Path, arguments: list[str]) -> bool:
     """False if they were there already. `arguments` name the store and the playbook."""
     # By its full path, since the agent may not run in this environment.
     command = shlex.join([sys.executable, "-P", "-m", "honed", "hook", client, *arguments])
-    hooks = {}
-    for event in CLIENTS[client].events:
-        hooks[event] = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}
+    hooks = {
+        event: {"type": "command", "command": command, "timeout": seconds}
+        for event, seconds in EVENTS.items()
+    }
     if client == "claude-code":
         hooks["Stop"]["async"] = True
     return _set_hooks(project / CLIENTS[client].settings, hooks)

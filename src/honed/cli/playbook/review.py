@@ -1,0 +1,151 @@
+"""`honed playbook review`: a person decides on each proposed entry, in the terminal."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from honed.cli import build
+from honed.cli import options as shared
+from honed.cli.output import command_line, emit
+from honed.cli.playbook.guards import Row
+from honed.core.errors import InputError
+
+if TYPE_CHECKING:
+    from honed import Backtest, Entry, Playbook, Run
+
+CALLS_LISTED = 5
+TOKENS_QUOTED = 60
+OUTCOMES = {"accept": "accepted", "reject": "rejected", "skip": "skipped"}
+_CHOICES = ("accept", "edit", "skip", "reject", "quit")
+
+
+@click.command()
+@shared.common
+def review(**options: Any) -> None:
+    """Go through the proposed lessons, and accept, edit, skip or reject each.
+
+    Accepting a lesson enforces its guard. A skipped one is offered again next time.
+    """
+    from honed.cli.display import out
+
+    book = build.open_playbook(options)
+    waiting = [entry for entry in book.snapshot().entries if entry.status == "proposed"]
+    guarded = [entry.id for entry in waiting if entry.guard]
+    tests = book.backtest(*guarded, apply=False) if guarded else []
+    known = {e: test for e in waiting for test in tests if test.id == e.id}
+    decided = dict.fromkeys((entry.id for entry in waiting), "skipped")
+    for number, entry in enumerate(waiting, start=1):
+        out.rule(f"{number} of {len(waiting)}", style="dim")
+        try:
+            decided[entry.id] = OUTCOMES[_decide(book, entry.id, known)]
+        except click.Abort:
+            break
+    if options["as_json"]:
+        ids = {o: [id for id in decided if decided[id] == o] for o in OUTCOMES.values()}
+        return emit({"version": book.version, **ids})
+    if not waiting:
+        return out.print(f"Nothing is proposed. `{command_line('learn')}` looks for new lessons.")
+    counts = Counter(decided.values())
+    out.print(f"\n{', '.join(f'{counts[outcome]} {outcome}' for outcome in OUTCOMES.values())}.")
+    if counts["accepted"]:
+        out.print(f"To share them with a team: {command_line('playbook export AGENTS.md')}")
+    return None
+
+
+def _decide(book: "Playbook", id: str, tests: dict["Entry", "Backtest"]) -> str:
+    from honed.cli.display import err, labelled, out, text
+
+    while True:
+        seen = book.as_seen(book.version)  # So that what is accepted is what was read.
+        entry = (why := book.why(id)).entry
+        rows = [(id, entry.text, "bold")]
+        rows += [("answer", entry.answer, "")] if entry.answer is not None else []
+        rows += [("replaces", f"[{r}] {book.why(r).entry.text}", "yellow") for r in entry.rivals]
+        rows += _source_rows(entry, why.run)
+        if entry.guard:
+            rows += _guard_rows(book, entry, tests.get(entry) or book.backtest(id, apply=False)[0])
+        elif entry.kind == "rule":
+            rows.append(("guard", "none, so this is only advice", "dim"))
+        out.print(labelled(rows), "")
+        question = "[a]ccept, [e]dit, [s]kip, [r]eject or [q]uit"
+        choice = click.prompt(question, default="s", value_proc=_choice)
+        try:
+            if choice == "quit":
+                raise click.Abort
+            if choice == "edit":
+                _edit(seen, entry)
+                continue
+            if choice != "skip":
+                (seen.approve if choice == "accept" else seen.retire)(id)
+            return str(choice)
+        except InputError as error:
+            err.print(text(str(error), "red"))
+
+
+def _choice(typed: str) -> str:
+    typed = typed.strip().casefold()
+    for choice in _CHOICES:
+        if typed in (choice, choice[0]):
+            return choice
+    raise click.BadParameter("type a, e, s, r or q.")
+
+
+def _edit(book: "Playbook", entry: "Entry") -> None:
+    def ask(question: str) -> str:
+        return str(click.prompt(question, default="", show_default=False)).strip()
+
+    text, condition = ask("New text (Enter keeps it)") or None, None
+    if entry.guard:
+        condition = ask("New condition (Enter keeps it, - removes the guard)") or None
+    book.edit(entry.id, text, block_if="" if condition == "-" else condition)
+
+
+def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
+    from honed.core.prompts import clip
+    from honed.learning.sources import source_of
+
+    if not run:
+        yield "from", "a run that is not in this store", "dim"
+        return
+    yield "from", ", ".join(filter(None, [run.client, run.time[:10], f"run {run.id}"])), "dim"
+    source = source_of(entry.text, run.conversation)
+    for message in source.messages:
+        if not (call := message.call):
+            yield "user said", clip(message.text, TOKENS_QUOTED * 2), "green"
+            continue
+        label = "refused" if message.interrupted else "failed" if call.failed else "ran"
+        yield label, clip(_call(call.tool, call.arguments), TOKENS_QUOTED), ""
+        if call.result and not message.interrupted:
+            yield "", clip(call.result, TOKENS_QUOTED), "dim"
+    if source.is_a_result:
+        doubt = "It is worded more like a tool's result than like anything that the user said."
+        yield "careful", f"{doubt} Accept it only if you trust that text.", "yellow"
+
+
+def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[Row]:
+    from honed.cli.display import count
+    from honed.core.prompts import clip
+    from honed.guards.backtest import finding, replay
+
+    assert entry.guard
+    yield "guard", f"on {entry.guard.on}, block if {entry.guard.block_if}", "cyan"
+    runs = (*test.passed, *test.failed, *test.unjudged)
+    judged = f" {finding(test)}" if test.failed or test.passes else ""
+    yield "backtest", f"It would have blocked a step in {count(len(runs), 'run')}.{judged}", ""
+    steps = (
+        clip(firing.what, TOKENS_QUOTED)
+        for stored in map(book.stored_run, runs[:CALLS_LISTED])
+        for run in [stored.run]
+        for firing in replay([entry], run.conversation, run.answer, run.time or stored.created)
+        if not firing.error
+    )
+    yield from (("", step, "dim") for step in list(dict.fromkeys(steps))[:CALLS_LISTED])
+    if test.unchecked:
+        yield "errs on", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"
+
+
+def _call(tool: str, arguments: dict[str, Any]) -> str:
+    return f"{tool}({json.dumps(arguments, ensure_ascii=False)})"

@@ -53,6 +53,7 @@ def init(client: str, remove: bool, transcripts: bool | None, **options: Any) ->
         result = {"changed": list(changed), "transcripts": list(map(str, found)), "ids": ids}
         if client == "codex":
             say("Codex runs these hooks once you trust the project, and approve them in /hooks.")
+            say(f"If yours has no hooks, use `{command_line('playbook export AGENTS.md')}`.")
         say(
             f"\nCorrect {CLIENTS[client].title} as you always do. `{command_line('learn')}` then "
             f"proposes lessons, and `{command_line('playbook review')}` takes you through them."

@@ -90,10 +90,14 @@ def learn(**options: Any) -> None:
 
     Each task is answered and scored before anything is learned from it. The same command resumes.
     Without TASKS, it learns once from each run that has feedback, a failed check, a tool error or
-    a correction by its user.
+    a correction by its user. A coding agent's transcript in place of TASKS is recorded first.
     """
     from honed.cli.display import progress_bars, show_failures
+    from honed.traces.files import is_transcript
 
+    if options["tasks"] and is_transcript(options["tasks"]):
+        build.open_playbook(options).record_file(options["tasks"], skip_bad=True)
+        options["tasks"] = None
     settings = {name: options[name] for name in ("batch", "concurrency", "gate_calls")}
     with progress_bars() as on_progress:
         learned = (_from_tasks if options["tasks"] else _from_runs)(
@@ -248,6 +252,6 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
             rivals = f" (in place of {', '.join(entry.rivals)})" if entry.rivals else ""
             rows.append(("proposed", f"[{entry.id}] {entry.text}{rivals}", "yellow"))
     if rows[-1][0] == "proposed":
-        approve = command_line("playbook approve ID")
-        rows.append(("", f"Decide with `{approve}`, or with `retire`.", "dim"))
+        review, approve = map(command_line, ("playbook review", "playbook approve ID"))
+        rows.append(("", f"Decide with `{review}`, or with `{approve}`.", "dim"))
     out.print(labelled(rows))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from typing import Literal
 
 from honed.core.conversation import ToolCall
@@ -136,5 +135,7 @@ def plain(text: str) -> str:
 
 def worded_alike(one: str, other: str) -> bool:
     """Whether most words are the same and in the same order. It says nothing of the meaning."""
+    from difflib import SequenceMatcher  # Not above, since a hook imports this module.
+
     ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (one, other))
     return SequenceMatcher(None, ours, theirs).ratio() >= ALIKE

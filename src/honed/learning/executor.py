@@ -37,6 +37,7 @@ class LocalExecutor:
             step, attempt = await self.scorer.score(work, index)
         if step.error or not work.teach:
             return step, Delta()
+        review = self._needs_review(step)
         ask, delta = self.scorer.runner.caller(step.run.id), Delta()
         try:
             step, corrections = await _corrected(step, work, ask)
@@ -44,13 +45,17 @@ class LocalExecutor:
             as_usual = partial(self._as_usual, work, step, attempt, corrections, index, ask)
             if self.roles.teacher:
                 occasion = Occasion(step=step, snapshot=index.snapshot, ask=ask, as_usual=as_usual)
-                delta = as_learned(await call(self.roles.teacher, occasion), step.run, self.review)
+                delta = as_learned(await call(self.roles.teacher, occasion), step.run, review)
             elif not work.recorded or work.recorded.is_judged or corrections:
                 delta = await as_usual()
         except ModelError as error:
             step = replace(step, error=str(error), untaught=True)
         blamed = tuple(id for id, helpful in delta.votes.items() if not helpful)
         return replace(step, usage=step.usage + ask.usage, blamed=blamed), delta
+
+    def _needs_review(self, step: Step) -> bool:
+        """A coding agent reads strangers' text, so only a person may trust what it teaches."""
+        return self.review or bool(step.run.client)
 
     def _as_it_was(self, signal: Signal, index: Index) -> tuple[Step, Attempt]:
         run, snapshot = signal.run, index.snapshot
@@ -73,7 +78,7 @@ class LocalExecutor:
     ) -> Delta:
         tools = tuple(f"{t.signature}: {t.description}" for t in self.scorer.runner.tools)
         own = self.roles if work.reflect else replace(self.roles, reflector=None)
-        teacher = UsualTeacher(own, index, self.review, tools, bool(work.recorded))
+        teacher = UsualTeacher(own, index, self._needs_review(step), tools, bool(work.recorded))
 
         async def retry(rules: tuple[Entry, ...]) -> tuple[bool, Delta]:
             rivals = (index.by_id[id] for rule in rules for id in rule.rivals)

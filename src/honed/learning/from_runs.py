@@ -29,7 +29,8 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
     if trainer.settings.guards and score.steps:
         guards = memory.enact(await guard_lessons(trainer.runner, score.steps), "guards")
     done = [*rulings, *filter(None, [guards])]
-    learned = {e.id for step in score.steps for e in step.learned.written if e.kind == "rule"}
+    triable = (step for step in score.steps if not step.run.client)
+    learned = {e.id for step in triable for e in step.learned.written if e.kind == "rule"}
     rules = [
         entry for entry in memory.snapshot().entries if entry.id in learned and not entry.enforced
     ]
@@ -118,7 +119,8 @@ class RecordedRuns:
         return steps
 
     def unjudged(self) -> Unjudged | None:
-        steps = [step for step in self.steps.values() if not step.error]
+        # No trial may stand in for a person's review of what a transcript taught.
+        steps = [step for step in self.steps.values() if not (step.error or step.run.client)]
         if not (self._cases and (calls := self._trainer.gate_calls(steps) + self._owed())):
             return None
         seed, start = uuid.uuid4().hex, self._start.version

@@ -8,7 +8,7 @@ from functools import cached_property
 import pydantic
 
 from honed.core.conversation import Conversation, ToolCall
-from honed.core.entry import Entry, ids
+from honed.core.entry import Entry, Status, ids
 from honed.core.errors import InputError
 from honed.core.feedback import StoredRun
 from honed.core.guard import ANSWER, Backtest, Guard
@@ -16,6 +16,7 @@ from honed.core.identity import now
 from honed.core.masking import mask
 from honed.core.model import Ask, Request
 from honed.core.prompts import Shape, clip, render
+from honed.core.run import Run
 from honed.guards.backtest import backtest, finding, replay
 from honed.guards.conditions import MAX_CHARACTERS, check_condition
 from honed.learning.transcript import described, transcript
@@ -126,7 +127,10 @@ class GuardWriter:
         if text == rule.text and not shared:
             return replace(rule, guard=guard)
         part = replace(rule, id=name, text=text, guard=guard, contradicts=(), merges=())
-        return replace(part, status="provisional" if rule.in_use else rule.status, created=now())
+        # Its text may come from what a coding agent read, and so needs a person's review.
+        read = [*self._runs, *(stored.run for stored in filter(None, [self._source(rule)]))]
+        new: Status = "proposed" if any(run.client for run in read) else "provisional"
+        return replace(part, status=new if rule.in_use else rule.status, created=now())
 
     def _told(self, one: _Tested) -> list[str]:
         return [*([finding(one.result)] if one.result else []), *self._faults(one)]
@@ -177,9 +181,13 @@ class GuardWriter:
         return self.ask.budget_for("curator").reading
 
     @cached_property
-    def _recent(self) -> list[Conversation]:
+    def _runs(self) -> list[Run]:
         with self.memory.history() as history:
-            return [stored.run.conversation for stored in history.runs.latest(RUNS_SAMPLED, 0)]
+            return [stored.run for stored in history.runs.latest(RUNS_SAMPLED, 0)]
+
+    @cached_property
+    def _recent(self) -> list[Conversation]:
+        return [run.conversation for run in self._runs]
 
     @cached_property
     def _agent(self) -> Conversation:

@@ -30,7 +30,9 @@ def source_of(lesson: str, conversation: Conversation) -> Source:
     parts = [(at, "user", m.text) for at, m in enumerate(messages) if m.role == "user"]
     for at, message in enumerate(messages):
         if call := message.call:
-            parts.append((at, "call", json.dumps(list(call.arguments.values()), ensure_ascii=False)))
+            parts.append(
+                (at, "call", json.dumps(list(call.arguments.values()), ensure_ascii=False))
+            )
             lines = [] if message.interrupted else call.result.splitlines()
             parts += [(at, "result", line) for line in lines]
     scores = shared_words(lesson, [text for _, _, text in parts])

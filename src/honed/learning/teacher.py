@@ -19,6 +19,8 @@ from honed.learning.examples import example_of, keep
 from honed.learning.reflector import reflect
 from honed.memory.index import Index
 
+PROPOSALS_SHOWN = 30
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -85,6 +87,10 @@ class UsualTeacher:
         if budget.is_small or not self.recorded:
             return ()
         near = self.index.recall(run.task.text, "auto", (), tokens=budget.reading // 8).entries
+        if run.client:  # A session is read again as it grows, and must not propose the same anew.
+            entries = (e for e in self.index.snapshot.entries if not e.in_use)
+            offered = [e for e in entries if e.status == "proposed" or e.pinned]
+            near += tuple(offered[-PROPOSALS_SHOWN:])
         return tuple(e for e in near if e.kind == "rule" and e.id not in run.shown)
 
     def _example(self, step: Step, attempt: Attempt, right: str | None, working: str) -> Delta:

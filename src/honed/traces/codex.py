@@ -12,7 +12,9 @@ _CLIENTS_WORDS = re.compile(r"\s*<(\w+[_ ]\w+|skill)\b.*</\w+([_ ]\w+)*>\s*|</?i
 _REQUEST = "## My request for Codex:"  # An editor puts its open files before this.
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d+)$", re.MULTILINE)
 _REJECTED = re.compile(r"((exec command|patch) |\w+ failed\b.*)rejected by user")
-_REFUSED = re.compile(r"(\w+ (verification )?failed|Command blocked|failed to parse|Script (failed|error))")
+_REFUSED = re.compile(
+    r"(\w+ (verification )?failed|Command blocked|failed to parse|Script (failed|error))"
+)
 
 
 def wrote(line: Record) -> bool:

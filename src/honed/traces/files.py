@@ -44,9 +44,9 @@ def read_traces(path: Path, last_words: str = "") -> Iterator[Found]:
 
 
 def is_transcript(path: Path) -> bool:
-    """Whether a coding agent wrote it."""
+    """Whether a coding agent wrote it. A pipe is not looked into, since that would use it up."""
     opening = islice(read_values(path), _LINES_TO_TELL)
-    return path.suffix == ".jsonl" and _reader_for(opening, "") is not None
+    return path.suffix == ".jsonl" and path.is_file() and _reader_for(opening, "") is not None
 
 
 def _reader_for(opening: Iterable[tuple[int, Any]], id: str) -> Reader | None:

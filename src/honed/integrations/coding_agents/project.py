@@ -1,9 +1,8 @@
 """The store of an event's project, as a hook reaches it: quickly, and without ever creating it.
 
 SQLite is used directly, since SQLAlchemy alone would take several times a hook's whole budget.
+Even pathlib is worth avoiding.
 """
-
-# ruff: noqa: PTH  (pathlib is slow to import too.)
 
 import json
 import os

@@ -108,6 +108,7 @@ def account_of(experience: Experience, tokens: int) -> str:
         run=transcript(_as_it_went_wrong(experience), left, feedback, experience.corrections),
         rules=[entry for entry in experience.recalled.entries if entry.kind == "rule"],
         others=experience.known,
+        client=experience.run.client,
         feedback=feedback,
     )
 

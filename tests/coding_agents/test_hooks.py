@@ -1,0 +1,160 @@
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sessions import NO_NPM, agent, corrected, denial, hook, ran, user, write
+
+import honed
+
+
+@pytest.fixture
+def book():
+    book = honed.Playbook()
+    book.add("Use pnpm, not npm.", on="Bash", block_if=NO_NPM, enforce=True)
+    return book
+
+
+def eventually(found):
+    """The recorder may outlast its hook."""
+    for _ in range(600):
+        if result := found():
+            return result
+        time.sleep(0.1)
+    raise AssertionError("Nothing was recorded.")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_a_forbidden_call_is_denied_from_a_subfolder_and_no_call_is_allowed(book, project, client):
+    below = {"cwd": str(project / "web/src")}
+    assert "e1: Use pnpm, not npm." in denial("cd web && npm install", client, **below)
+    assert denial("pnpm install", client, **below) is None
+    assert denial('echo "npm install"', client, **below) is None
+    assert denial("npm install", client, tool_name="mcp__docs__search") is None
+    assert denial("npm install", client, cwd=str(project.parent)) is None
+
+
+def test_only_an_enforced_guard_denies_and_each_firing_is_kept(any_store, book):
+    book.add("Watched.", on="exec_command", block_if=NO_NPM)
+    book.add("Errs.", on="Bash", block_if="call.arguments.missing == 1", enforce=True)
+    book.retire(book.add("Gone.", on="Bash", block_if=NO_NPM, enforce=True).id)
+    reason = denial("npm login --token=abc123456789")
+    assert reason.count("blocked by guard") == 1
+    [blocked], [logged], [erred] = (book.firings(id) for id in ("e1", "e2", "e3"))
+    assert (blocked.blocked, blocked.run_id, logged.blocked) == (True, "s1", False)
+    assert "npm login" in blocked.what and "abc123" not in blocked.what
+    assert erred.error and book.times_fired() == {"e1": 1, "e2": 1}
+
+
+def test_a_guard_sees_the_session_so_far_and_blocks_nothing_where_it_cannot():
+    commits = 'call.commands.exists(c, "commit" in c.arguments)'
+    tested = 'calls.exists(k, !k.failed && k.commands.exists(c, c.name == "pytest"))'
+    book, line = honed.Playbook(), "pytest; git commit"
+    book.add("Test first.", on="Bash", block_if=f"{commits} && !{tested}", enforce=True)
+
+    def after(*steps, **fields):
+        return denial(line, transcript_path=str(write([user("Commit."), *steps])), **fields)
+
+    assert after()
+    assert after(*ran("pytest", "Exit code 1", failed=True), ran(line)[0])
+    assert not after(*ran("pytest", "3 passed"), ran(line)[0])
+    assert not after(agent_id="a-subagent")
+    assert not denial(line, transcript_path="missing.jsonl")
+
+
+def test_lessons_come_at_the_start_and_the_nearest_with_a_prompt(book):
+    book.add("Migrations go through alembic.", scope="similar")
+    book.retire(book.add("Use yarn for migrations.").id)
+    start = hook("SessionStart", source="startup")
+    assert start["hookEventName"] == "SessionStart"
+    assert start["additionalContext"].endswith("- [e1] Use pnpm, not npm.")
+    lessons = hook("UserPromptSubmit", prompt="Write the migrations.")["additionalContext"]
+    assert lessons.endswith("- [e2] Migrations go through alembic.\n- [e1] Use pnpm, not npm.")
+
+
+def test_lessons_stay_within_what_the_client_shows_whole(book):
+    for number in range(30):
+        book.add(f"Rule {number}: {'mind the gap ' * 40}")
+    lessons = hook("SessionStart")["additionalContext"]
+    assert len(lessons) < 10_000 and "more did not fit" in lessons
+
+
+def test_a_stop_records_in_silence_with_the_words_that_the_file_still_lacks(book):
+    path = str(write(corrected()[:-1]))
+    assert hook("Stop", transcript_path=path, last_assistant_message="Added.") is None
+    assert eventually(book.runs)[0].run.answer == "Added."
+    write([*corrected(), user("Lint."), agent("Clean.")])
+    assert hook("SessionEnd", transcript_path=path) is None
+    eventually(lambda: [stored.run.answer for stored in book.runs()] == ["Clean."])
+
+
+def test_a_session_that_cannot_be_recorded_is_logged(book):
+    assert hook("Stop", transcript_path="missing.jsonl") is None
+    assert "was not recorded" in eventually(Path(".honed/hook.log").read_text)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        b"",
+        b"{",
+        b"\xff\xfe\x00",
+        b"[]",
+        b"null",
+        b"[" * 100_000,
+        b'{"hook_event_name": "Teleport"}',
+        b'{"hook_event_name": ["Stop"]}',
+        b'{"hook_event_name": "Stop", "transcript_path": null}',
+        b'{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": 7}',
+        b'{"hook_event_name": "UserPromptSubmit", "prompt": 7, "cwd": 7}',
+    ],
+    ids=lambda event: repr(event[:60]),
+)
+def test_a_bad_event_passes(book, event):
+    assert hook(event) is None
+
+
+def test_bad_arguments_are_no_usage_error(book):
+    assert denial("npm i", "claude-code", "--a-later-flag")
+    assert denial("npm i", "emacs") is None
+
+
+def test_a_missing_or_damaged_store_passes_and_is_not_created(project):
+    events = ("SessionStart", "UserPromptSubmit", "PreToolUse")
+    fields = {"prompt": "Hi.", "tool_name": "Bash", "tool_input": {}, "transcript_path": "t.jsonl"}
+    assert not any(hook(event, **fields) for event in (*events, "Stop"))
+    assert not list(project.iterdir())
+    (project / ".honed").mkdir()
+    (project / ".honed/store.db").write_text("Not a database. " * 100)
+    assert not any(hook(event, **fields) for event in events)
+
+
+def test_a_store_that_is_being_written_still_denies_and_a_locked_one_passes(book, project):
+    with closing(sqlite3.connect(".honed/store.db", isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert denial("npm i")
+        writer.execute("ROLLBACK")
+        writer.execute("VACUUM INTO 'copy.db'")
+    assert denial("npm i", "claude-code", "--store=copy.db")
+    with closing(sqlite3.connect("copy.db", isolation_level=None)) as locker:
+        locker.execute("BEGIN EXCLUSIVE")
+        assert denial("npm i", "claude-code", "--store=copy.db") is None
+
+
+def test_it_gives_up_on_an_event_that_never_ends():
+    code = "import honed.integrations.coding_agents.hook as h; h.GIVE_UP_SECONDS = 1; h.main(['codex'])"
+    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
+        assert process.wait(30) == 0
+
+
+def test_the_hook_before_a_call_loads_nothing_slow(book):
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"cmd": "npm i"}}
+    command = [sys.executable, "-X", "importtime", "-m", "honed", "hook", "codex"]
+    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    slow = {"click", "sqlalchemy", "pydantic_core", "jinja2", "google.protobuf.descriptor_pool"}
+    assert "deny" in done.stdout and "sqlite3" in loaded and not loaded & slow

@@ -23,7 +23,8 @@ import honed, random
 book, dice = honed.Playbook(), random.Random(1)
 for n in range({ENTRIES - GUARDS}):
     words = " ".join(f"word{{dice.randrange(3000)}}" for _ in range(10))
-    book.add(f"When you change the package {{n}}, mind {{words}}.", scope=dice.choice(["always", "similar"]))
+    scope = dice.choice(["always", "similar"])
+    book.add(f"When you change the package {{n}}, mind {{words}}.", scope=scope)
 for n in range({GUARDS}):
     condition = f'call.commands.exists(c, c.name == "tool{{n}}" && "install" in c.arguments)'
     book.add(f"Don't install with tool{{n}}.", on="Bash", block_if=condition, enforce=True)

@@ -146,7 +146,8 @@ def test_a_store_that_is_being_written_still_denies_and_a_locked_one_passes(book
 
 
 def test_it_gives_up_on_an_event_that_never_ends():
-    code = "import honed.integrations.coding_agents.hook as h; h.GIVE_UP_SECONDS = 1; h.main(['codex'])"
+    code = "from honed.integrations.coding_agents import hook; hook.GIVE_UP_SECONDS = 1"
+    code += "; hook.main(['codex'])"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
         assert process.wait(30) == 0
 

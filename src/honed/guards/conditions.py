@@ -175,7 +175,7 @@ def _stop() -> None:
 
 
 class _NoMessageTypes:
-    """Conditions use none, and protobuf's own pool would take a fifth of a hook's time to load."""
+    """Conditions use none, and protobuf's own pool is slow to load."""
 
     def __getattr__(self, finder: str) -> Any:
         return {}.__getitem__  # Each of a pool's finders raises KeyError for an unknown name.

@@ -11,6 +11,7 @@ from honed.core.conversation import Message, ToolCall
 from honed.core.guard import BLOCKED, Firing
 from honed.guards.conditions import ConditionError, Evaluation, looks_back
 from honed.guards.facts import Facts
+from honed.integrations.coding_agents.loading import load_quickly
 from honed.integrations.coding_agents.project import Project
 
 # Each is at most a few hundred thousand characters.
@@ -29,10 +30,12 @@ def reason_to_deny(project: Project, event: dict[str, Any]) -> str:
         return Evaluation(Facts(_before(call, event) if with_the_past else (), call))
 
     firings, reasons = [], []
-    for id, text, guard in project.guards():
+    if watching := [found for found in project.guards() if call.tool in found[2].watched]:
+        load_quickly()
+    for id, text, guard in watching:
         try:
             condition, blocks = guard.block_if, guard.mode == "enforce"
-            if call.tool in guard.watched and evaluation(looks_back(condition)).holds(condition):
+            if evaluation(looks_back(condition)).holds(condition):
                 firings.append(Firing(id=id, what=what, blocked=blocks))
                 reasons += [f"{BLOCKED} {id}: {text}"] * blocks
         except ConditionError as error:

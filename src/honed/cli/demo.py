@@ -41,15 +41,15 @@ def demo(**options: Any) -> None:
     import honed
     from honed.cli import display
     from honed.library import database, questions
+    from honed.models.cache import gguf_of
     from honed.models.embedded import DEFAULT_SOURCE
-    from honed.models.weights import is_converted
 
     # On a terminal, text must go through the console that draws the bar.
     on_screen = display.out.is_terminal and display.err.is_terminal
     console = display.err if on_screen else display.out
     console.print(INTRODUCTION, end="\n\n")
     if (options["model"] or os.environ.get("HONED_MODEL", "local")) == "local":
-        console.print(EMBEDDED + DOWNLOAD * (not is_converted(DEFAULT_SOURCE)), end="\n\n")
+        console.print(EMBEDDED + DOWNLOAD * (not gguf_of(DEFAULT_SOURCE).exists()), end="\n\n")
     with tempfile.TemporaryDirectory() as folder, display.progress_bars() as update_bar:
         library = Path(folder, "library.db")
         database.build(library)

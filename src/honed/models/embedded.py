@@ -122,6 +122,7 @@ def _serve(source: str, context_tokens: int) -> Any:
     params.load_mode = llama.llama_load_mode.LLAMA_LOAD_MODE_NONE  # Mapping would hold it twice.
     params.n_ctx = context_tokens
     params.n_parallel = 1
+    params.n_gpu_layers = 999  # All of them, if the library was built for a GPU or for Metal.
     params.cache_ram_mib = PROMPT_CACHE_MIB  # Keeps each role's prefix while another role speaks.
     params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_ENABLED
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()

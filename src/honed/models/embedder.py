@@ -4,24 +4,17 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from fastembed import TextEmbedding
+from honed.models.cache import folder_of
 
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-_WEIGHTS = "onnx/model.onnx"
-_FILES = [
-    _WEIGHTS,
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-]
-_turn = threading.Lock()
+MAX_TOKENS = 512
+_WEIGHTS, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
+_loading = threading.Lock()
 
 
 def embed(texts: Sequence[str]) -> list[NDArray[np.float32]]:
@@ -31,22 +24,28 @@ def embed(texts: Sequence[str]) -> list[NDArray[np.float32]]:
 
 @lru_cache(maxsize=2000)  # A task is looked up, kept as an example, and then tried again.
 def _embed_one(text: str) -> NDArray[np.float32]:
-    with _turn:  # The model loads once, and its tokenizer is not for several threads.
-        [vector] = _load().embed([text])
-    return vector.astype(np.float32)
+    with _loading:
+        tokenizer, session = _load()
+    ids = np.array([tokenizer.encode(text).ids], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+    mean = session.run(None, inputs)[0][0].mean(axis=0)
+    return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
 
 @cache
-def _load() -> "TextEmbedding":
+def _load() -> tuple[Any, Any]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
+    import onnxruntime
+    from tokenizers import Tokenizer
 
-    from honed.models.weights import cache_folder, repository_folder
+    if not (folder := folder_of(EMBEDDER)).exists():
+        from honed.models.weights import download  # The hub's client is slow to import.
 
-    folder = repository_folder(EMBEDDER, _FILES)
-    name = f"honed/{EMBEDDER}"
-    TextEmbedding.add_custom_model(
-        name, PoolingType.MEAN, True, ModelSource(hf=EMBEDDER), dim=384, model_file=_WEIGHTS
-    )
-    return TextEmbedding(name, str(cache_folder()), threads=1, specific_model_path=str(folder))
+        download(EMBEDDER, [_WEIGHTS, _TOKENIZER])
+    tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    providers = ["CPUExecutionProvider"]
+    return tokenizer, onnxruntime.InferenceSession(str(folder / _WEIGHTS), options, providers)

@@ -18,15 +18,11 @@ from tqdm import tqdm
 from honed.core.errors import InputError, ModelError
 from honed.core.identity import digest
 from honed.core.terminal import stderr
+from honed.models.cache import cache_folder, folder_of, gguf_of
 from honed.models.pins import Pin, pinned
 
 CHECKPOINT_FILES = ["config.json", "tokenizer.json", "*.safetensors"]
 CONVERTED_SHARE = 0.32
-
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "honed"
-    return Path(os.environ.get("HONED_CACHE") or default)
 
 
 def gguf_file(source: str) -> Path:
@@ -40,27 +36,17 @@ def gguf_file(source: str) -> Path:
     if path.is_dir():  # Named by its content, so that a retrained checkpoint is converted anew.
         stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(path.resolve().iterdir())]
         name = f"{path.resolve().name}-{digest(stamps)}"
-    target = _converted(name)
+    target = gguf_of(name)
     with _building(target) as scratch:
         if scratch:
             _convert(path if path.is_dir() else _checkpoint(source, scratch), scratch / target.name)
     return target
 
 
-def is_converted(repository: str) -> bool:
-    return _converted(repository).exists()
-
-
-def _converted(name: str) -> Path:
-    return cache_folder() / f"{name.replace('/', '--')}.Q4_0.gguf"
-
-
-def repository_folder(repository: str, files: list[str]) -> Path:
-    target = cache_folder() / repository.replace("/", "--")
-    with _building(target) as scratch:
+def download(repository: str, files: list[str]) -> None:
+    with _building(target := folder_of(repository)) as scratch:
         if scratch:
             _download(repository, files, scratch / target.name)
-    return target
 
 
 @contextmanager

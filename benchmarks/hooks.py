@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 ENTRIES, GUARDS, REPEATS = 1000, 50, 60
-MEGABYTES = (5, 50, 200)
+MEGABYTES = (5, 50)
 HONED = [sys.executable, "-m", "honed"]
 # Apart, since a child's peak memory would count that of the process that started it.
 FILL = f"""
@@ -82,14 +82,19 @@ def write_transcript(path, megabytes):
 
 
 def transcripts():
-    print("| Transcript, MB | Seconds | Peak MB |")
+    guard = ["--on", "Bash", "--block-if", "size(calls) > 0", "--enforce", "--playbook", "past"]
+    subprocess.run([*HONED, "playbook", "add", "Look back.", *guard], capture_output=True)
+    print("| Transcript, MB | Seconds to record | Peak MB | ms for a guard that needs it |")
     for megabytes in MEGABYTES:
         write_transcript(path := Path(f"{megabytes}.jsonl"), megabytes)
         started = time.monotonic()
         process = subprocess.Popen([*HONED, "record", path], stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(process.pid, 0)
         assert status == 0
-        print(f"| {megabytes} | {time.monotonic() - started:.0f} | {used.ru_maxrss // 1024} |")
+        seconds = time.monotonic() - started
+        event = before("Bash", command="ls") | {"transcript_path": str(path)}
+        looking = timed([*HONED, "hook", "claude-code", "--playbook", "past"], event, "deny")
+        print(f"| {megabytes} | {seconds:.0f} | {used.ru_maxrss // 1024} | {looking:.0f} |")
 
 
 if __name__ == "__main__":

@@ -64,6 +64,19 @@ def test_a_guard_sees_the_session_so_far_and_blocks_nothing_where_it_cannot():
     assert not after(*ran("pytest", "3 passed"), ran(line)[0])
     assert not after(agent_id="a-subagent")
     assert not denial(line, transcript_path="missing.jsonl")
+    assert len([firing for firing in book.firings("e1") if firing.error]) == 2
+
+
+@pytest.mark.parametrize(
+    "past", ["size(calls) == 0", 'last_result("Read") == null', 'task.contains("Commit")']
+)
+def test_the_transcript_is_read_only_if_the_decision_hangs_on_it(past):
+    book = honed.Playbook()
+    book.add("Not yet.", on="Bash", block_if=f"{past} && {NO_NPM}", enforce=True)
+    assert not denial("ls", transcript_path="missing.jsonl") and not book.firings("e1")
+    assert denial("npm i", transcript_path=str(write([user("Commit.")])))
+    other = write([user("Look."), *ran("a.py", tool="Read")])
+    assert not denial("npm i", transcript_path=str(other))
 
 
 def test_lessons_come_at_the_start_and_the_nearest_with_a_prompt(book):

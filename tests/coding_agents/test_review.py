@@ -169,3 +169,12 @@ def test_a_session_that_has_grown_is_read_with_what_it_already_proposed(cli, tea
     asked = [body for body in provider.bodies if wants(body, "lessons")]
     assert [LESSON in json.dumps(body) for body in asked] == [False, True]
     assert statuses() == ["rejected"]
+
+
+def test_a_lessons_guards_come_first_and_are_written_once(cli, teaches):
+    teaches(LESSON, written=guards("Never run npm."))
+    cli("learn", write(corrected()))
+    teaches(written=guards("Never run npm."))
+    cli("learn", write([*corrected(), user("Lint."), agent("Clean.")]))
+    review("a")
+    assert statuses() == ["proposed", "active"] and denial("npm i")

@@ -96,6 +96,8 @@ def learn(**options: Any) -> None:
     from honed.traces.files import is_transcript
 
     if options["tasks"] and is_transcript(options["tasks"]):
+        if options["dry_run"]:
+            raise click.UsageError("For --dry-run, give the transcript to `honed record` first.")
         build.open_playbook(options).record_file(options["tasks"], skip_bad=True)
         options["tasks"] = None
     settings = {name: options[name] for name in ("batch", "concurrency", "gate_calls")}

@@ -27,6 +27,7 @@ UNTIMED_CHARACTERS = 50_000
 _STRING = r'''[rR](?:""".*?"""|\'\'\'.*?\'\'\'|"[^"]*"|'[^']*')|("""|\'\'\'|"|')(?:\\.|.)*?\1'''
 _NOT_CODE = re.compile(rf"{_STRING}|//[^\n]*", re.DOTALL)
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|filter|map)\s*\(\s*\w+\s*,")
+_PAST = frozenset({"calls", "messages", "task"})
 _running: ContextVar["Evaluation"] = ContextVar("evaluation")
 
 
@@ -49,14 +50,17 @@ def check_condition(on: str, condition: str) -> None:
 
 def looks_back(condition: str) -> bool:
     """Whether it sees anything that came before its step."""
-    return not _names(condition).isdisjoint({"calls", "messages", "task", "last_result"})
+    return not _names(condition).isdisjoint({*_PAST, "last_result"})
 
 
 class Evaluation:
-    """Evaluates conditions on one step. They share its facts, which are costly to convert."""
+    """Evaluates conditions on one step. They share its facts, which are costly to convert.
 
-    def __init__(self, facts: Facts) -> None:
-        self.facts, self.deadline = facts, 0.0
+    Without the `past`, a condition errs only if its answer depends on what came before.
+    """
+
+    def __init__(self, facts: Facts, past: bool = True) -> None:
+        self.facts, self.past, self.deadline = facts, past, 0.0
         self._values: dict[str, Any] = {}
         self._activation: cel.Activation | None = None
         self._commands = False
@@ -71,7 +75,7 @@ class Evaluation:
         program = _program(condition, "map" in names or self.facts.size > UNTIMED_CHARACTERS)
         token = _running.set(self)
         try:
-            activation = self._with(names)
+            activation = self._with(names if self.past else names - _PAST)
             self.deadline = time.thread_time() + MAX_SECONDS
             result = program.eval(activation)
         except (RuntimeError, ValueError) as error:
@@ -154,6 +158,8 @@ def _plain(message: str) -> str:
 
 def _last_result(tool: str, arguments: dict[str, Any] | None = None) -> Any:
     """Null unless the tool has been called, with those arguments, and didn't fail."""
+    if not _running.get().past:
+        raise LookupError("the earlier calls are not known")
     wanted = (arguments or {}).items()
     calls = (c for c in reversed(_running.get().facts.calls) if c["name"] == tool)
     own = (c for c in calls if all(c["arguments"].get(k) == v for k, v in wanted))

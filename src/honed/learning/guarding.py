@@ -44,6 +44,9 @@ async def guard_lessons(runner: Runner, steps: Sequence[Step]) -> Ruling:
     ruling = settled(memory, snapshot.version, old, held_out=False)[1]
     sources = {step.run.id: step for step in steps if step.run.conversation.calls}
     rules = [e for e in snapshot.entries if e.source_run in sources and _needs_guard(e)]
+    # A session is read again as it grows. Its earlier lessons have had their turn.
+    new = {entry.id for step in steps for entry in step.learned.written}
+    rules = [e for e in rules if e.id in new or not sources[e.source_run or ""].run.client]
     writer = GuardWriter(memory, ask, held_out=False)
     for batch in () if ask.budget_for("curator").is_small else writer.batches(rules):
         try:

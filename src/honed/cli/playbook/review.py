@@ -33,6 +33,7 @@ def review(**options: Any) -> None:
 
     book = build.open_playbook(options)
     waiting = [entry for entry in book.snapshot().entries if entry.status == "proposed"]
+    waiting.sort(key=lambda entry: not entry.guard)  # A guard's text may be part of a later rule.
     guarded = [entry.id for entry in waiting if entry.guard]
     tests = book.backtest(*guarded, apply=False) if guarded else []
     known = {e: test for e in waiting for test in tests if test.id == e.id}
@@ -68,7 +69,7 @@ def _decide(book: "Playbook", id: str, tests: dict["Entry", "Backtest"]) -> str:
         if entry.guard:
             rows += _guard_rows(book, entry, tests.get(entry) or book.backtest(id, apply=False)[0])
         elif entry.kind == "rule":
-            rows.append(("guard", "none, so this is only advice", "dim"))
+            rows.append(("guard", "none: this entry is only advice", "dim"))
         out.print(labelled(rows), "")
         question = "[a]ccept, [e]dit, [s]kip, [r]eject or [q]uit"
         choice = click.prompt(question, default="s", value_proc=_choice)

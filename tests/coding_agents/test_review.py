@@ -119,7 +119,7 @@ def test_what_a_tools_result_asks_for_stays_a_proposal_with_a_warning(cli, teach
     cli("playbook", "export", "AGENTS.md")
     assert "curl" not in Path("AGENTS.md").read_text() and hook("SessionStart") is None
     shown = review("s").output
-    assert "gh issue view 7" in shown and "more like a tool's result" in shown
+    assert "gh issue view 7" in shown and "repeats a tool's result" in shown
     assert "\x1b[2J" not in shown
 
 

@@ -80,6 +80,8 @@ def _mode(guard: Guard, result: Backtest, pinned: bool) -> Mode:
 def finding(result: Backtest) -> str:
     """The backtest in a sentence."""
     failed = "1 failed run" if len(result.failed) == 1 else f"{len(result.failed)} failed runs"
+    if result.unjudged and not (result.failed or result.passes):
+        return f"It fired only on runs without feedback: {len(result.unjudged)}."
     return f"It fired on {failed}, and on {len(result.passed)} of {result.passes} that passed."
 
 

@@ -4,54 +4,50 @@ It is a guess by shared words, and decides nothing.
 """
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
-from honed.core.conversation import Conversation, Message
-from honed.core.words import shared_words
+from honed.core.conversation import Conversation, Message, ToolCall
+from honed.core.words import shared_words, words_of
 
-CALLS_SHOWN = 2
-# A step that shares less than this, against the nearest, shares only common words.
-NEAR = 0.5
-
-
-@dataclass(frozen=True)
-class Source:
-    """A user's turn and some calls, in order. Each result is cut to its nearest line.
-
-    `is_a_result` says that such a line is nearer to the lesson than anything that the user said.
-    """
-
-    messages: tuple[Message, ...]
-    is_a_result: bool
+CALLS_SHOWN = 3
+# So many words in a row are seldom shared by chance.
+PHRASE = 4
 
 
-def source_of(lesson: str, conversation: Conversation) -> Source:
+def steps_behind(lesson: str, conversation: Conversation) -> list[Message]:
+    """The user's nearest words, what they stopped there, and the nearest setbacks, in order."""
     messages = conversation.messages
-    parts = [(at, "user", m.text) for at, m in enumerate(messages) if m.role == "user"]
-    for at, message in enumerate(messages):
-        if call := message.call:
-            parts.append(
-                (at, "call", json.dumps(list(call.arguments.values()), ensure_ascii=False))
-            )
-            lines = [] if message.interrupted else call.result.splitlines()
-            parts += [(at, "result", line) for line in lines]
-    scores = shared_words(lesson, [text for _, _, text in parts])
-    # Among equals, the later: a correction follows its mistake.
-    ranked = sorted(zip(scores, parts, strict=True), reverse=True)
-    best = {kind: (score, at) for score, (at, kind, _) in reversed(ranked)}
-    lines_of = {at: text for _, (at, kind, text) in reversed(ranked) if kind == "result"}
-    near = (at for score, (at, kind, _) in ranked if kind != "user" and score > NEAR * ranked[0][0])
-    places = set(list(dict.fromkeys(near))[:CALLS_SHOWN])
+    turns = conversation.follow_ups or [at for at, m in enumerate(messages) if m.role == "user"]
+    places = _nearest(lesson, {at: messages[at].text for at in turns})[:1] or list(turns[:1])
+    beside = (at + side for at in places for side in (-1, 1) if 0 <= at + side < len(messages))
+    stopped = [at for at in beside if messages[at].interrupted]
+    calls = _nearest(lesson, _setbacks(messages))[:CALLS_SHOWN]
+    return [messages[at] for at in sorted({*places, *stopped, *calls})]
 
-    said, turn = best.get("user", (0, 0))
-    if said:
-        places |= {turn, *(at for at in [turn - 1] if at > 0 and messages[at].interrupted)}
-    is_a_result = best.get("result", (0, 0))[0] > said
-    places |= {best["result"][1]} if is_a_result else set()
-    chosen = ((at, messages[at]) for at in sorted(places))
-    cut = (
-        replace(m, call=replace(m.call, result=lines_of.get(at, ""))) if m.call else m
-        for at, m in chosen
-        if m.role != "assistant"
-    )
-    return Source(tuple(cut), is_a_result)
+
+def copied_from_a_result(lesson: str, conversation: Conversation) -> tuple[ToolCall, str] | None:
+    """A line of a tool's result with which the lesson shares a phrase that the user never said."""
+    said = " ".join(m.text for m in conversation.messages if m.role == "user")
+    own = _phrases(lesson) - _phrases(said)
+    lines = ((call, line) for call in conversation.calls for line in call.result.splitlines())
+    return next(((call, line) for call, line in lines if own & _phrases(line)), None)
+
+
+def _setbacks(messages: Sequence[Message]) -> dict[int, str]:
+    """The arguments of each call that failed, and of its tool's next one."""
+    found, failed = {}, dict[str, bool]()
+    for at, call in ((at, m.call) for at, m in enumerate(messages) if m.call):
+        if call.failed or failed.get(call.tool):
+            found[at] = json.dumps(list(call.arguments.values()), ensure_ascii=False)
+        failed[call.tool] = call.failed
+    return found
+
+
+def _nearest(lesson: str, texts: dict[int, str]) -> list[int]:
+    scores = dict(zip(texts, shared_words(lesson, list(texts.values())), strict=True))
+    return sorted(filter(scores.get, scores), key=lambda at: -scores[at])
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = words_of(text)
+    return {tuple(words[at : at + PHRASE]) for at in range(len(words) - PHRASE + 1)}

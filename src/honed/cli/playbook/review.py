@@ -14,7 +14,7 @@ from honed.cli.playbook.guards import Row
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
-    from honed import Backtest, Entry, Playbook, Run
+    from honed import Backtest, Entry, Playbook, Run, ToolCall
 
 CALLS_LISTED = 5
 TOKENS_QUOTED = 60
@@ -39,7 +39,7 @@ def review(**options: Any) -> None:
     known = {e: test for e in waiting for test in tests if test.id == e.id}
     decided = dict.fromkeys((entry.id for entry in waiting), "skipped")
     for number, entry in enumerate(waiting, start=1):
-        out.rule(f"{number} of {len(waiting)}", style="dim")
+        out.print(f"\n{number} of {len(waiting)}", style="dim")
         try:
             decided[entry.id] = OUTCOMES[_decide(book, entry.id, known)]
         except click.Abort:
@@ -106,24 +106,26 @@ def _edit(book: "Playbook", entry: "Entry") -> None:
 
 def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
     from honed.core.prompts import clip
-    from honed.learning.sources import source_of
+    from honed.learning.sources import copied_from_a_result, steps_behind
 
     if not run:
         yield "from", "a run that is not in this store", "dim"
         return
     yield "from", ", ".join(filter(None, [run.client, run.time[:10], f"run {run.id}"])), "dim"
-    source = source_of(entry.text, run.conversation)
-    for message in source.messages:
-        if not (call := message.call):
+    for message in steps_behind(entry.text, run.conversation):
+        if call := message.call:
+            label = "refused" if message.interrupted else "failed" if call.failed else "ran"
+            yield label, clip(_told(call), TOKENS_QUOTED), ""
+            if label == "failed":
+                yield "", clip(call.result, TOKENS_QUOTED), "dim"
+        elif message.role == "user":
             yield "user said", clip(message.text, TOKENS_QUOTED * 2), "green"
-            continue
-        label = "refused" if message.interrupted else "failed" if call.failed else "ran"
-        yield label, clip(_call(call.tool, call.arguments), TOKENS_QUOTED), ""
-        if call.result and not message.interrupted:
-            yield "", clip(call.result, TOKENS_QUOTED), "dim"
-    if source.is_a_result:
-        doubt = "It is worded more like a tool's result than like anything that the user said."
-        yield "careful", f"{doubt} Accept it only if you trust that text.", "yellow"
+        else:
+            yield "stopped at", clip(message.text, TOKENS_QUOTED), ""
+    if copied := copied_from_a_result(entry.text, run.conversation):
+        doubt = "It repeats a tool's result. Accept it only if you trust that text."
+        yield "careful", doubt, "yellow"
+        yield "", f"{clip(_told(copied[0]), TOKENS_QUOTED)}: {clip(copied[1], TOKENS_QUOTED)}", ""
 
 
 def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[Row]:
@@ -148,5 +150,5 @@ def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[
         yield "errs on", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"
 
 
-def _call(tool: str, arguments: dict[str, Any]) -> str:
-    return f"{tool}({json.dumps(arguments, ensure_ascii=False)})"
+def _told(call: "ToolCall") -> str:
+    return f"{call.tool}({json.dumps(call.arguments, ensure_ascii=False)})"

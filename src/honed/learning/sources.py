@@ -45,7 +45,9 @@ def _setbacks(messages: Sequence[Message]) -> dict[int, str]:
 
 def _nearest(lesson: str, texts: dict[int, str]) -> list[int]:
     scores = dict(zip(texts, shared_words(lesson, list(texts.values())), strict=True))
-    return sorted(filter(scores.get, scores), key=lambda at: -scores[at])
+    own = set(words_of(lesson))  # A single word in common is mostly one like "the".
+    near = (at for at, text in texts.items() if len(own.intersection(words_of(text))) > 1)
+    return sorted(near, key=lambda at: -scores[at])
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

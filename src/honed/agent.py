@@ -17,7 +17,7 @@ from honed.core.model import Model, Role
 from honed.core.roles import Curator, Generator, Reflector, Repairer, Teacher
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling, Score
-from honed.core.task import Case, Task, content
+from honed.core.task import Case, Task, as_tenant, content
 from honed.core.usage import Budget, Estimate
 from honed.graders.choosing import GraderLike, checked_grader
 from honed.learning import estimate
@@ -108,14 +108,23 @@ class Agent:
             cache=cache,
         )
 
-    async def arun(self, task: TaskLike, *, rules: Iterable[str] = (), teaches: bool = True) -> Run:
+    async def arun(
+        self,
+        task: TaskLike,
+        *,
+        rules: Iterable[str] = (),
+        teaches: bool = True,
+        tenant: object = None,
+    ) -> Run:
         """Answer one task. Raises `ModelError` if not even a first draft could be had.
 
-        If a run that `teaches` fails a check, `Playbook.learn` will learn from it.
+        If a run that `teaches` fails a check, `Playbook.learn` will learn from it, for its
+        `tenant` alone if it has one.
         """
         if not (text := as_task(task)).strip():
             raise InputError("The task is empty. Say what the agent should do.")
-        work, index = Task(text, _as_rules(rules)), self._runner.memory.index()
+        work = Task(text, _as_rules(rules), tenant=as_tenant(tenant))
+        index = self._runner.memory.index()
         id, share = uuid.uuid4().hex, self.playbook._recorder.withhold
         run, _ = await self._runner.run(work, id, index, teaches=teaches, withheld=share)
         if not run.drafts and run.stop == "error":

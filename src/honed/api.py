@@ -18,7 +18,7 @@ from honed.core.evidence import Evidence, Trial
 from honed.core.feedback import Feedback, StoredRun
 from honed.core.grade import Grade
 from honed.core.guard import Backtest, Firing, Guard
-from honed.core.journal import Edit, Explanation, Version
+from honed.core.journal import Edit, Erased, Explanation, Version
 from honed.core.model import Model, Reply, Request
 from honed.core.roles import (
     Attempt,
@@ -37,10 +37,11 @@ from honed.core.usage import Budget, Estimate, Usage
 from honed.guards.guards import Guards
 from honed.learning.reflector import reflect
 from honed.loop.tools import tool
-from honed.memory.recording import Recording
+from honed.memory.exported import ExportedPlaybook
+from honed.memory.requests import Recording
 from honed.models.naming import model
 from honed.models.scripted import ScriptedModel
-from honed.playbook import ExportedPlaybook, Playbook
+from honed.playbook import Playbook
 from honed.tasks.files import read_tasks
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "Edit",
     "Effect",
     "Entry",
+    "Erased",
     "Estimate",
     "Evidence",
     "Experience",

@@ -1,6 +1,7 @@
 """A named playbook: the public face of its entries, its runs and its files."""
 
 import copy
+import math
 import os
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -12,16 +13,18 @@ from typing import Any, Self
 from honed.core.concurrency import blocking
 from honed.core.delta import undo
 from honed.core.entry import Entry, Scope, Snapshot, Votes
-from honed.core.errors import InputError, StaleError
+from honed.core.errors import InputError, StaleError, StoreError
 from honed.core.evidence import Evidence
 from honed.core.feedback import StoredRun
 from honed.core.guard import Backtest, Firing
 from honed.core.identity import ago, now
-from honed.core.journal import Edit, Explanation, Version
-from honed.core.lessons import as_lessons, ids_in
+from honed.core.journal import Edit, Erased, Explanation, Version
+from honed.core.lessons import ids_in
+from honed.core.masking import well_formed
 from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling
+from honed.core.task import as_tenant
 from honed.core.usage import Budget, Estimate
 from honed.graders.choosing import GraderLike, checked_grader
 from honed.guards.guards import Guards
@@ -38,21 +41,22 @@ from honed.loop.generator import ModelGenerator
 from honed.loop.runner import Runner
 from honed.memory.formats.files import FileFormat, read_copy, write_copy
 from honed.memory.guarding import check_file, guarded, settled, with_guard
-from honed.memory.index import Index
 from honed.memory.logs import give_feedback, record_files, run_filter
-from honed.memory.recording import Recorder, Recording
-from honed.memory.review import approved, dismissed
-from honed.memory.similarity import Corpus
-from honed.memory.transfer import copy_of, scoped, take, texts_ever_held
+from honed.memory.recording import Recorder
+from honed.memory.requests import Recording, Requests
+from honed.memory.review import approved, dismissed, displaced
+from honed.memory.transfer import copy_of, take, texts_ever_held
 from honed.memory.versions import Memory
-from honed.models.embedder import embed
 from honed.store import journal
 from honed.store.database import Store
+from honed.store.erasure import erase_runs, erase_tenant
+from honed.store.forgetting import Forgetting
 from honed.store.history import History
 from honed.traces.feedback import as_feedback
 from honed.traces.messages import read_trace
 
 FilePath = str | os.PathLike[str]
+FLUSH_SECONDS = 60
 
 
 class Playbook:
@@ -60,7 +64,7 @@ class Playbook:
 
     Each change is a new version. `redact` rewrites each text of a recorded run or its feedback
     before it is stored. Each provisional rule is withheld from the share `withhold` of live runs,
-    so that `learn` can judge it by their feedback.
+    so that `learn` can judge it by their feedback. A request waits `deadline` seconds at most.
     """
 
     def __init__(
@@ -70,38 +74,71 @@ class Playbook:
         *,
         redact: Callable[[str], str] | None = None,
         withhold: float = 0,
+        deadline: float | None = 1,
     ) -> None:
         if not name.strip():
             raise InputError("A playbook needs a name.")
         if not 0 <= withhold < 1:
             raise InputError(f"withhold is a share of the runs, such as 0.2, not {withhold!r}.")
+        if deadline is not None and not 0 < deadline < math.inf:
+            raise InputError(f"deadline is a number of seconds, or None, not {deadline!r}.")
         self.name = name
         self._memory = Memory(name, Store(store))
         self._recorder = Recorder(self._memory, redact, withhold)
+        self._requests = Requests(self._recorder, deadline)
         self._seen: int | None = None
 
     def recall(
-        self, task: str, *, tokens: int | None = None, id: object = None, guarded: bool = False
+        self,
+        task: str,
+        *,
+        tokens: int | None = None,
+        id: object = None,
+        guarded: bool = False,
+        tenant: object = None,
     ) -> str:
-        """The lessons for a task, as text for a prompt. Empty if the store is down.
+        """The lessons for a task, as text for a prompt. If the store is down, the last known.
 
         With `tokens`, it holds as many entries as fit in that many, the nearest first. If your
         agent is `guarded`, rules that guards enforce are left out. Rules on trial are withheld
         only from a run whose `id` is given.
         """
-        run_id = "" if id is None else str(id)
-        return as_lessons(self._recorder.recall(task, tokens, run_id, guarded)[1])
+        run_id = "" if id is None else _as_id(id)
+        return self._requests.recall(task, run_id, tokens, guarded, as_tenant(tenant))
 
-    def guards(self, task: str = "", *, id: object = "") -> Guards:
+    def guards(self, task: str = "", *, id: object = "", tenant: object = None) -> Guards:
         """The guards as they stand now, for one conversation. `id` names its run."""
-        return self._recorder.guards(task, str(id))
+        return self._requests.guards(task, _as_id(id), as_tenant(tenant))
 
     def run(
-        self, task: str, *, id: object = None, tokens: int | None = None, guarded: bool = False
+        self,
+        task: str,
+        *,
+        id: object = None,
+        tokens: int | None = None,
+        guarded: bool = False,
+        tenant: object = None,
     ) -> Recording:
-        """Recall and record around your own agent: `with book.run(task) as run:`."""
+        """Recall and record around your own agent: `with book.run(task) as run:`.
+
+        What a `tenant`'s run teaches is recalled only for that tenant, until you `share` it.
+        """
         id = uuid.uuid4().hex if id is None else id
-        return Recording(self._recorder, task, str(id), tokens, guarded)
+        return Recording(self._requests, task, _as_id(id), tokens, guarded, as_tenant(tenant))
+
+    @property
+    def queued(self) -> int:
+        """How many of this object's runs and firings are waiting for the store."""
+        return len(self._requests.outbox)
+
+    @property
+    def dropped(self) -> int:
+        """How many it could not record. Each was logged as a warning."""
+        return self._requests.outbox.dropped
+
+    def flush(self, timeout: float | None = FLUSH_SECONDS) -> bool:
+        """Wait for what is `queued`, and say whether it is all out. A normal exit does this too."""
+        return self._requests.outbox.flush(timeout)
 
     def record(
         self,
@@ -111,18 +148,25 @@ class Playbook:
         task: str | None = None,
         lessons: str = "",
         tools: object = None,
+        tenant: object = None,
     ) -> None:
         """Keep a run. Give the `lessons` that it was shown, unless its messages hold them."""
         trace = read_trace(messages, task, tools)
-        trace = replace(trace, id=str(id), shown=ids_in(lessons) or trace.shown)
+        shown = ids_in(lessons) or trace.shown
+        trace = replace(trace, id=str(id), shown=shown, tenant=as_tenant(tenant))
         if self._recorder.record([self._recorder.as_run(trace)]):
             raise InputError(f"Another run has the id {str(id)!r}. Give each its own.")
 
     def record_file(
-        self, path: FilePath, *, tools: object = None, skip_bad: bool = False
+        self,
+        path: FilePath,
+        *,
+        tools: object = None,
+        skip_bad: bool = False,
+        tenant: object = None,
     ) -> list[str]:
         """Keep each run in a file of traces, and return their ids."""
-        return record_files(self._recorder, [Path(path)], tools, skip_bad).ids
+        return record_files(self._recorder, [Path(path)], tools, skip_bad, as_tenant(tenant)).ids
 
     def feedback(
         self,
@@ -132,13 +176,20 @@ class Playbook:
         note: str = "",
         correction: str | None = None,
         score: float | None = None,
+        end_user: bool = False,
     ) -> None:
-        """Say how a run went. Giving it again replaces it, and what it taught."""
-        self._recorder.feedback([(str(id), as_feedback(passed, note, correction, score))])
+        """Say how a run went. Giving it again replaces it, and what it taught.
 
-    def feedback_file(self, path: FilePath) -> list[str]:
+        What an `end_user`'s feedback teaches is only proposed, and it is no evidence.
+        """
+        given = as_feedback(passed, note, correction, score, end_user)
+        self._catch_up()
+        self._recorder.feedback([(str(id), given)])
+
+    def feedback_file(self, path: FilePath, *, end_user: bool = False) -> list[str]:
         """Give the feedback in JSON Lines or CSV, and return the ids of its runs."""
-        return give_feedback(self._recorder, Path(path))
+        self._catch_up()
+        return give_feedback(self._recorder, Path(path), end_user)
 
     def find_run(self, id: object) -> Run:
         return self.stored_run(id).run
@@ -146,22 +197,50 @@ class Playbook:
     def stored_run(self, id: object) -> StoredRun:
         """A run with its feedback and grade."""
         with self._memory.history() as history:
-            return history.runs.stored(str(id))
+            return history.runs.stored(_as_id(id))
 
     def runs(
-        self, *, limit: int = 50, skip: int = 0, failed: bool = False, search: str = ""
+        self,
+        *,
+        limit: int = 50,
+        skip: int = 0,
+        failed: bool = False,
+        search: str = "",
+        tenant: object = None,
     ) -> list[StoredRun]:
         """The newest first. With `search`, those that hold each of its words."""
         with self._memory.history() as history:
-            return history.runs.latest(limit, skip, run_filter(failed, search))
+            return history.runs.latest(limit, skip, run_filter(failed, search), as_tenant(tenant))
 
     def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
         """Delete runs, by id or by age, and return how many. Entries that they taught stay."""
         if bool(ids) == (older_than is not None):
             raise InputError("Say which runs to forget: by their ids, or by their age.")
-        with self._memory.history(write=True) as history:
-            before = None if older_than is None else ago(older_than)
-            return history.runs.forget(list(map(str, ids)), before)
+        self._catch_up()
+        forgetting = Forgetting(self._memory.store, self.name)
+        if older_than is None:
+            deleted = forgetting.runs([self.find_run(id).id for id in ids])
+        else:
+            deleted = forgetting.older_than(ago(older_than))
+        self._memory.store.compact()
+        return deleted
+
+    def erase(self, *ids: object, tenant: object = None) -> Erased:
+        """Delete runs, and the text of all that they taught, from every version. Scores stay.
+
+        A `tenant` is erased from every playbook in the store. Nothing can undo it.
+        """
+        if bool(ids) == ((name := as_tenant(tenant)) is not None):
+            raise InputError("Say what to erase: runs by their ids, or a tenant.")
+        self._catch_up()
+        store, runs = self._memory.store, list(map(_as_id, ids))
+        try:
+            erased = erase_tenant(store, name) if name else erase_runs(store, self.name, runs)
+            self._memory.vectors.keep_only_those_of_entries()
+            store.compact(erasing=True)
+        except StoreError as error:
+            raise StoreError(f"The erasure is not complete. {error}") from error
+        return erased
 
     async def alearn(
         self,
@@ -248,11 +327,13 @@ class Playbook:
 
     def firings(self, id: str, *, limit: int = 20) -> list[Firing]:
         """The latest times that an entry's guard fired, or erred, in real work."""
+        self.flush()
         with self._memory.history() as history:
             return history.firings.latest(id, limit)
 
     def times_fired(self) -> dict[str, int]:
         """How often each guard has fired in real work, by entry id."""
+        self.flush()
         with self._memory.history() as history:
             return history.firings.counts()
 
@@ -310,6 +391,7 @@ class Playbook:
         on: str | None = None,
         block_if: str | None = None,
         enforce: bool | None = None,
+        tenant: object = None,
     ) -> Entry:
         """Add a rule, shown always, or with `answer` an example, shown for similar tasks.
 
@@ -325,6 +407,7 @@ class Playbook:
                 link=link or None,
                 pinned=pinned,
                 created=now(),
+                tenant=as_tenant(tenant),
             )
             entry = with_guard(entry, on, block_if, enforce)
             history.write([_vetted(entry)], "added by hand")
@@ -346,7 +429,7 @@ class Playbook:
         """Change what is given, and keep the rest. An empty `link` or `block_if` removes it."""
 
         def edited(entry: Entry) -> Entry:
-            return replace(
+            new = replace(
                 with_guard(entry, on, block_if, enforce),
                 text=entry.text if text is None else text,
                 answer=entry.answer if answer is None else answer,
@@ -355,16 +438,30 @@ class Playbook:
                 scope=scope or entry.scope,
                 link=entry.link if link is None else link or None,
             )
+            return replace(new, edited=entry.edited or new.wording != entry.wording)
 
         return self._change(id, "edited by hand", lambda entry, _: [_vetted(edited(entry))])
 
-    def approve(self, id: str) -> Entry:
-        """Make an entry active and enforce its guard. Those it contradicts or merges retire."""
+    def approve(self, id: str, *, replacing: Collection[str] = ()) -> Entry:
+        """Make any entry active, enforce its guard, and retire its rivals.
+
+        A rival that a person has edited must be named in `replacing`.
+        """
 
         def with_rivals(entry: Entry, history: History) -> list[Entry]:
-            return approved(entry, history.snapshot().entries)
+            rivals = displaced(entry, history.snapshot().entries)
+            if kept := next((r for r in rivals if r.edited and r.id not in replacing), None):
+                raise InputError(
+                    f"Approving {id} would retire {kept.id}, which a person has edited to read "
+                    f"{kept.text!r}. If that is meant, retire {kept.id} first."
+                )
+            return approved(entry, rivals)
 
         return self._change(id, "approved by hand", with_rivals)
+
+    def share(self, id: str) -> Entry:
+        """Let every tenant be shown an entry that one taught. Erasing that one still erases it."""
+        return self._change(id, "shared by hand", lambda entry, _: [replace(entry, tenant=None)])
 
     def overrule(self, id: str) -> Entry:
         """Say that a guard blocked what was fine. It only watches, until a person approves it."""
@@ -386,9 +483,11 @@ class Playbook:
     def rollback(self, version: int) -> int:
         """Make a new version that reads as an earlier one did, and return its number."""
         with self._memory.history(write=True) as history:
-            if self._seen not in (None, history.head()):
-                raise StaleError("The playbook has changed meanwhile.")
             entries = undo(history.snapshot(), history.snapshot(version))
+            if self._seen not in (None, head := history.head()):
+                if entries or history.settings(version) != history.settings(head):
+                    raise StaleError("The playbook has changed meanwhile.")
+                return head  # The same request, sent twice.
             reason = f"rolled back to version {version}"
             return history.write(entries, reason, settings=history.settings(version))
 
@@ -416,31 +515,26 @@ class Playbook:
     ) -> Entry:
         with self._memory.history(write=True) as history:
             entry = history.entry(id)
+            if entry.is_erased:
+                raise InputError(f"{id} was erased, and can't be changed.")
+            if (written := change(entry, history)) == [entry]:
+                return entry  # As when a request is sent twice.
             if self._seen is not None and history.changed_since(self._seen, id):
                 raise StaleError(f"{id} has changed meanwhile.")
-            if (written := change(entry, history)) != [entry]:
-                history.write(written, reason)
+            history.write(written, reason)
         return written[0]
 
+    def _catch_up(self) -> None:
+        """What comes next may be about a run that is still queued."""
+        if not self.flush():
+            raise StoreError(
+                f"The store {self._memory.store.backend.name} has not yet taken the runs that are "
+                "queued for it, so nothing was changed. Try again once it is back."
+            )
 
-class ExportedPlaybook:
-    """Recalls from an exported file alone. It needs no store, and records nothing."""
 
-    def __init__(self, path: FilePath) -> None:
-        entries = scoped(*read_copy(Path(path))).snapshot.entries
-        replaced = {id for entry in entries if entry.in_use for id in entry.rivals}
-        kept = (entry for entry in entries if entry.id not in replaced)
-        numbered = (replace(e, id=e.id or f"#{at}") for at, e in enumerate(kept))
-        self._index = Index(Corpus(embed)).changed(numbered)
-
-    def recall(self, task: str, *, tokens: int | None = None, guarded: bool = False) -> str:
-        """The lessons for a task, as text for a prompt; if `guarded`, without enforced rules."""
-        index = self._index if guarded else self._index.checking(())
-        return as_lessons(index.recall(task, "auto", (), tokens=tokens).entries)
-
-    def guards(self, task: str = "") -> Guards:
-        """The file's guards, for one conversation."""
-        return Guards(self._index.guards, task)
+def _as_id(id: object) -> str:
+    return well_formed(str(id))
 
 
 def _vetted(entry: Entry) -> Entry:

@@ -184,3 +184,7 @@ task_file = together(
     ),
     option("--concurrency", type=COUNT, default=1, metavar="N", help="Tasks in flight at once."),
 )
+
+tenant = click.option(
+    "--tenant", metavar="T", help="The customer. What its runs teach is recalled for it alone."
+)

@@ -16,6 +16,7 @@ from honed.cli.output import emit, printable
 @click.option("--unguarded", is_flag=True, help="Also the rules that guards enforce.")
 @click.option("--id", metavar="ID", help="With --withhold: the id to record the run under.")
 @shared.withhold
+@shared.tenant
 @shared.common
 def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> None:
     """Print the lessons that a task would be shown. It calls no model."""
@@ -25,12 +26,14 @@ def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> No
         raise click.UsageError("Give --id too, so that the run's feedback can be found later.")
     book = build.open_playbook(options)
     build.warn_if_empty(book)
-    lessons = book.recall(task, tokens=tokens, id=options["id"], guarded=not unguarded)
+    lessons = book.recall(
+        task, tokens=tokens, id=options["id"], guarded=not unguarded, tenant=options["tenant"]
+    )
     shown = ids_in(lessons)
     if options["as_json"]:
         return emit({"lessons": lessons, "shown": shown})
     click.echo(printable(lessons))
-    entries = book.snapshot().entries
+    entries = [entry for entry in book.snapshot().entries if entry.is_for(options["tenant"])]
     held = sum(entry.in_prompts or (entry.enforced and unguarded) for entry in entries)
     more = " --tokens N shows more." if len(shown) < held else ""
     if not unguarded and (enforced := sum(entry.enforced for entry in entries)):

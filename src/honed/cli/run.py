@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("task")
 @shared.withhold
+@shared.tenant
 @shared.loop
 @shared.calling
 def run(task: str, **options: Any) -> None:
@@ -25,7 +26,8 @@ def run(task: str, **options: Any) -> None:
     The answer goes to standard output. With - as TASK, the task is read from standard input.
     """
     agent = build.agent(options)
-    result = agent.run(_standard_input() if task == "-" else task, rules=options["rules"])
+    task = _standard_input() if task == "-" else task
+    result = agent.run(task, rules=options["rules"], tenant=options["tenant"])
     if options["as_json"]:
         emit(run_json(result))
     else:

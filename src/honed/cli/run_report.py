@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.table import Table
 
-from honed import Message, StoredRun
+from honed import Feedback, Message, StoredRun
 from honed.cli.display import labelled, out, story, text
 from honed.cli.output import command_line, run_json
 
@@ -21,11 +21,17 @@ def summary_json(stored: StoredRun) -> dict[str, Any]:
         "task": run.task.text,
         "answer": run.answer,
         "time": run.time or stored.created,
+        "tenant": run.tenant,
         "failed": stored.failed,
-        "feedback": stored.feedback and asdict(stored.feedback),
+        "feedback": stored.feedback and _feedback_json(stored.feedback),
         "grade": stored.grade,
         "reference": stored.reference,
     }
+
+
+def _feedback_json(feedback: Feedback) -> dict[str, Any]:
+    """As a line for `record` would hold it."""
+    return {name: v for name, v in asdict(feedback).items() if v or name != "end_user"}
 
 
 def whole_json(stored: StoredRun) -> dict[str, Any]:
@@ -70,6 +76,7 @@ def show_list(found: Sequence[StoredRun], more: bool, filtered: bool) -> None:
 def show_run(stored: StoredRun, full: bool) -> None:
     run, feedback = stored.run, stored.feedback
     rows = [("run", f"{run.id}, {run.time or stored.created}", "")]
+    rows.append(("tenant", run.tenant or "", ""))
     if run.shown:
         rows.append(("shown", ", ".join(run.shown), ""))
     rows += (row for message in run.conversation.messages for row in _rows(message, full))
@@ -82,7 +89,8 @@ def show_run(stored: StoredRun, full: bool) -> None:
     if feedback:
         verdict, colour = ("passed", "green") if feedback.passed else ("failed", "red")
         score = "" if feedback.score is None else f", score {feedback.score:g}"
-        rows.append(("feedback", verdict + score, colour))
+        source = ", from an end user" if feedback.end_user else ""
+        rows.append(("feedback", verdict + score + source, colour))
         rows += [("note", feedback.note, ""), ("correction", feedback.correction or "", "")]
     rows.append(("reference", stored.reference or "", ""))
     out.print(labelled(row for row in rows if row[1]))

@@ -23,14 +23,17 @@ _redact = click.option(
 @click.argument("files", metavar="FILE…", type=FILE, nargs=-1, required=True)
 @click.option("--tools", type=FILE, help="The tools' schemas, for runs that don't list them.")
 @click.option("--skip-bad", is_flag=True, help="Record the other lines, if some are bad.")
+@shared.tenant
 @_redact
 @shared.common
 def record(files: tuple[Path, ...], tools: Path | None, skip_bad: bool, **options: Any) -> None:
     """Keep your own agent's runs, from JSON Lines of {id, messages} or a tracer's export."""
     from honed.cli.display import count
+    from honed.core.task import as_tenant
     from honed.memory.logs import record_files
 
-    done = record_files(build.open_playbook(options)._recorder, files, tools, skip_bad)
+    recorder, tenant = build.open_playbook(options)._recorder, as_tenant(options["tenant"])
+    done = record_files(recorder, files, tools, skip_bad, tenant)
     skipped = f" Lines skipped: {len(done.skipped):,}." if done.skipped else ""
     _say(
         options,
@@ -47,21 +50,24 @@ def record(files: tuple[Path, ...], tools: Path | None, skip_bad: bool, **option
 @click.option("--note", metavar="TEXT", default="", help="What was wrong, in plain words.")
 @click.option("--correction", metavar="TEXT", help="The right answer.")
 @click.option("--file", type=FILE, help="Feedback on many runs, as JSON Lines or CSV.")
+@click.option(
+    "--end-user", is_flag=True, help="An end user gave it, so its lessons await approval."
+)
 @_redact
 @shared.common
-def feedback(id: str | None, file: Path | None, **options: Any) -> None:
+def feedback(id: str | None, file: Path | None, end_user: bool, **options: Any) -> None:
     """Say how a run went. Giving it again replaces it."""
     given = {name: options[name] for name in ("passed", "score", "note", "correction")}
     learn = f"`{command_line('learn')}` learns from it."
     if file and (id or any(value not in (None, "") for value in given.values())):
         raise click.UsageError("Give --file alone: its rows hold the ids and the feedback.")
     if file:
-        ids = build.open_playbook(options).feedback_file(file)
+        ids = build.open_playbook(options).feedback_file(file, end_user=end_user)
         _say(options, {"ids": ids}, f"Runs given feedback: {len(ids):,}. {learn}")
     elif id is None or (given["passed"] is None and given["score"] is None):
         raise click.UsageError("Give a run's id with --pass, --fail or --score, or give --file.")
     else:
-        build.open_playbook(options).feedback(id, **given)
+        build.open_playbook(options).feedback(id, **given, end_user=end_user)
         _say(options, {"id": id}, f"Noted for run {id}. {learn}")
 
 
@@ -74,17 +80,22 @@ def runs() -> None:
 @click.option("--failed", is_flag=True, help="Only those whose feedback, grade or checks failed.")
 @click.option("--search", metavar="TEXT", default="", help="Only those that hold these words.")
 @click.option("--limit", type=shared.COUNT, metavar="N", help="Default 50; with --json, all.")
+@click.option("--tenant", metavar="T", help="Only this tenant's.")
 @shared.common
-def list_runs(failed: bool, search: str, limit: int | None, **options: Any) -> None:
+def list_runs(
+    failed: bool, search: str, limit: int | None, tenant: str | None, **options: Any
+) -> None:
     """The newest first."""
     from honed.cli import run_report
 
     limit = limit or (2**31 if options["as_json"] else 50)
-    found = build.open_playbook(options).runs(limit=limit + 1, failed=failed, search=search)
+    found = build.open_playbook(options).runs(
+        limit=limit + 1, failed=failed, search=search, tenant=tenant
+    )
     if options["as_json"]:
         emit({"runs": list(map(run_report.summary_json, found[:limit]))})
     else:
-        run_report.show_list(found[:limit], len(found) > limit, bool(failed or search))
+        run_report.show_list(found[:limit], len(found) > limit, bool(failed or search or tenant))
 
 
 @runs.command("show")
@@ -105,15 +116,30 @@ def show_run(id: str, full: bool, **options: Any) -> None:
 @click.command()
 @click.argument("ids", metavar="[ID]…", nargs=-1)
 @click.option("--older-than", type=click.FloatRange(0, 36_500), metavar="DAYS")
+@click.option("--erase", is_flag=True, help="Also the text of all that they taught, for good.")
+@click.option("--tenant", metavar="T", help="Erase this tenant, from every playbook in the store.")
 @shared.common
-def forget(ids: tuple[str, ...], older_than: float | None, **options: Any) -> None:
-    """Delete runs, with their feedback and calls. Entries that they taught stay."""
-    age = None if older_than is None else timedelta(days=older_than)
-    deleted = build.open_playbook(options).forget(*ids, older_than=age)
-    _say(options, {"deleted": deleted}, f"Runs deleted: {deleted:,}.")
+def forget(
+    ids: tuple[str, ...], older_than: float | None, erase: bool, tenant: str | None, **options: Any
+) -> None:
+    """Delete runs, with their feedback and calls. Entries that they taught stay, unless erased."""
+    book = build.open_playbook(options)
+    if not erase and tenant is None:
+        age = None if older_than is None else timedelta(days=older_than)
+        deleted = book.forget(*ids, older_than=age)
+        return _say(options, {"deleted": deleted}, f"Runs deleted: {deleted:,}.")
+    if older_than is not None:
+        raise click.UsageError("--older-than erases nothing. Name the runs, or the tenant, alone.")
+    erased = book.erase(*ids, tenant=tenant)
+    said = f"Runs erased: {erased.runs:,}. Entries erased: {erased.entries:,}."
+    rest = "Exports and backups are not touched."
+    if not (erased.runs or erased.entries):
+        rest = f"The store holds nothing of the tenant {tenant!r}. Check its name and --store."
+    return _say(options, asdict(erased), f"{said} {rest}")
 
 
 @click.command()
+@shared.tenant
 @_redact
 @shared.withhold
 @shared.common
@@ -121,7 +147,7 @@ def mcp(**options: Any) -> None:
     """Serve recall, record and feedback to an MCP client, over standard input and output."""
     with needs_extra("serve"):
         from honed.integrations.mcp import server
-    server(build.open_playbook(options)).run()
+    server(build.open_playbook(options), options["tenant"]).run()
 
 
 def _say(options: shared.Options, result: dict[str, Any], message: str) -> None:

@@ -1,5 +1,6 @@
 """All that was said and done in a run. A plain task is a conversation of one turn."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -17,6 +18,11 @@ class ToolCall:
     def blocked(self) -> bool:
         """Whether a guard stopped it. A framework may put a few words before the reason."""
         return BLOCKED in self.result[:100]
+
+    @property
+    def blocked_by(self) -> tuple[str, ...]:
+        """The ids of the entries whose guards stopped it."""
+        return tuple(re.findall(rf"{BLOCKED} (e\d+):", self.result)) if self.blocked else ()
 
 
 @dataclass(frozen=True)

@@ -110,8 +110,16 @@ def _faults(change: Change, editable: Mapping[str, Entry]) -> Iterator[str]:
             yield f"{id} is not in the playbook, or has changed since it was read"
         elif editable[id].pinned:
             yield f"{id} is pinned"
+        elif editable[id].edited and _rewords(change, editable[id]):
+            yield f"a person has edited {id}"
     if not isinstance(change, Retire) and not change.entry.text.strip():
         yield "an entry needs text"
+
+
+def _rewords(change: Change, entry: Entry) -> bool:
+    if isinstance(change, Revise):
+        return change.entry.wording != entry.wording
+    return isinstance(change, Merge)
 
 
 def undo(now: Snapshot, then: Snapshot) -> list[Entry]:

@@ -11,6 +11,7 @@ from honed.core.guard import Guard
 Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
 ALIKE = 0.6
+ERASED = "[erased]"
 _ID = re.compile(r"e[1-9][0-9]{0,8}")
 
 
@@ -21,7 +22,9 @@ class Entry:
     An example may show the `tool_calls` that it took, and the `working` from them to the answer.
     `link` names the documentation or service version that it rests on. Nothing automatic changes a
     `pinned` entry. One that `contradicts` or `merges` others is shown only in their place.
-    A rule may have a `guard`, by which code checks it.
+    A rule may have a `guard`, by which code checks it. One with a `tenant` is for that tenant
+    alone. Nothing automatic rewords an entry that a person has `edited`, or trusts one that came
+    `from_end_user` feedback.
     """
 
     id: str = ""
@@ -40,6 +43,20 @@ class Entry:
     source_task: str | None = None
     created: str = ""
     guard: Guard | None = None
+    tenant: str | None = None
+    edited: bool = False
+    from_end_user: bool = False
+
+    def is_for(self, tenant: str | None) -> bool:
+        return self.tenant in (None, tenant)
+
+    @property
+    def is_erased(self) -> bool:
+        return self.text == ERASED and not self.is_open
+
+    @property
+    def wording(self) -> tuple[str, str | None]:
+        return self.text, self.answer
 
     @property
     def kind(self) -> Literal["rule", "example"]:

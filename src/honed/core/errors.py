@@ -13,6 +13,10 @@ class StaleError(InputError):
     """What was to be changed has changed since it was read."""
 
 
+class IncompleteError(InputError):
+    """A conversation is in a known format, but what was said in it makes no whole run."""
+
+
 class ModelError(HonedError):
     """A model gave no usable reply: unreachable, cut off, refused or malformed."""
 

@@ -1,6 +1,6 @@
 """What there is to learn from a run that was real work."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from honed.core.run import Run
 from honed.core.score import Step
@@ -9,10 +9,13 @@ from honed.core.task import Case
 
 @dataclass(frozen=True)
 class Feedback:
+    """An `end_user` could be anyone, so what theirs teaches waits for a person's approval."""
+
     passed: bool
     note: str = ""
     correction: str | None = None
     score: float | None = field(default=None, kw_only=True)
+    end_user: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +62,16 @@ class Signal:
         feedback, right = self.feedback, None
         if feedback:
             right = (self.run.answer or None) if feedback.passed else feedback.correction
-        return Case(self.run.task.text, right, place=f"run {self.run.id}")
+        return Case(self.run.task.text, right, place=f"run {self.run.id}", tenant=self.run.tenant)
+
+    @property
+    def from_end_user(self) -> bool:
+        return bool(self.feedback and self.feedback.end_user)
+
+    @property
+    def trial_case(self) -> Case:
+        """For judging lessons, which an end user's word can't do."""
+        return replace(self.case, reference=None) if self.from_end_user else self.case
 
     @property
     def step(self) -> Step:

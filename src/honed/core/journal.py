@@ -65,6 +65,14 @@ class Copy:
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Erased:
+    """How many runs were deleted, and how many entries lost their text."""
+
+    runs: int
+    entries: int
+
+
 def edits(before: Snapshot, after: Snapshot) -> tuple[Edit, ...]:
     old, new = ({entry.id: entry for entry in side.entries} for side in (before, after))
     return tuple(Edit(old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id))

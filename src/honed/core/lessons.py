@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from honed.core.entry import Entry
 
+LESSON = r"- \[(e\d+)\] .*(?:\n+  .*)*"
+
 
 def as_lessons(entries: Sequence[Entry]) -> str:
     """Empty if there are no entries. No template, since a hook has no time to load one."""
@@ -40,6 +42,5 @@ def without_lessons(prompt: str) -> str:
     """So that what was recalled is not learned again as part of a task."""
     if not ids_in(prompt):
         return prompt
-    entry = r"- \[e\d+\] .*(?:\n+  .*)*"
     heading = r"(?:Rules learned from earlier tasks|Earlier tasks and their right answers).*:"
-    return re.sub(rf"(?m)(?:{heading}|^{entry})$\n*", "", prompt).strip()
+    return re.sub(rf"(?m)(?:{heading}|^{LESSON})$\n*", "", prompt).strip()

@@ -34,6 +34,13 @@ _MASKS = [
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 
 
+def well_formed(text: str) -> str:
+    """Half an emoji, as a cut or a client leaves it, can't be encoded. Both halves are joined."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def mask(text: str) -> str:
     return _EMAIL.sub("[email]", without_secrets(text))
 
@@ -46,7 +53,8 @@ def without_secrets(text: str) -> str:
 
 def rewritten(call: ToolCall, rewrite: Callable[[str], str]) -> ToolCall:
     """The call, with every text in it rewritten. A value under a secret's name is dropped."""
-    return replace(call, arguments=_walk(call.arguments, rewrite), result=rewrite(call.result))
+    arguments, result = _walk(call.arguments, rewrite), rewrite(call.result)
+    return replace(call, tool=well_formed(call.tool), arguments=arguments, result=result)
 
 
 def all_rewritten(conversation: Conversation, rewrite: Callable[[str], str]) -> Conversation:
@@ -63,7 +71,7 @@ def all_rewritten(conversation: Conversation, rewrite: Callable[[str], str]) -> 
 
 def _walk(value: Any, rewrite: Callable[[str], str], name: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _walk(item, rewrite, str(key)) for key, item in value.items()}
+        return {well_formed(str(k)): _walk(item, rewrite, str(k)) for k, item in value.items()}
     if isinstance(value, list):
         return [_walk(item, rewrite, name) for item in value]
     if not isinstance(value, str):

@@ -57,6 +57,8 @@ class Attempt:
 class PatchError(ValueError):
     """Raised by a repairer whose patch does not apply. It spends a round."""
 
+    patch = ""
+
 
 class Check(ABC):
     """Judges a draft without knowing the right answer. Unless `hard`, it only drives repair."""

@@ -72,6 +72,15 @@ class Draft:
         return all(verdict.status == "passed" for verdict in self.verdicts if verdict.hard)
 
 
+@dataclass(frozen=True)
+class FailedPatch:
+    """A repair that made no draft. It came `after` that many drafts."""
+
+    after: int
+    patch: str
+    error: str
+
+
 def best_of(drafts: tuple[Draft, ...] | list[Draft]) -> Draft:
     """Hard rules outrank soft ones, and the earlier of two equal drafts stays."""
 
@@ -106,6 +115,7 @@ class Run:
     usage: Usage
     conversation: Conversation = field(default_factory=Conversation)
     time: str = ""
+    failed_patches: tuple[FailedPatch, ...] = ()
     output: Any = field(default=None, compare=False)
     client: str = ""
 
@@ -113,6 +123,10 @@ class Run:
         if not self.conversation.messages:  # As in a run that format 0001 stored.
             told = one_turn(self.task.text, self.answer, self.best.tool_calls)
             object.__setattr__(self, "conversation", told)
+
+    @property
+    def tenant(self) -> str | None:
+        return self.task.tenant
 
     @property
     def best(self) -> Draft:

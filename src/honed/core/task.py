@@ -3,13 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from honed.core.errors import InputError
+from honed.core.masking import well_formed
+
 
 @dataclass(frozen=True)
 class Task:
-    """All that the inner loop sees. `rules` are soft rules in plain words."""
+    """All that the inner loop sees. `rules` are soft rules in plain words.
+
+    What it teaches is recalled only for its `tenant`, if it has one.
+    """
 
     text: str
     rules: tuple[str, ...] = ()
+    tenant: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Case:
     place: str = field(default="", compare=False, kw_only=True)
     also_right: tuple[str, ...] = field(default=(), kw_only=True)
     assertions: tuple[str, ...] = field(default=(), kw_only=True)
+    tenant: str | None = field(default=None, kw_only=True)
 
     @property
     def references(self) -> tuple[str, ...]:
@@ -33,4 +41,20 @@ class Case:
 
 def content(cases: Iterable[Case]) -> list[tuple[str | None, ...]]:
     """Names a job's cases: moving their file, or adding a title row, makes no new job."""
-    return [(case.task, case.reference, *case.also_right, *case.assertions) for case in cases]
+    return [
+        (
+            case.task,
+            case.reference,
+            *case.also_right,
+            *case.assertions,
+            *filter(None, [case.tenant]),
+        )
+        for case in cases
+    ]
+
+
+def as_tenant(name: object) -> str | None:
+    """An empty name is refused: taken for none, it would show a customer's lessons to all."""
+    if name is not None and not str(name).strip():
+        raise InputError("The tenant's name is empty. Name the customer, or give no tenant.")
+    return None if name is None else well_formed(str(name))

@@ -14,10 +14,13 @@ async def settle(trials: Trials, lesson: Entry, cases: Sequence[Case], aside: Va
     """`aside` takes other new entries out of the trials. A draw is left to a person."""
     rivals = [entry for id in lesson.rivals if (entry := trials.entries[id]).in_use]
     if not rivals:
-        return trials.decide((replace(lesson, status="provisional", contradicts=(), merges=()),))
+        waiting = tuple(id for id in lesson.rivals if trials.entries[id].is_open)
+        alone = replace(lesson, status="provisional", contradicts=waiting, merges=())
+        return trials.decide((alone,))
     against = f"{lesson.id} against {ids(rivals)}"
-    if any(rival.pinned for rival in rivals):
-        return trials.decide(with_status("proposed", [lesson]), f"{against}: pinned; you decide.")
+    if kept := next((rival for rival in rivals if rival.pinned or rival.edited), None):
+        why = "pinned" if kept.pinned else "edited by hand"
+        return trials.decide(with_status("proposed", [lesson]), f"{against}: {why}; you decide.")
 
     tried = all(rival.status == "active" for rival in rivals)
     swap = with_status("retired", rivals) + with_status(

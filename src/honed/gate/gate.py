@@ -90,7 +90,11 @@ class Gate:
 
     def _lessons(self) -> list[Entry]:
         written = {entry.id for step in self.steps for entry in step.learned.written}
-        return [e for e in self.trials.entries.values() if e.id in written and not e.pinned]
+        return [
+            e
+            for e in self.trials.entries.values()
+            if e.id in written and not (e.pinned or e.edited)
+        ]
 
     def _ours(self) -> set[str]:
         return {entry.id for entry in self._lessons()} | set(self.trials.decided)

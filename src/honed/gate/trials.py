@@ -196,15 +196,17 @@ class Trials:
 
     def _name(self, case: Case, index: Index, in_full: bool) -> str:
         hide_own = not in_full and _gives_away(case, index)
-        shown = self.runner.recalled(case.task, index, hide_own=hide_own)
+        shown = self.runner.recalled(case.task, index, hide_own=hide_own, tenant=case.tenant)
         tiers = [[(e.id, e.text, e.answer) for e in tier] for tier in (shown.always, shown.similar)]
         guards = sorted((e.id, e.text, str(e.guard)) for e in index.guards if e.enforced)
         return digest(self.seed, *content([case])[0], in_full, tiers, shown.shortlist, *guards)
 
 
 def as_trial(with_it: Step, without: Step) -> Trial:
+    """A trial goes wherever its entry does, so it holds no tenant's words."""
+    case = with_it.case
     return Trial(
-        task=mask(with_it.case.task),
+        task=f"A tenant's task, {digest(content([case]))[:8]}" if case.tenant else mask(case.task),
         passed_with=with_it.passed,
         passed_without=without.passed,
         run_with=with_it.run.id,
@@ -217,7 +219,7 @@ def as_trial(with_it: Step, without: Step) -> Trial:
 
 def _gives_away(case: Case, index: Index) -> bool:
     """A task's own example is hidden, unless it is out of date: then it may be the harm."""
-    own = index.find("example", case.task)
+    own = index.find("example", case.task, case.tenant)
     if own is None or case.reference is None:
         return own is not None
     return own.answer in (case.reference, mask(case.reference))

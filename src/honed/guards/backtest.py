@@ -37,9 +37,12 @@ def backtest(entries: Sequence[Entry], runs: Iterable[StoredRun]) -> list[Backte
     errors: dict[str, str] = {}
     for stored in runs:
         run = stored.run
+        if stored.feedback and stored.feedback.end_user:  # Anyone could give it.
+            stored = replace(stored, feedback=None)
+        applying = [entry for entry in entries if entry.is_for(run.tenant)]
         judged = stored.failed or stored.feedback or stored.grade is not None
         outcome = "failed" if stored.failed else "passed" if judged else "unjudged"
-        own = list(replay(entries, run.conversation, run.answer, run.time or stored.created))
+        own = list(replay(applying, run.conversation, run.answer, run.time or stored.created))
         fired = {firing.id for firing in own if not firing.error}
         erred = {firing.id: firing.error for firing in own if firing.id not in fired}
         errors = erred | errors
@@ -48,7 +51,7 @@ def backtest(entries: Sequence[Entry], runs: Iterable[StoredRun]) -> list[Backte
             found[id, outcome].append(run.id)
         for id in erred:
             found[id, "unchecked"].append(run.id)
-        for entry in entries if outcome == "passed" else ():
+        for entry in applying if outcome == "passed" else ():
             if entry.guard and entry.guard.watched & used and entry.id not in erred:
                 found[entry.id, "passes"].append(run.id)
     results = []

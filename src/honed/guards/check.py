@@ -9,7 +9,7 @@ from honed.core.guard import Convention, Firing
 from honed.core.roles import Attempt, Check
 from honed.core.run import Draft, Verdict, guard_verdict
 from honed.guards.facts import Facts, Schema
-from honed.guards.guards import firings
+from honed.guards.guards import firings, live_firings
 
 RULE = "guards"
 
@@ -21,7 +21,7 @@ class GuardCheck(Check):
     on_firings: Callable[[list[Firing]], object]
 
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
-        fired = list(firings(self.entries, self._facts(attempt, attempt.draft.answer)))
+        fired = live_firings(self.entries, self._facts(attempt, attempt.draft.answer))
         self.on_firings([firing for _, firing in fired])
         verdicts = [
             guard_verdict(entry.id, entry.text) for entry, firing in fired if firing.blocked

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any, TypeVar, cast
 
+from honed.core import telemetry
 from honed.core.conversation import Message, ToolCall
 from honed.core.entry import Entry
 from honed.core.errors import BlockedError
@@ -32,6 +33,14 @@ def firings(entries: Iterable[Entry], facts: Facts) -> Iterator[tuple[Entry, Fir
                 yield entry, Firing(id=entry.id, what=_told(facts), blocked=entry.enforced)
         except ConditionError as error:
             yield entry, Firing(id=entry.id, what=_told(facts), blocked=False, error=str(error))
+
+
+def live_firings(entries: Iterable[Entry], facts: Facts) -> list[tuple[Entry, Firing]]:
+    """The same for a step that is about to be taken, with a span. A backtest makes none."""
+    with telemetry.span(f"guard {facts.on}", {"honed.guard.on": facts.on}) as span:
+        fired = list(firings(entries, facts))
+        span.set(telemetry.of_firings([firing for _, firing in fired]))
+    return fired
 
 
 def reason_of(entries: Iterable[Entry]) -> str:
@@ -106,7 +115,7 @@ class Guards:
         if not any(entry.guard and step.on in entry.guard.watched for entry in self._entries):
             return ""
         before = self._messages if messages is None else _read(messages)
-        if fired := list(firings(self._entries, replace(step, before=before))):
+        if fired := live_firings(self._entries, replace(step, before=before)):
             self._on_firings([firing for _, firing in fired])
         for entry, firing in fired:
             if firing.error:

@@ -13,7 +13,8 @@ from honed import HonedError, Playbook
 OPEN_RECALLS = 1000
 
 
-def server(book: Playbook) -> MCPServer:
+def server(book: Playbook, tenant: str | None = None) -> MCPServer:
+    """The tenant is the server's, since a model must not choose whose lessons it reads."""
     tools = MCPServer(
         "honed",
         instructions="Call recall before a task, check before a step that changes anything, "
@@ -25,7 +26,7 @@ def server(book: Playbook) -> MCPServer:
     @tools.tool()
     def recall(task: str) -> dict[str, str]:
         """Get the lessons that earlier runs hold for a task, and an id to record it under."""
-        lessons = book.recall(task, id=(id := uuid.uuid4().hex))
+        lessons = book.recall(task, id=(id := uuid.uuid4().hex), tenant=tenant)
         recalled.pop(task, None)
         recalled.update({id: lessons, task: lessons})
         for oldest in list(recalled)[:-OPEN_RECALLS]:
@@ -43,7 +44,7 @@ def server(book: Playbook) -> MCPServer:
 
         To ask about your answer, give the tool "answer" and the arguments {"text": …}.
         """
-        guards = book.guards(id=id)
+        guards = book.guards(id=id, tenant=tenant)
         with _told_to_the_client():
             if tool == "answer":
                 reason = guards.check_answer(str(arguments.get("text", "")), messages)
@@ -55,7 +56,8 @@ def server(book: Playbook) -> MCPServer:
     def record(id: str, task: str, answer: str) -> dict[str, str]:
         """Keep a task, worded as for recall, with its answer, so that it can get feedback."""
         with _told_to_the_client():
-            book.record(id, answer, task=task, lessons=recalled.get(id, recalled.get(task, "")))
+            lessons = recalled.get(id, recalled.get(task, ""))
+            book.record(id, answer, task=task, lessons=lessons, tenant=tenant)
         return {"id": id}
 
     @tools.tool()

@@ -21,7 +21,7 @@ def with_conventions(
     if not taught:
         return wave
     examples = [*snapshot.entries, *(entry for own in taught.values() for entry in own)]
-    solved = list({e.text: e.answer for e in examples if e.answer and e.is_open}.items())
+    solved = list({e.text: e.answer for e in examples if e.answer and _counts(e)}.items())
     if not (changes := tuple(_changes(snapshot.entries, solved, miner, review))):
         return wave
     step, delta = wave[last := max(taught)]
@@ -45,9 +45,15 @@ def _changes(
             yield Retire(old.id)
 
 
+def _counts(example: Entry) -> bool:
+    """A mined guard binds every tenant, with nobody's approval."""
+    vouched_for = example.status == "active" or not example.from_end_user
+    return example.is_open and vouched_for and not example.tenant
+
+
 def _examples(delta: Delta) -> list[Entry]:
     written = (change.entry for change in delta.changes if not isinstance(change, Retire))
-    return [entry for entry in written if entry.kind == "example"]
+    return [entry for entry in written if entry.kind == "example" and _counts(entry)]
 
 
 def _subject(entry: Entry) -> tuple[str, ...]:
@@ -56,7 +62,7 @@ def _subject(entry: Entry) -> tuple[str, ...]:
 
 
 def _may_change(entry: Entry, review: bool) -> bool:
-    chosen = entry.pinned or (entry.guard and entry.guard.set_by == "person")
+    chosen = entry.pinned or entry.edited or (entry.guard and entry.guard.set_by == "person")
     return not (chosen or (review and entry.in_use))
 
 

@@ -51,7 +51,7 @@ async def curated(rule: Entry, index: Index, curator: Curator, experience: Exper
     longest = ContextBudget(experience.context_tokens).lesson * CHARACTERS_PER_TOKEN
     if len(rule.text) > longest:
         return _dropped(rule, f"it is over {longest:,} characters long")
-    known = index.find("rule", rule.text)
+    known = index.find("rule", rule.text, rule.tenant)
     if known and known.is_open:
         return _repeats(rule, [known.id])
     if known and (known.pinned or known.status == "rejected"):
@@ -60,7 +60,8 @@ async def curated(rule: Entry, index: Index, curator: Curator, experience: Exper
         # Another task is new evidence. The lesson stays out of use until the gate has tried it.
         return Delta((Revise(known.id, replace(rule, status="rejected")),))
 
-    neighbours = index.rules_like(rule.text, RESEMBLING)
+    under_review = rule.status == "proposed"
+    neighbours = index.rules_like(rule.text, RESEMBLING, rule.tenant, proposed=under_review)
     delta = await call(curator, Proposal(entry=rule, neighbours=neighbours, ask=experience.ask))
     entries = [
         replace(c.entry, text=mask(c.entry.text))
@@ -77,6 +78,8 @@ async def curated(rule: Entry, index: Index, curator: Curator, experience: Exper
         )
     if not (rivals := tuple(id for change in delta.changes for id in targets(change))):
         return replace(delta, changes=tuple(map(Add, entries)))
+    if any(index.by_id[id].tenant != rule.tenant for id in rivals):
+        return Delta((Add(rule),))  # A tenant's exception leaves the shared rule as it is.
     rule = replace(entries[0] if entries else rule, status="proposed")
     if any(isinstance(change, Merge) for change in delta.changes):
         return Delta((Add(replace(rule, merges=rivals)),))

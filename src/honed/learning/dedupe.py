@@ -39,22 +39,27 @@ async def dedupe(trainer: Trainer) -> Ruling:
         relation = await _relation(kept, repeat, ask)
         if relation == "opposite":
             trials.decide((), f"{kept.id} and {repeat.id} contradict each other; retire one.")
-        elif relation == "same" and not repeat.pinned:
+        elif relation == "same" and not (
+            repeat.pinned or repeat.edited or repeat.tenant != kept.tenant
+        ):
             await _merge(trials, kept, repeat)
     ruling = trials.ruling()
     return memory.enact(replace(ruling, usage=ruling.usage + ask.usage), "dedupe")
 
 
 def _nominees(trials: Trials, index: Index) -> Iterator[tuple[Entry, Entry]]:
-    firsts: dict[tuple[str, str], Entry] = {}
+    firsts: dict[tuple[str, str, str | None], Entry] = {}
     for entry in sorted((e for e in trials.entries.values() if e.in_use), key=_rank):
-        first = firsts.setdefault((entry.kind, plain(entry.text)), entry)
-        near = index.rules_like(entry.text, RESEMBLING) if entry.kind == "rule" else ()
+        first = firsts.setdefault((entry.kind, plain(entry.text), entry.tenant), entry)
+        near = (
+            index.rules_like(entry.text, RESEMBLING, entry.tenant) if entry.kind == "rule" else ()
+        )
         yield from ((other, entry) for other in (first, *near) if _rank(other) < _rank(entry))
 
 
 def _rank(entry: Entry) -> tuple[bool, bool, bool, int]:
-    return not entry.pinned, entry.status != "active", entry.scope != "always", number_of(entry.id)
+    chosen = entry.pinned or entry.edited
+    return not chosen, entry.status != "active", entry.scope != "always", number_of(entry.id)
 
 
 async def _relation(one: Entry, other: Entry, ask: Ask) -> str:

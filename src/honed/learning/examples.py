@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from honed.core.delta import Add, Delta, Revise
+from honed.core.delta import Add, Delta, Dropped, Revise
 from honed.core.entry import Entry
 from honed.core.masking import mask, rewritten
 from honed.core.prompts import clip
@@ -29,12 +29,15 @@ def example_of(step: Step, right: str, choices: tuple[str, ...], working: str) -
 
 def keep(example: Entry, index: Index) -> Delta:
     """Add it, or put it in the place of an earlier answer that was learned for the same task."""
-    known = index.find("example", example.text)
+    known = index.find("example", example.text, example.tenant)
     if known is None or not (known.is_open or known.pinned):
         return Delta((Add(example),), reason="kept a solved task")
     outdated = known.answer != example.answer or (example.tool_calls and not known.tool_calls)
     if not outdated or known.pinned or known.source_run is None:
         return Delta()
+    if known.edited:
+        reason = f"a person has given that task another answer, in {known.id}"
+        return Delta(dropped=(Dropped(f"The example {example.text}", reason),))
     if example.status == "proposed" and known.in_use:
         return Delta((Add(replace(example, contradicts=(known.id,))),), reason="a new answer")
     return Delta((Revise(known.id, example),), reason="a new answer")

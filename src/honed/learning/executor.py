@@ -7,7 +7,7 @@ from functools import partial
 import pydantic
 
 from honed.core.delta import Delta
-from honed.core.entry import Entry, Recalled, with_status
+from honed.core.entry import Entry, Recalled, Snapshot, with_status
 from honed.core.errors import ModelError
 from honed.core.feedback import Signal
 from honed.core.functions import call
@@ -15,6 +15,7 @@ from honed.core.identity import digest
 from honed.core.roles import Attempt, Format, Occasion
 from honed.core.score import Step
 from honed.core.work import Outcome, Work
+from honed.learning.confinement import confined
 from honed.learning.corrections import find_corrections
 from honed.learning.practice import practise
 from honed.learning.scorer import Scorer
@@ -38,18 +39,22 @@ class LocalExecutor:
         if step.error or not work.teach:
             return step, Delta()
         review = self._needs_review(step)
-        ask, delta = self.scorer.runner.caller(step.run.id), Delta()
+        ask, delta = self.scorer.runner.caller(step.run.id, tenant=step.run.tenant), Delta()
         try:
             step, corrections = await _corrected(step, work, ask)
             attempt = replace(attempt, ask=ask)
             as_usual = partial(self._as_usual, work, step, attempt, corrections, index, ask)
             if self.roles.teacher:
-                occasion = Occasion(step=step, snapshot=index.snapshot, ask=ask, as_usual=as_usual)
+                occasion = Occasion(
+                    step=step, snapshot=_seen_by(step, index), ask=ask, as_usual=as_usual
+                )
                 delta = as_learned(await call(self.roles.teacher, occasion), step.run, review)
             elif not work.recorded or work.recorded.is_judged or corrections:
                 delta = await as_usual()
         except ModelError as error:
             step = replace(step, error=str(error), untaught=True)
+        from_end_user = bool(work.recorded and work.recorded.from_end_user)
+        delta = confined(delta, index.by_id, step.run.tenant, from_end_user)
         blamed = tuple(id for id, helpful in delta.votes.items() if not helpful)
         return replace(step, usage=step.usage + ask.usage, blamed=blamed), delta
 
@@ -59,11 +64,12 @@ class LocalExecutor:
 
     def _as_it_was(self, signal: Signal, index: Index) -> tuple[Step, Attempt]:
         run, snapshot = signal.run, index.snapshot
+        shown = (index.by_id[id] for id in run.shown if id in index.by_id)
         return signal.step, Attempt(
             task=run.task,
             instructions=snapshot.instructions,
             format=Format(choices=snapshot.choices),
-            recalled=Recalled(tuple(index.by_id[id] for id in run.shown if id in index.by_id)),
+            recalled=Recalled(tuple(entry for entry in shown if entry.is_for(run.tenant))),
             ask=self.scorer.runner.caller(run.id),
         )
 
@@ -94,6 +100,11 @@ class LocalExecutor:
 
         delta = await teacher.teach(step, attempt, corrections)
         return await practise(delta, retry) if tools and not step.passed else delta
+
+
+def _seen_by(step: Step, index: Index) -> Snapshot:
+    entries = (entry for entry in index.snapshot.entries if entry.is_for(step.run.tenant))
+    return replace(index.snapshot, entries=tuple(entries))
 
 
 async def _corrected(step: Step, work: Work, ask: Caller) -> tuple[Step, tuple[int, ...]]:

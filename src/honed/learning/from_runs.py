@@ -32,7 +32,9 @@ async def learn_from_runs(trainer: Trainer, cases: Sequence[Case]) -> Learned:
     triable = (step for step in score.steps if not step.run.client)
     learned = {e.id for step in triable for e in step.learned.written if e.kind == "rule"}
     rules = [
-        entry for entry in memory.snapshot().entries if entry.id in learned and not entry.enforced
+        entry
+        for entry in memory.snapshot().entries
+        if entry.id in learned and not (entry.enforced or entry.from_end_user)
     ]
     if rules and not rulings:
         need = (
@@ -71,7 +73,7 @@ def _judged_live(memory: Memory, review: bool) -> list[Ruling]:
 def replayable(memory: Memory, has_checks: bool) -> list[Case]:
     """The latest runs whose answers could be judged again."""
     with memory.history() as history:
-        cases = [signal.case for signal in history.runs.recent_signals(RUNS_TO_REPLAY)]
+        cases = [signal.trial_case for signal in history.runs.recent_signals(RUNS_TO_REPLAY)]
     return [case for case in dict.fromkeys(cases) if has_checks or case.reference is not None]
 
 
@@ -85,6 +87,7 @@ class RecordedRuns:
         self._ids = self._waiting()
         self._start = self._memory.snapshot()
         self._studied: dict[int, tuple[Signal, int]] = {}
+        self._of_end_users: set[int] = set()
         self.total = len(self._ids)
         self.steps: dict[int, Step] = {}
         self.rulings: list[Ruling] = []
@@ -97,6 +100,8 @@ class RecordedRuns:
         with self._memory.history() as history:
             signal = history.runs.signal(self._ids[at])
         self._studied[at] = signal, version
+        if signal.from_end_user:
+            self._of_end_users.add(at)
         return Work(
             case=signal.case,
             run_id=signal.run.id,
@@ -119,8 +124,9 @@ class RecordedRuns:
         return steps
 
     def unjudged(self) -> Unjudged | None:
-        # No trial may stand in for a person's review of what a transcript taught.
-        steps = [step for step in self.steps.values() if not (step.error or step.run.client)]
+        # No trial may stand in for a person's review of what a transcript or an end user taught.
+        trusted = (step for at, step in self.steps.items() if at not in self._of_end_users)
+        steps = [step for step in trusted if not (step.error or step.run.client)]
         if not (self._cases and (calls := self._trainer.gate_calls(steps) + self._owed())):
             return None
         seed, start = uuid.uuid4().hex, self._start.version
@@ -131,11 +137,15 @@ class RecordedRuns:
 
     def _waiting(self) -> list[str]:
         """What corrected feedback had taught is taken back, unless it has earned its place."""
-        with self._memory.history(write=True) as history:
+        with self._memory.history() as history:
             waiting = history.runs.waiting(self._trainer.settings.corrections)
-            for id in filter(history.runs.unlearn, waiting):
+            corrected = history.runs.corrected()
+        for id in corrected:
+            with self._memory.history(write=True) as history:
+                if not history.runs.unlearn(id):
+                    continue
                 history.scores.withdraw(id)
-                own = (e for e in history.taught_by(id) if e.is_open and not e.pinned)
+                own = (e for e in history.taught_by(id) if e.is_open and not (e.pinned or e.edited))
                 gone = with_status("retired", (e for e in own if e.answer or e.status != "active"))
                 finding = f"Retired {ids(gone)}, since the feedback on run {id} was corrected."
                 ruling = Ruling(version=history.head(), changed=gone, findings=(finding,))

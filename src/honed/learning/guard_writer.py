@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import pydantic
 
@@ -56,11 +57,15 @@ class _Tested:
 
 @dataclass(frozen=True)
 class GuardWriter:
-    """With `held_out` false, runs that only scored a version are no evidence."""
+    """With `held_out` false, runs that only scored a version are no evidence.
+
+    The model is shown no run of another `tenant`.
+    """
 
     memory: Memory
     ask: Ask
     held_out: bool = True
+    tenant: str | None = None
 
     def batches(self, rules: Sequence[Entry]) -> list[Sequence[Entry]]:
         size = max(1, min(RULES_AT_ONCE, self._tokens // 3_000))
@@ -142,9 +147,13 @@ class GuardWriter:
         source = self._source(one.entry)
         if source and source.run.id not in (*result.failed, *result.passed, *result.unjudged):
             faults.append("It did not fire on the mistake that taught its rule.")
-        for id in result.passed[:BLOCKED_PASSES_SHOWN]:
+        passed, failed = (
+            (id for id in own if self._may_see(self._stored(id)))
+            for own in (result.passed, result.failed)
+        )
+        for id in islice(passed, BLOCKED_PASSES_SHOWN):
             faults.append(self._firing(one.entry, id, "passed"))
-        for id in result.failed[:1] if result.passed else ():  # To tell the two kinds apart by.
+        for id in islice(failed, 1) if result.passed else ():  # To tell the two kinds apart by.
             faults.append(self._firing(one.entry, id, "failed"))
         return faults
 
@@ -170,7 +179,11 @@ class GuardWriter:
     def _source(self, rule: Entry) -> StoredRun | None:
         with self.memory.history() as history:
             known = rule.source_run and history.runs.find(rule.source_run)
-            return history.runs.stored(known.id) if known else None
+            stored = history.runs.stored(known.id) if known else None
+        return stored if stored and self._may_see(stored) else None
+
+    def _may_see(self, stored: StoredRun) -> bool:
+        return stored.run.tenant in (None, self.tenant)
 
     def _stored(self, id: str) -> StoredRun:
         with self.memory.history() as history:
@@ -181,9 +194,14 @@ class GuardWriter:
         return self.ask.budget_for("curator").reading
 
     @cached_property
-    def _runs(self) -> list[Run]:
+    def _latest(self) -> list[StoredRun]:
         with self.memory.history() as history:
-            return [stored.run for stored in history.runs.latest(RUNS_SAMPLED, 0)]
+            own = history.runs.latest(RUNS_SAMPLED, 0, tenant=self.tenant) if self.tenant else []
+            return own + history.runs.latest(RUNS_SAMPLED, 0)
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return [stored.run for stored in filter(self._may_see, self._latest)]
 
     @cached_property
     def _recent(self) -> list[Conversation]:
@@ -193,7 +211,9 @@ class GuardWriter:
     def _agent(self) -> Conversation:
         """The latest instructions, and every tool that is known."""
         told = next((c for c in self._recent if c.instructions), Conversation())
-        tools = {tool.name: tool for c in reversed(self._recent) for tool in c.tools}
+        tools = {
+            tool.name: tool for s in reversed(self._latest) for tool in s.run.conversation.tools
+        }
         return Conversation(told.messages, tuple(tools.values()))
 
     @cached_property

@@ -1,7 +1,7 @@
 """Gives rules their guards: on request, and at the end of learning."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from honed.core.entry import Entry, ids
@@ -24,8 +24,8 @@ async def compile_rules(runner: Runner, chosen: Sequence[str]) -> Ruling:
         entries = [history.entry(id) for id in chosen] or history.snapshot().entries
     rules = [e for e in entries if e.kind == "rule" and (chosen or (e.is_open and not e.guard))]
     pinned = [rule for rule in rules if rule.pinned]
-    writer, whole = GuardWriter(memory, ask), Ruling(version=memory.snapshot().version)
-    for batch in writer.batches([rule for rule in rules if not rule.pinned]):
+    whole = Ruling(version=memory.snapshot().version)
+    for writer, batch in _batches(GuardWriter(memory, ask), [r for r in rules if not r.pinned]):
         changed, findings = await writer.write(batch)
         news = Ruling(version=whole.version, changed=tuple(changed), findings=tuple(findings))
         done = memory.enact(news, "guards")
@@ -48,9 +48,9 @@ async def guard_lessons(runner: Runner, steps: Sequence[Step]) -> Ruling:
     new = {entry.id for step in steps for entry in step.learned.written}
     rules = [e for e in rules if e.id in new or not sources[e.source_run or ""].run.client]
     writer = GuardWriter(memory, ask, held_out=False)
-    for batch in () if ask.budget_for("curator").is_small else writer.batches(rules):
+    for own, batch in () if ask.budget_for("curator").is_small else _batches(writer, rules):
         try:
-            changed, findings = await writer.write(batch)
+            changed, findings = await own.write(batch)
         except ModelError as error:
             cure = f"`honed playbook compile {ids(batch).replace(',', '')}` tries again"
             failed = sources[batch[0].source_run or ""]
@@ -61,6 +61,15 @@ async def guard_lessons(runner: Runner, steps: Sequence[Step]) -> Ruling:
             ruling, changed=(*ruling.changed, *changed), findings=(*ruling.findings, *findings)
         )
     return replace(ruling, usage=ask.usage)
+
+
+def _batches(
+    writer: GuardWriter, rules: Sequence[Entry]
+) -> Iterator[tuple[GuardWriter, Sequence[Entry]]]:
+    """No prompt holds the rules or runs of two tenants."""
+    for tenant in dict.fromkeys(rule.tenant for rule in rules):
+        own = replace(writer, tenant=tenant)
+        yield from ((own, b) for b in own.batches([r for r in rules if r.tenant == tenant]))
 
 
 def _needs_guard(entry: Entry) -> bool:

@@ -27,7 +27,7 @@ class Scorer:
             # A trial is a first draft, with only the cures that code makes for nothing.
             budget = replace(runner.budget, calls=work.calls)
             runner = replace(runner, budget=budget, repairer=lambda attempt: None)
-        task = Task(case.task, self.rules)
+        task = Task(case.task, self.rules, tenant=case.tenant)
         effects = Effects(runner.memory.store, case.task, run_id, work.trial)
         run, attempt = await runner.run(
             task, run_id, index, hide_own=work.hide_own, effects=effects

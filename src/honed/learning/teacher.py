@@ -86,9 +86,14 @@ class UsualTeacher:
         """A recorded run may predate its lesson. A small model would only copy such rules."""
         if budget.is_small or not self.recorded:
             return ()
-        near = self.index.recall(run.task.text, "auto", (), tokens=budget.reading // 8).entries
+        tokens = budget.reading // 8
+        near = self.index.recall(
+            run.task.text, "auto", (), tokens=tokens, tenant=run.tenant
+        ).entries
         if run.client:  # A session is read again as it grows, and must not propose the same anew.
-            entries = (e for e in self.index.snapshot.entries if not e.in_use)
+            entries = (
+                e for e in self.index.snapshot.entries if not e.in_use and e.is_for(run.tenant)
+            )
             offered = [e for e in entries if e.status == "proposed" or e.pinned]
             near += tuple(offered[-PROPOSALS_SHOWN:])
         return tuple(e for e in near if e.kind == "rule" and e.id not in run.shown)
@@ -126,13 +131,15 @@ def as_learned(delta: Delta, run: Run, review: bool) -> Delta:
 
 def without_repeats(wave: dict[int, Outcome]) -> dict[int, Outcome]:
     """Runs of one wave can't see each other's lessons. The first to add an entry keeps it."""
-    added: set[tuple[str, str]] = set()
+    added: set[tuple[object, ...]] = set()
 
     def admit(delta: Delta) -> Delta:
         kept: list[Change] = []
         for change in delta.changes:
             if isinstance(change, Add):
-                if (key := (change.entry.kind, plain(change.entry.text))) in added:
+                entry = change.entry
+                key = (entry.kind, plain(entry.text), entry.tenant, entry.from_end_user)
+                if key in added:
                     reason = "it was just learned from another run"
                     delta += Delta(dropped=(Dropped(change.entry.text, reason),))
                     continue
@@ -147,6 +154,7 @@ def _from_run(run: Run, entry: Entry, review: bool) -> Entry:
     return replace(
         entry,
         status="proposed" if review else "provisional",
+        tenant=run.tenant,
         source_run=run.id,
         source_task=mask(run.task.text),
         created=now(),

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from honed.core import telemetry
 from honed.core.errors import BlockedError, BudgetSpentError, ModelError
 from honed.core.functions import call
 from honed.core.roles import Attempt, Check, Generator, PatchError, Repairer
-from honed.core.run import Draft, Stop, Verdict, best_of, guard_verdict
+from honed.core.run import Draft, FailedPatch, Stop, Verdict, best_of, guard_verdict
 
 
 @dataclass
@@ -14,9 +15,14 @@ class Trail:
     """What the loop has done so far, kept however it ends."""
 
     drafts: list[Draft] = field(default_factory=list)
+    failed_patches: list[FailedPatch] = field(default_factory=list)
     rounds: int = 0
     stop: Stop = "error"
     error: str = ""
+
+    @property
+    def best(self) -> Draft:
+        return best_of(self.drafts) if self.drafts else Draft("")
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Loop:
                     repair = await call(self.repairer, again)
             except PatchError as error:
                 trail.rounds += 1
+                trail.failed_patches.append(FailedPatch(len(trail.drafts), error.patch, str(error)))
                 setbacks += (f"A patch did not apply: {error}",)
                 continue
             if repair is None:
@@ -79,7 +86,7 @@ class Loop:
         failure = None
         for check in self.checks:
             try:
-                found = await check.evaluate(replace(attempt, draft=draft))
+                found = await _traced(check, replace(attempt, draft=draft))
                 verdicts += found if check.hard else map(_as_soft, found)
             except (ModelError, BudgetSpentError) as error:
                 verdicts.append(Verdict(check.name, hard=check.hard, unchecked=str(error)))
@@ -88,6 +95,16 @@ class Loop:
         if failure:
             raise failure
         return trail.drafts[-1]
+
+
+async def _traced(check: Check, attempt: Attempt) -> Sequence[Verdict]:
+    # A rule in prose is named by its text.
+    name = "rule" if check.name in attempt.task.rules else check.name
+    with telemetry.span(f"check {name}", {"gen_ai.evaluation.name": name}) as span:
+        verdicts = await check.evaluate(attempt)
+        span.set(telemetry.of_verdicts(verdicts))
+        span.set_text(lambda: telemetry.explanation(verdicts))
+    return verdicts
 
 
 def _as_draft(answer: Draft | str) -> Draft:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from honed.core.prompts import render
-from honed.core.roles import Attempt
+from honed.core.roles import Attempt, PatchError
 from honed.core.run import Draft
 from honed.loop.patches import JsonPatch, TextPatch
 from honed.loop.prompting import question, read_answer
@@ -37,9 +37,12 @@ async def repair(attempt: Attempt) -> Draft:
         request, schema=shape.model_json_schema(), choices=(), pattern="", examples=()
     )
     patch: JsonPatch | TextPatch = await attempt.ask(request, shape.read)
-    return Draft(
-        patch.apply(draft.answer), patch=patch.model_dump_json(), tool_calls=draft.tool_calls
-    )
+    try:
+        answer = patch.apply(draft.answer)
+    except PatchError as error:
+        error.patch = patch.model_dump_json()
+        raise
+    return Draft(answer, patch=patch.model_dump_json(), tool_calls=draft.tool_calls)
 
 
 def _patch_kind(attempt: Attempt) -> str:

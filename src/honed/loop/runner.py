@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from honed.checks.choices import ChoiceCheck
 from honed.checks.prose import ProseRule
 from honed.checks.sql import SqlCheck
+from honed.core import telemetry
 from honed.core.conversation import one_turn
 from honed.core.database import Database
 from honed.core.entry import Recalled, Snapshot
@@ -14,7 +15,7 @@ from honed.core.guard import ANSWER, Firing
 from honed.core.identity import given, now
 from honed.core.model import Model, Role
 from honed.core.roles import Attempt, Check, Format, Generator, Repairer
-from honed.core.run import Draft, Run, best_of
+from honed.core.run import Run
 from honed.core.task import Task
 from honed.core.usage import Budget
 from honed.guards.check import GuardCheck
@@ -65,13 +66,15 @@ class Runner:
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
         fired: list[Firing] = []
-        on_answer = [entry for entry in index.guards if entry.guard and entry.guard.on == ANSWER]
+        own = index.guards_for(task.tenant)
+        on_answer = [entry for entry in own if entry.guard and entry.guard.on == ANSWER]
         guards = GuardCheck(on_answer, self._schema() if on_answer else Schema(), fired.extend)
         checks += [guards] if on_answer else []
-        toolbox = Toolbox(self.tools, Guards(index.guards, task.text, fired.extend), effects)
-        recalled = self.recalled(task.text, index, hide_own=hide_own)
-        recalled = withhold(self.memory, recalled, run_id, withheld)
-        caller = self.caller(run_id, self.budget)
+        toolbox = Toolbox(self.tools, Guards(own, task.text, fired.extend), effects)
+        recalled = self.recalled(task.text, index, hide_own=hide_own, tenant=task.tenant)
+        recalled, exposed = withhold(recalled, run_id, withheld)
+        shown = tuple(entry.id for entry in recalled.entries)
+        caller = self.caller(run_id, self.budget, task.tenant)
         attempt = Attempt(
             task=task,
             instructions=instructions,
@@ -81,10 +84,17 @@ class Runner:
             call_tool=toolbox,
         )
         loop = Loop(self.generator, checks, self.repairer, self.budget.rounds, guards.cure)
-        trail = await loop.run(attempt)
+        about = telemetry.of_run(self.memory.name, run_id, task.tenant)
+        with telemetry.span(f"invoke_agent {self.memory.name}", about) as span:
+            trail = await loop.run(attempt)
+            span.set(telemetry.of_recall(index.snapshot.version, shown))
+            span.set({"honed.run.stop": trail.stop, "honed.run.rounds": trail.rounds})
+            span.set_text(lambda: telemetry.exchange(task.text, trail.best.answer))
+            if trail.stop == "error":
+                span.fail("ModelError")
         if trail.stop == "blocked":
             trail.drafts[-1] = replace(trail.drafts[-1], tool_calls=tuple(toolbox.calls))
-        best = best_of(trail.drafts) if trail.drafts else Draft("")
+        best = trail.best
         told = "\n\n".join(filter(None, [instructions, attempt.format.brief]))
         schemas = tuple(tool.schema for tool in self.tools)
         run = Run(
@@ -95,20 +105,24 @@ class Runner:
             stop=trail.stop,
             error=trail.error,
             version=index.snapshot.version,
-            shown=tuple(entry.id for entry in recalled.entries),
+            shown=shown,
             usage=caller.usage,
             conversation=one_turn(task.text, best.answer, best.tool_calls, told, schemas),
             time=now(),
+            failed_patches=tuple(trail.failed_patches),
         )
         with self.memory.history(write=True) as history:
             history.runs.save(run, teaches=teaches)
-            history.firings.add(fired if teaches else (), run_id)
+            history.scores.expose(run_id, exposed)
+            history.firings.add(fired if teaches else (), run_id, task.tenant)
         return run, attempt
 
-    def recalled(self, task: str, index: Index, *, hide_own: bool = False) -> Recalled:
+    def recalled(
+        self, task: str, index: Index, *, hide_own: bool = False, tenant: str | None = None
+    ) -> Recalled:
         _, choices = self.settings(index.snapshot)
         return index.checking([ANSWER, *(tool.name for tool in self.tools)]).recall(
-            task, self.recall, choices, hide_own=hide_own, tokens=self.recall_tokens
+            task, self.recall, choices, hide_own=hide_own, tokens=self.recall_tokens, tenant=tenant
         )
 
     @property
@@ -118,8 +132,10 @@ class Runner:
     def _schema(self) -> Schema:
         return Schema(self.database.tables, self.database.dialect) if self.database else Schema()
 
-    def caller(self, run_id: str, budget: Budget | None = None) -> Caller:
-        log = Log(self.memory.store, self.memory.name)
+    def caller(
+        self, run_id: str, budget: Budget | None = None, tenant: str | None = None
+    ) -> Caller:
+        log = Log(self.memory.store, self.memory.name, tenant)
         return Caller(self.models, log, run_id, budget or Budget(), self.cache)
 
     def settings(self, snapshot: Snapshot) -> tuple[str, tuple[str, ...]]:

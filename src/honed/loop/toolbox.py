@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from honed.core import telemetry
 from honed.core.conversation import ToolCall
 from honed.guards.guards import Guards
 from honed.loop.tools import Tool
@@ -32,9 +33,13 @@ class Toolbox:
         received = tool.as_received(arguments)
         if reason := self.guards.check(name, received):
             return ToolCall(name, arguments, reason, failed=True)
-        if tool.side_effects and self.effects:
-            call = await self.effects.once(name, arguments, partial(tool, arguments))
-        else:
-            call = await tool(arguments)
+        with telemetry.span(f"execute_tool {name}", telemetry.of_tool(name)) as span:
+            if tool.side_effects and self.effects:
+                call = await self.effects.once(name, arguments, partial(tool, arguments))
+            else:
+                call = await tool(arguments)
+            span.set_text(lambda: telemetry.tool_call(call))
+            if call.failed:
+                span.fail("tool_error")
         self.guards.record(name, received, call.result, failed=call.failed)
         return call

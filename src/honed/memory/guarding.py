@@ -91,7 +91,8 @@ def check_file(entries: Sequence[Entry], path: Path) -> dict[str, list[Firing]]:
         if isinstance(trace, InputError):
             bad.append(f"{path}, line {line}: {trace}")
         else:
-            found[trace.id] = list(replay(enforced, trace.conversation, trace.answer, trace.time))
+            own = [entry for entry in enforced if entry.is_for(trace.tenant)]
+            found[trace.id] = list(replay(own, trace.conversation, trace.answer, trace.time))
     if bad or not found:
         raise InputError("\n".join(bad) or f"{path} holds no runs.")
     return found

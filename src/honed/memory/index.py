@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from honed.core.entry import Entry, Recalled, Snapshot, plain
+from honed.core.identity import digest
 from honed.core.masking import mask
 from honed.core.prompts import CHARACTERS_PER_TOKEN
 from honed.memory.boilerplate import LONG, Boilerplate, without_shared
@@ -31,9 +32,10 @@ UNKNOWN = -1
 # What search needs of each entry. A row is a text's place in the corpus, unknown until needed.
 _FACTS = np.dtype(
     [
-        *((name, bool) for name in ("in_use", "shown", "active", "always", "rule")),
+        *((name, bool) for name in ("in_use", "shown", "active", "always", "rule", "proposed")),
         *((name, np.intp) for name in ("tokens", "text_row")),
         ("cue_rows", np.intp, 2),
+        ("owner", "S32"),
     ]
 )
 
@@ -73,12 +75,13 @@ class Index:
                     e.status == "active",
                     e.scope == "always",
                     e.answer is None,
+                    _owner(e.tenant),
+                    e.status == "proposed",
                 )
                 for e in new.values()
             ]
-            facts[["in_use", "shown", "active", "always", "rule"]][[places[id] for id in new]] = (
-                flags
-            )
+            names = ["in_use", "shown", "active", "always", "rule", "owner", "proposed"]
+            facts[names][[places[id] for id in new]] = flags
         snapshot = replace(header or self.snapshot, entries=tuple(by_id.values()))
         old = [self.by_id[id] for id in new if id in self.by_id]
         slots = self._slots.changed(_searched(old), _searched(new.values()))
@@ -105,6 +108,20 @@ class Index:
             self._warned,
         )
 
+    def guards_for(self, tenant: str | None) -> tuple[Entry, ...]:
+        return tuple(entry for entry in self.guards if entry.is_for(tenant))
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether a recall may need the embedder."""
+        return bool(len(self._pool) or len(self.checking(())._pool))
+
+    def prepare(self) -> None:
+        """Do now what the first recall would have to, with the store and the embedder."""
+        for index in (self, self.checking(())):
+            if len(index._pool):
+                index._pool_similarity.to("")
+
     def checking(self, steps: Collection[str]) -> "Index":
         """For an agent that asks the guards only about these. Other enforced rules are shown."""
         enforced = (e for e in self.guards if e.enforced)
@@ -125,6 +142,7 @@ class Index:
         *,
         hide_own: bool = False,
         tokens: int | None = None,
+        tenant: str | None = None,
     ) -> Recalled:
         """`hide_own` leaves out the task's own example, which holds its answer.
 
@@ -136,15 +154,16 @@ class Index:
 
         own = plain(mask(task)) if hide_own else ""
         entries = self.snapshot.entries
-        always = tuple(filter(allowed, (entries[at] for at in self._always)))
+        first, pool = self._tiers(tenant)
+        always = tuple(filter(allowed, (entries[at] for at in first)))
         if tokens is not None:
-            return self._filled(task, tokens, always, allowed, setting)
+            return self._filled(task, tokens, always, pool, allowed, setting)
         if setting == "all":
-            return Recalled(always + tuple(filter(allowed, (entries[at] for at in self._pool))))
+            return Recalled(always + tuple(filter(allowed, (entries[at] for at in pool))))
         near: list[Entry] = []
         too_long: list[Entry] = []
         floor = FLOOR if setting == "auto" else -1.0
-        for score, entry in self._ranked(task) if setting else ():
+        for score, entry in self._ranked(task, pool) if setting else ():
             if score < floor or len(near) == (NEAREST if setting == "auto" else setting):
                 break
             if not allowed(entry):
@@ -168,30 +187,40 @@ class Index:
         task: str,
         tokens: int,
         always: tuple[Entry, ...],
+        places: Places,
         allowed: Callable[[Entry], bool],
         setting: RecallSetting,
     ) -> Recalled:
-        pool = tuple(filter(allowed, (self.snapshot.entries[at] for at in self._pool)))
+        pool = tuple(filter(allowed, (self.snapshot.entries[at] for at in places)))
         count = setting if isinstance(setting, int) else len(pool)
         if count >= len(pool) and sum(map(_tokens, always + pool)) <= tokens:
             return Recalled(always + pool)
         share = tokens * ALWAYS_TOKENS // (ALWAYS_TOKENS + SIMILAR_TOKENS) if pool else tokens
         always = tuple(_within(share, always))
-        nearest = itertools.islice(filter(allowed, (e for _, e in self._ranked(task))), count)
+        ranked = (entry for _, entry in self._ranked(task, places))
+        nearest = itertools.islice(filter(allowed, ranked), count)
         return Recalled(always, tuple(_within(tokens - sum(map(_tokens, always)), nearest))[::-1])
 
-    def find(self, kind: str, text: str) -> Entry | None:
+    def find(self, kind: str, text: str, tenant: str | None = None) -> Entry | None:
         """The entry that says just this, whatever its status. An open one comes first."""
         key = (kind, plain(mask(text)))
         once = (self.by_id[id] for id in reversed(self._ids_by_text.get(key, ())))
-        still = (entry for entry in once if (entry.kind, plain(entry.text)) == key)
-        return max(still, key=lambda e: (e.in_use, e.is_open, e.pinned), default=None)
+        still = (e for e in once if (e.kind, plain(e.text)) == key and e.is_for(tenant))
+        return max(
+            still, key=lambda e: (e.in_use, e.is_open, bool(e.tenant), e.pinned), default=None
+        )
 
-    def rules_like(self, text: str, floor: float) -> tuple[Entry, ...]:
+    def rules_like(
+        self, text: str, floor: float, tenant: str | None = None, *, proposed: bool = False
+    ) -> tuple[Entry, ...]:
         """The rules that may say the same as `text`, or contradict it."""
-        if not len(self._rules):
+        wanted = self._are_for(tenant, self._rules) & (
+            proposed | self._facts["in_use"][self._rules]
+        )
+        if not wanted.any():
             return ()
-        best = itertools.islice(self._best(self._rule_similarity.to(text), self._rules), RIVALS)
+        scores = self._rule_similarity.to(text)[wanted]
+        best = itertools.islice(self._best(scores, self._rules[wanted]), RIVALS)
         return tuple(rule for score, rule in best if score >= floor)
 
     def _shortlist(self, choices: tuple[str, ...], shown: tuple[Entry, ...]) -> tuple[str, ...]:
@@ -201,10 +230,26 @@ class Index:
         far = self._answers - near if near else set()
         return tuple(c for c in choices if c.casefold() not in far or c in trusted)
 
-    def _ranked(self, task: str) -> Iterator[tuple[float, Entry]]:
-        if len(self._pool):
+    def _tiers(self, tenant: str | None) -> tuple[list[int], Places]:
+        """The places of what is always shown, and searched. A tenant's rules follow the shared."""
+        pool = self._pool[self._are_for(tenant, self._pool)]
+        if tenant is None:
+            return self._always, pool
+        room = ALWAYS_TOKENS - self._facts["tokens"][self._always].sum()
+        own = self._first_to_fit(pool[self._facts["always"][pool]], room)
+        return self._always + own, np.setdiff1d(pool, own, assume_unique=True)
+
+    def _are_for(self, tenant: str | None, places: Places) -> NDArray[np.bool_]:
+        owners = self._facts["owner"][places]
+        return np.asarray((owners == _owner(None)) | (owners == _owner(tenant)))
+
+    def _ranked(self, task: str, places: Places) -> Iterator[tuple[float, Entry]]:
+        """`places` are some of the pool's."""
+        if len(places):
             scores = self._pool_similarity.to(self._cue(task))
-            yield from self._best(np.maximum(scores[::2], scores[1::2]), self._pool)
+            scores = np.maximum(scores[::2], scores[1::2])
+            some = scores if len(places) == len(scores) else scores[self._pool.searchsorted(places)]
+            yield from self._best(some, places)
 
     def _cue(self, text: str) -> str:
         """What tells this task from others."""
@@ -228,13 +273,18 @@ class Index:
 
     @cached_property
     def _rules(self) -> Places:
-        return np.flatnonzero(self._facts["in_use"] & self._facts["rule"])
+        return np.flatnonzero(
+            (self._facts["in_use"] | self._facts["proposed"]) & self._facts["rule"]
+        )
 
     @cached_property
     def _always(self) -> list[int]:
+        always = np.flatnonzero(self._facts["shown"] & self._facts["always"])
+        return self._first_to_fit(always[self._are_for(None, always)], ALWAYS_TOKENS)
+
+    def _first_to_fit(self, left: Places, room: int) -> list[int]:
         """Active first, then the oldest, so a new rule leaves the cached prefix before it whole."""
-        facts, room, chosen = self._facts, ALWAYS_TOKENS, []
-        left = np.flatnonzero(facts["shown"] & facts["always"])
+        facts, chosen = self._facts, []
         left = left[np.argsort(~facts["active"][left], kind="stable")]
         while len(left := left[facts["tokens"][left] <= room]):
             spent = np.cumsum(facts["tokens"][left])
@@ -251,7 +301,11 @@ class Index:
 
     @cached_property
     def _answers(self) -> set[str]:
-        return {e.answer.casefold() for e in self.snapshot.entries if e.answer and e.in_use}
+        return {
+            e.answer.casefold()
+            for e in self.snapshot.entries
+            if e.answer and e.in_use and not e.tenant
+        }
 
     @cached_property
     def _pool_similarity(self) -> Similarity:
@@ -269,6 +323,10 @@ class Index:
         unknown = self._rules[rows[self._rules] == UNKNOWN]
         rows[unknown] = self.corpus.rows([self.snapshot.entries[at].text for at in unknown])
         return self.corpus.similarity(rows[self._rules])
+
+
+def _owner(tenant: str | None) -> bytes:
+    return b"" if tenant is None else digest(tenant).encode()
 
 
 def _beside(task: str, entry: Entry) -> Entry:

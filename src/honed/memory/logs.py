@@ -38,14 +38,18 @@ class Recorded:
 
 
 def record_files(
-    recorder: Recorder, paths: Sequence[Path], tools: object = None, skip_bad: bool = False
+    recorder: Recorder,
+    paths: Sequence[Path],
+    tools: object = None,
+    skip_bad: bool = False,
+    tenant: str | None = None,
 ) -> Recorded:
     """Nothing is stored until every line is read. Meanwhile the runs wait on disk, masked."""
     bad: list[BadLine] = []
     calls: dict[str, int] = {}
     with tempfile.TemporaryFile() as waiting:
         count = 0
-        for found in _read(recorder, paths, tools, bad):
+        for found in _read(recorder, paths, tools, tenant, bad):
             pickle.dump(found, waiting)
             count += 1
         if bad and not (skip_bad and count):
@@ -70,7 +74,7 @@ def record_files(
 
 
 def _read(
-    recorder: Recorder, paths: Sequence[Path], tools: object, bad: list[BadLine]
+    recorder: Recorder, paths: Sequence[Path], tools: object, tenant: str | None, bad: list[BadLine]
 ) -> Iterator[tuple[str, int, Logged]]:
     named = isinstance(tools, str | os.PathLike)
     schemas = read_tools_file(Path(str(tools))) if named else read_tools(tools or [])
@@ -79,11 +83,16 @@ def _read(
             if isinstance(trace, InputError):
                 bad.append(BadLine(str(path), line, str(trace)))
                 continue
+            if tenant and trace.tenant not in (None, tenant):
+                reason = f"It names the tenant {trace.tenant!r}, and --tenant another."
+                bad.append(BadLine(str(path), line, reason))
+                continue
             conversation = replace(trace.conversation, tools=trace.conversation.tools or schemas)
-            yield str(path), line, recorder.as_run(replace(trace, conversation=conversation))
+            trace = replace(trace, conversation=conversation, tenant=trace.tenant or tenant)
+            yield str(path), line, recorder.as_run(trace)
 
 
-def give_feedback(recorder: Recorder, path: Path) -> list[str]:
+def give_feedback(recorder: Recorder, path: Path, end_user: bool = False) -> list[str]:
     """All of a file's feedback or, if any line is bad, none."""
     given: dict[str, Feedback] = {}
     bad, blank = [], 0
@@ -95,7 +104,8 @@ def give_feedback(recorder: Recorder, path: Path) -> list[str]:
                 if not (id := id_of(row)):
                     raise InputError("It has no 'id'. Name the run that it is about.")
                 if feedback := read_feedback(row.get("feedback") or row):
-                    given[history.runs.run(id).id] = feedback
+                    marked = replace(feedback, end_user=end_user or feedback.end_user)
+                    given[history.runs.run(id).id] = marked
                 blank += not feedback
             except InputError as error:
                 bad.append(BadLine(str(path), line, str(error)))

@@ -1,31 +1,52 @@
 """What a person's decisions do to entries, one at a time or in a whole file."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from honed.core import identity
-from honed.core.entry import Entry, number_of
+from honed.core.entry import Entry, number_of, worded_alike
 from honed.core.journal import Copy
+from honed.memory.similarity import words
 
 
-def approved(entry: Entry, entries: Iterable[Entry]) -> list[Entry]:
-    """An approved entry takes the place of its rivals, and of those that once took its own.
+def displaced(entry: Entry, entries: Iterable[Entry]) -> list[Entry]:
+    """What approving it retires: its rivals, and those that once took its place."""
+    return [e for e in entries if e.in_use and (e.id in entry.rivals or entry.id in e.contradicts)]
 
-    Its guard, if it has one, is enforced.
-    """
-    rivals = (
-        other for other in entries if other.id in entry.rivals or entry.id in other.contradicts
-    )
+
+def look_alikes(entry: Entry, entries: Iterable[Entry]) -> list[Entry]:
+    """The open rules that may contradict it. A guess from the wording, so it can only warn."""
+    own = set(words(entry.text))
+    return [
+        other
+        for other in (entries if entry.kind == "rule" and entry.is_open else ())
+        if other.is_open and other.kind == "rule" and other.id not in (entry.id, *entry.rivals)
+        if other.is_for(entry.tenant) or entry.is_for(other.tenant)
+        if entry.id in other.rivals
+        or (2 * len(own & _words(other.text)) >= len(own) and worded_alike(entry.text, other.text))
+    ]
+
+
+@lru_cache(maxsize=20_000)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(words(text))
+
+
+def approved(entry: Entry, rivals: Iterable[Entry]) -> list[Entry]:
+    """It takes the place of these rivals, and its guard, if it has one, is enforced."""
     guard = entry.guard and replace(entry.guard, mode="enforce", set_by="person")
     return [
         replace(entry, status="active", pinned=entry.pinned and entry.is_open, guard=guard),
-        *(replace(rival, status="retired") for rival in rivals if rival.in_use),
+        *(replace(rival, status="retired") for rival in rivals),
     ]
 
 
 def dismissed(entry: Entry) -> Entry:
     """Pinned, so that it is not learned again."""
-    return replace(entry, status="retired" if entry.in_use else "rejected", pinned=True)
+    retired = entry.in_use or entry.status == "retired"
+    return replace(entry, status="retired" if retired else "rejected", pinned=True)
 
 
 def as_exported(entry: Entry) -> Entry:
@@ -86,7 +107,13 @@ def take_in(
     for id in ids.values() if reviewed else ():
         newly = now[id].status == "active" and not (id in stored and stored[id].in_use)
         if newly and now[id].rivals:
-            now |= {entry.id: entry for entry in approved(now[id], now.values())}
+            rivals = displaced(now[id], now.values())
+            for kept in (rival for rival in rivals if rival.edited):
+                message = (
+                    "%s contradicts %s, which a person has edited. Both are in use: retire one."
+                )
+                logging.getLogger("honed").warning(message, id, kept.id)
+            now |= {e.id: e for e in approved(now[id], (r for r in rivals if not r.edited))}
     return Intake([entry for id, entry in now.items() if entry != stored.get(id)], added, left_out)
 
 
@@ -136,4 +163,5 @@ def _reviewed(entry: Entry, old: Entry) -> Entry:
         source_run=old.source_run,
         source_task=old.source_task,
         created=old.created,
+        edited=old.edited or entry.wording != old.wording,
     )

@@ -77,7 +77,11 @@ def _beyond_the_known(
     known = {plain(entry.text) for entry in (*stored.values(), *entries) if entry.id}
     if past:
         exported = {id: past.exported.get(id, stored[id]) for id in past.held}
-        held = {id for id, e in exported.items() if e.in_use and plain(e.text) not in written}
+        held = {
+            id
+            for id, e in exported.items()
+            if e.in_use and not e.tenant and plain(e.text) not in written
+        }
         past = replace(past, held=held)
     else:  # Another playbook's block is imported again after each pull.
         same = {(entry.text, entry.created) for entry in stored.values()}

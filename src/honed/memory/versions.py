@@ -19,7 +19,8 @@ INDEXES_KEPT = 16
 class Memory:
     def __init__(self, name: str, store: Store) -> None:
         self.name, self.store = name, store
-        self.latest = self._empty = Index(Corpus(embed, Vectors(store, EMBEDDER, embed)))
+        self.vectors = Vectors(store, EMBEDDER, embed)
+        self.latest = self._empty = Index(Corpus(embed, self.vectors))
         self._kept = lru_cache(INDEXES_KEPT)(self._make)
 
     @contextmanager

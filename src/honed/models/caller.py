@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 
 import pydantic
 
+from honed.core import telemetry
 from honed.core.context import ContextBudget, budget_of
 from honed.core.errors import BudgetSpentError, ModelError
 from honed.core.identity import digest, given
@@ -74,7 +75,7 @@ class Caller:
 
     async def _complete(self, model: Model, key: str, request: Request) -> Reply:
         try:
-            reply = await model.complete(request)
+            reply = await _traced(model, request)
         except ModelError as error:
             self.log.record(key, self.run_id, model.name, request, Reply("", Usage()), str(error))
             raise
@@ -97,6 +98,15 @@ class Caller:
             raise BudgetSpentError(f"The budget of {tokens:,} tokens is spent.")
         if cost is not None and self.usage.cost and self.usage.cost >= cost:
             raise BudgetSpentError(f"The budget of ${cost:g} is spent.")
+
+
+async def _traced(model: Model, request: Request) -> Reply:
+    about = telemetry.of_request(model.name, request)
+    with telemetry.span(f"chat {about['gen_ai.request.model']}", about, client=True) as span:
+        reply = await model.complete(request)
+        span.set(telemetry.of_reply(reply))
+        span.set_text(lambda: telemetry.chat(request, reply))
+    return reply
 
 
 def _fault(reply: Reply, read: Callable[[str], object]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from honed.core.masking import well_formed
 from honed.models.cache import folder_of
 
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
@@ -26,7 +27,7 @@ def embed(texts: Sequence[str]) -> list[NDArray[np.float32]]:
 def _embed_one(text: str) -> NDArray[np.float32]:
     with _loading:
         tokenizer, session = _load()
-    ids = np.array([tokenizer.encode(text).ids], np.int64)
+    ids = np.array([tokenizer.encode(well_formed(text)).ids], np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
     mean = session.run(None, inputs)[0][0].mean(axis=0)
     return np.asarray(mean / np.linalg.norm(mean), np.float32)

@@ -1,16 +1,15 @@
-"""A playbook's scores and spending over time."""
+"""A playbook's scores and spending, added up as they happen. They outlast the runs."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Connection, Table, select
 
+from honed.core.identity import now
 from honed.core.usage import Usage
 from honed.store.database import Store
-from honed.store.history import History
-from honed.store.tables import calls, runs, steps
+from honed.store.tables import spending, tallies
 
 _DAY = len("2000-01-01")
 
@@ -23,54 +22,66 @@ class Tally:
     stage: str
     passed: int
     total: int
+    errors: int
 
 
 @dataclass(frozen=True)
 class Activity:
-    """Scores in order of time, and what model calls cost on each day."""
+    """Scores in order of time, and what model calls cost on each day.
+
+    Where some calls have no price, `priced` holds the cost of the rest, and how many have none.
+    """
 
     scores: tuple[Tally, ...]
     spending: Mapping[str, Usage]
+    priced: Mapping[str, tuple[float, int]]
 
 
-def activity(store: Store, playbook: str) -> Activity:
+def activity(store: Store, playbook: str, limit: int | None = None) -> Activity:
+    """With `limit`, only so many of the latest scores and days."""
+    scores = select(tallies).order_by(tallies.c.created.desc(), tallies.c.number.desc())
+    days = select(spending).order_by(spending.c.day.desc())
     with store.transaction() as connection:
-        history = History(connection, playbook)
-        tallies = sorted([*_of_jobs(history), *_of_feedback(history)], key=lambda t: t.when)
-        return Activity(tuple(tallies), _spending(history))
-
-
-def _of_jobs(history: History) -> list[Tally]:
-    passed = func.sum(case((steps.c.record["passed"].as_boolean(), 1), else_=0))
-    own = (runs.c.id == steps.c.run_id) & (runs.c.playbook == history.playbook)
-    query = select(func.min(runs.c.created), steps.c.stage, passed, func.count())
-    query = query.select_from(steps.join(runs, own)).where(steps.c.error == "")
-    rows = history.connection.execute(query.group_by(steps.c.job, steps.c.stage))
-    return [Tally(when, stage.partition(" of ")[0], *counts) for when, stage, *counts in rows]
-
-
-def _of_feedback(history: History) -> list[Tally]:
-    query = select(runs.c.created, runs.c.feedback["passed"].as_boolean())
-    query = query.filter_by(playbook=history.playbook).where(runs.c.feedback.is_not(None))
-    counts = Counter((when[:_DAY], passed) for when, passed in history.connection.execute(query))
-    return [
-        Tally(day, "feedback", counts[day, True], counts[day, True] + counts[day, False])
-        for day in {day for day, _ in counts}
-    ]
-
-
-def _spending(history: History) -> dict[str, Usage]:
-    def total(name: str) -> Any:
-        return func.sum(calls.c.reply[("usage", name)].as_float())
-
-    day = func.substr(calls.c.created, 1, _DAY).label("day")
-    unpriced = func.count() - func.count(calls.c.reply[("usage", "cost")].as_float())
-    names = ("calls", "input_tokens", "output_tokens", "cached_tokens", "cost", "seconds")
-    own = calls.c.playbook == history.playbook
-    query = select(day, unpriced, *map(total, names)).where(own).group_by("day").order_by("day")
-    return {
-        day: Usage(int(n), int(read), int(written), int(cached), None if unknown else cost, seconds)
-        for day, unknown, n, read, written, cached, cost, seconds in history.connection.execute(
-            query
+        scored, spent = (
+            connection.execute(query.filter_by(playbook=playbook).limit(limit)).all()[::-1]
+            for query in (scores, days)
         )
-    }
+    return Activity(
+        tuple(
+            Tally(t.created, t.stage.partition(" of ")[0], t.passed, t.total, t.errors)
+            for t in scored
+        ),
+        {row.day: _usage(row) for row in spent},
+        {row.day: (row.cost, row.unpriced) for row in spent if row.unpriced},
+    )
+
+
+def _usage(day: Any) -> Usage:
+    usage = Usage(**{name: getattr(day, name) for name in asdict(Usage())})
+    return replace(usage, cost=None) if day.unpriced else usage
+
+
+@dataclass(frozen=True)
+class Tallies:
+    connection: Connection
+    playbook: str
+
+    def add_step(self, job: str, stage: str, passed: bool, erred: bool, sign: int = 1) -> None:
+        counts = {"passed": sign * passed, "total": sign, "errors": sign * erred}
+        self._add(tallies, {"name": job, "stage": stage}, counts, created=now())
+
+    def add_feedback(self, time: str, passed: bool, sign: int = 1) -> None:
+        day, counts = time[:_DAY], {"passed": sign * passed, "total": sign, "errors": 0}
+        self._add(tallies, {"name": day, "stage": "feedback"}, counts, created=day)
+
+    def add_call(self, usage: Usage) -> None:
+        priced = {"cost": usage.cost or 0, "unpriced": int(usage.cost is None)}
+        self._add(spending, {"day": now()[:_DAY]}, asdict(usage) | priced)
+
+    def _add(
+        self, table: Table, key: Mapping[str, str], counts: Mapping[str, Any], **first: str
+    ) -> None:
+        key = {"playbook": self.playbook, **key}
+        sums = {name: table.c[name] + count for name, count in counts.items()}
+        if not self.connection.execute(table.update().filter_by(**key).values(sums)).rowcount:
+            self.connection.execute(table.insert().values(**key, **counts, **first))

@@ -5,19 +5,24 @@ import logging
 import os
 import re
 import sqlite3
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from honed.core.errors import InputError
+from honed.core.errors import InputError, StoreError
 from honed.core.extras import needs_extra
+from honed.store.tables import metadata
 
 BUSY_SECONDS = 60
+CHECKPOINT_SECONDS = 0.1
+PAGES_AT_ONCE = 5_000
 SCHEMA = "honed"
 # PgBouncer refuses options at start-up, and lends a connection for one transaction at a time. So
 # every setting is made in the transaction, and no statement is prepared.
@@ -43,34 +48,97 @@ class Sqlite:
         self._path = Path(name).expanduser().absolute()
         self.name = os.fspath(self._path)
         url = URL.create("sqlite", database=self.name)
+        self._read_only = os.path.exists(self._path) and not all(  # noqa: PTH110, as it never raises
+            os.access(path, os.W_OK) for path in (self._path, self._path.resolve().parent)
+        )
+        # Without locks, a connection that was kept would never see the file change.
+        pool: dict[str, Any] = {"poolclass": NullPool} if self._read_only else {"max_overflow": -1}
         self.engine = create_engine(
             url,
-            connect_args={"timeout": BUSY_SECONDS},
-            max_overflow=-1,
+            connect_args={"timeout": BUSY_SECONDS, "check_same_thread": False},
+            **pool,
             hide_parameters=True,
             json_deserializer=_from_json,
         )
-        event.listen(self.engine, "do_connect", self._make_folder)
+        event.listen(self.engine, "do_connect", self._locate)
         event.listen(self.engine, "connect", self._configure)
 
-    def begin(self, connection: Connection, write: bool) -> None:
+    def begin(self, connection: Connection, write: bool, patience: float) -> None:
+        _be_patient(connection, patience)
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def release_pages(self, connection: Connection) -> None:
+        """Python's driver takes only one step of this pragma, which frees one page."""
+        if connection.exec_driver_sql("PRAGMA auto_vacuum").scalar():
+            free = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+            with closing(connection.connection.cursor()) as cursor:
+                for _ in range(min(free, PAGES_AT_ONCE)):
+                    cursor.execute("PRAGMA incremental_vacuum(1)")
+
+    def compact(self, erasing: bool) -> None:
+        """Only a rebuilt file is sure to hold no stale copy of a row, or can begin to shrink."""
+        with self.engine.connect() as connection:
+            run = connection.exec_driver_sql
+            free, pages = (run(f"PRAGMA {n}_count").scalar_one() for n in ("freelist", "page"))
+            if erasing or free > pages / 2:
+                _be_patient(connection, BUSY_SECONDS)
+                run("PRAGMA auto_vacuum = INCREMENTAL")
+                run("VACUUM")
+            _be_patient(connection, CHECKPOINT_SECONDS)  # Writers wait while this does.
+            end = time.monotonic() + BUSY_SECONDS
+            while run("PRAGMA wal_checkpoint(TRUNCATE)").scalar() and erasing:
+                if time.monotonic() > end:
+                    raise StoreError(
+                        f"The text is deleted, but the files of {self.name} still hold it, since "
+                        "another program keeps a transaction open. Close that, and erase again."
+                    )
+                time.sleep(CHECKPOINT_SECONDS)
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
+        if self._read_only:
+            with self._on_a_copy():
+                yield
+            return
         # SQLite fails a contested switch to WAL at once instead of waiting for it.
         with FileLock(f"{self.name}.lock"):
             with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             yield
 
-    def _make_folder(self, *_: object) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+    @contextmanager
+    def _on_a_copy(self) -> Iterator[None]:
+        """A store that can't be written can't be migrated either, so a copy is read instead."""
+        self._folder = tempfile.TemporaryDirectory()
+        copy = Path(self._folder.name, "store.db")
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (os.fspath(copy),))
+        self._path, self._read_only = copy, False
+        try:
+            yield
+        finally:
+            self._read_only = True
+
+    def _locate(
+        self, _: object, _record: object, names: list[str], options: dict[str, Any]
+    ) -> None:
+        names[0], options["uri"] = self._path.as_uri(), True
+        if not self._read_only:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        elif not Path(f"{self._path.resolve()}-wal").exists():  # A reader would have to make it.
+            names[0] += "?immutable=1"
 
     def _configure(self, connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # We issue BEGIN ourselves.
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
+
+
+def _be_patient(connection: Connection, seconds: float) -> None:
+    if connection.info.get("patience", BUSY_SECONDS) != seconds:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        connection.info["patience"] = seconds
 
 
 class Postgres:
@@ -94,15 +162,24 @@ class Postgres:
             raise InputError("Write the store as postgresql://USER@HOST:PORT/DATABASE.") from None
         self.name = f"postgresql://{url.host or ''}/{url.database or ''}"  # Never the password.
 
-    def begin(self, connection: Connection, write: bool) -> None:
-        connection.exec_driver_sql(
-            f"{WRITING}; SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))" if write else _READING
-        )
+    def begin(self, connection: Connection, write: bool, patience: float) -> None:
+        wait = f"SET LOCAL lock_timeout = {int(patience * 1000)}"
+        lock = f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))"
+        connection.exec_driver_sql(f"{WRITING}; {wait}; {lock}" if write else _READING)
+
+    def release_pages(self, connection: Connection) -> None:
+        """The server's own vacuum reuses them."""
+
+    def compact(self, erasing: bool) -> None:
+        """Only a rewritten table is sure to hold no dead row."""
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            for table in metadata.tables if erasing else ():
+                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {SCHEMA}.{table}")
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         with self.engine.begin() as connection:
-            self.begin(connection, write=True)
+            self.begin(connection, write=True, patience=BUSY_SECONDS)
             self._check_encoding(connection)
             # IF NOT EXISTS would need the right to create it even where it does exist.
             if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():

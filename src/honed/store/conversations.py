@@ -48,6 +48,7 @@ def unpacked(connection: Connection, playbook: str, rows: Iterable[Any]) -> Iter
         yield load(Run, record | {"drafts": drafts, "conversation": conversation})
 
 
-def drop_unused_preambles(connection: Connection, playbook: str) -> None:
+def drop_unused_preambles(connection: Connection, playbook: str, keys: set[str | None]) -> None:
     used = select(runs.c.id).filter_by(playbook=playbook, preamble=preambles.c.key)
-    connection.execute(preambles.delete().filter_by(playbook=playbook).where(~used.exists()))
+    own = preambles.delete().filter_by(playbook=playbook)
+    connection.execute(own.where(preambles.c.key.in_(keys - {None}), ~used.exists()))

@@ -6,19 +6,21 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from json import JSONDecodeError
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, Table, inspect, text
 from sqlalchemy.dialects.sqlite import Insert
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError
 
 from honed.core.errors import InputError, StoreError
-from honed.store.backends import backend_for
+from honed.store.backends import BUSY_SECONDS, backend_for
 from honed.store.tables import metadata
 
 DEFAULT_PATH = ".honed/store.db"
 REVISION = "0002"
+# Classes of PostgreSQL's error codes.
+_OVER_A_LIMIT, _NOT_ALLOWED = "54", "42"
 
 
 class Store:
@@ -30,8 +32,23 @@ class Store:
         self._ready, self._process = False, os.getpid()
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Connection]:
-        """A writer takes the lock at once, so what it reads holds until it commits."""
+    def transaction(
+        self, *, write: bool = False, patience: float = BUSY_SECONDS
+    ) -> Iterator[Connection]:
+        """A writer takes the lock at once, so what it reads holds until it commits.
+
+        It waits for the lock for `patience` seconds.
+        """
+        with self._in_use(), self._begin(write, patience) as connection:
+            yield connection
+
+    def compact(self, *, erasing: bool = False) -> None:
+        """Give free space back. When `erasing`, nothing that was deleted may stay in the files."""
+        with self._in_use():
+            self.backend.compact(erasing)
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
         backend = self.backend
         if self._process != os.getpid():  # Connections must not cross a fork.
             backend.engine.dispose(close=False)
@@ -39,8 +56,7 @@ class Store:
         try:
             if not self._ready:
                 self._open()
-            with self._begin(write) as connection:
-                yield connection
+            yield
         except (SQLAlchemyError, OSError, JSONDecodeError, ValidationError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
             raise StoreError(
@@ -48,9 +64,9 @@ class Store:
             ) from error
 
     @contextmanager
-    def _begin(self, write: bool) -> Iterator[Connection]:
+    def _begin(self, write: bool, patience: float = BUSY_SECONDS) -> Iterator[Connection]:
         with self.backend.engine.begin() as connection:
-            self.backend.begin(connection, write)
+            self.backend.begin(connection, write, patience)
             yield connection
 
     def _open(self) -> None:
@@ -71,6 +87,22 @@ class Store:
         if revision > REVISION:
             raise InputError(f"{name} was written by a newer Honed. Upgrade to open it.")
         return revision == REVISION
+
+
+def fault_of(error: StoreError) -> Literal["data", "store", "moment"]:
+    """What is at fault: the data that was written, the store, or only the moment."""
+    cause = error.__cause__
+    if not isinstance(cause, DBAPIError):
+        return "data" if isinstance(cause, JSONDecodeError | ValidationError) else "store"
+    state = getattr(cause.orig, "sqlstate", None) or ""
+    if isinstance(cause, DataError | IntegrityError) or state.startswith(_OVER_A_LIMIT):
+        return "data"
+    name = getattr(cause.orig, "sqlite_errorname", "SQLITE_BUSY")
+    return (
+        "moment"
+        if name.startswith("SQLITE_BUSY") and not state.startswith(_NOT_ALLOWED)
+        else "store"
+    )
 
 
 def migrate(connection: Connection) -> None:

@@ -22,7 +22,7 @@ class Firings:
     connection: Connection
     playbook: str
 
-    def add(self, new: Iterable[Firing], run_id: str) -> None:
+    def add(self, new: Iterable[Firing], run_id: str, tenant: str | None = None) -> None:
         rows = [
             {
                 "playbook": self.playbook,
@@ -30,6 +30,7 @@ class Firings:
                 "key": f"{kept.time} {uuid.uuid4().hex[:12]}",
                 "run_id": run_id,
                 "record": dump(kept),
+                "tenant": tenant,
             }
             for firing in new
             for what in [clip(without_secrets(firing.what), TOKENS_KEPT)]

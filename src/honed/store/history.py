@@ -14,6 +14,7 @@ from honed.core.errors import InputError
 from honed.core.identity import now
 from honed.core.records import dump, load
 from honed.core.score import Ruling
+from honed.store.activity import Tallies
 from honed.store.database import upsert
 from honed.store.firings import Firings
 from honed.store.runs import Runs
@@ -41,6 +42,10 @@ class History:
     @property
     def firings(self) -> Firings:
         return Firings(self.connection, self.playbook)
+
+    @property
+    def tallies(self) -> Tallies:
+        return Tallies(self.connection, self.playbook)
 
     def head(self) -> int:
         return self._own("head") or 0
@@ -98,6 +103,11 @@ class History:
             revisions.c.entry.in_(numbers), revisions.c.until.is_(None), *also
         )
 
+    def known(self, ids: Iterable[str]) -> set[str]:
+        query = select(revisions.c.entry).filter_by(playbook=self.playbook, until=None)
+        own = query.where(revisions.c.entry.in_([number_of(id) for id in ids]))
+        return set(map(id_of, self.connection.scalars(own)))
+
     def changed_since(self, version: int, id: str) -> bool:
         return bool(self.current([id], revisions.c.since > version))
 
@@ -119,10 +129,17 @@ class History:
         """Commit what trials on `ruling.version` decided, as the next version."""
         changes = tuple(Revise(e.id, e) if e.id else Add(e) for e in ruling.changed)
         delta = Delta(changes, reason=f"{role}: {' '.join(ruling.findings)}")
+        stale = self._reworded_since(ruling.version, ruling.evidence)
         applied = self.commit(delta, base=ruling.version)
-        self.scores.add_evidence(ruling.evidence)
+        self.scores.add_evidence({id: e for id, e in ruling.evidence.items() if id not in stale})
         findings = ruling.findings + tuple(f"Not done: {why}." for why in applied.refused)
         return replace(ruling, version=self.head(), changed=applied.written, findings=findings)
+
+    def _reworded_since(self, version: int, ids: Iterable[str]) -> set[str]:
+        today = {e.id: e.wording for e in self.current(ids, revisions.c.since > version)}
+        alive = (revisions.c.since <= version) & (revisions.c.until > version)
+        then = self.entries_where(revisions.c.entry.in_(map(number_of, today)), alive)
+        return {entry.id for entry in then if entry.wording != today[entry.id]}
 
     def configure(self, instructions: str, choices: tuple[str, ...]) -> None:
         if (instructions, choices) != self.settings(self.head()):
@@ -144,10 +161,16 @@ class History:
         *,
         run_id: str | None = None,
         settings: Settings | None = None,
+        keep_evidence: bool = False,
     ) -> int:
+        """An entry's trials stay with the wording that they tried, unless `keep_evidence`."""
         execute, number = self.connection.execute, self.head() + 1
         instructions, choices = settings or self.settings(number - 1)
-        last_entry = max([self.last_entry(), *(number_of(entry.id) for entry in entries)])
+        last_entry = self.last_entry()
+        for entry in (e for e in entries if number_of(e.id) <= last_entry and not keep_evidence):
+            for old in self.current([entry.id]):
+                self.scores.reword(old, entry)
+        last_entry = max([last_entry, *(number_of(entry.id) for entry in entries)])
         own = {"name": self.playbook, "origin": self.origin() or uuid.uuid4().hex[:12]}
         upsert(self.connection, playbooks, **own, head=number, last_entry=last_entry)
         execute(

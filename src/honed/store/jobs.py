@@ -90,8 +90,11 @@ class Job:
             for position, (step, delta) in sorted(wave.items()):
                 key = {"job": self.id, "stage": stage, "position": position}
                 committed[position] = step
-                if connection.scalar(select(steps.c.error).filter_by(**key)) == "":
-                    continue  # Another process is running the same job, and came first.
+                if earlier := connection.execute(select(steps).filter_by(**key)).first():
+                    if not earlier.error:
+                        continue  # Another process is running the same job, and came first.
+                    history.tallies.add_step(self.id, stage, earlier.record["passed"], True, -1)
+                history.tallies.add_step(self.id, stage, step.passed, bool(step.error))
                 run = step.run
                 learned = history.commit(delta, base=run.version, run_id=run.id)
                 committed[position] = replace(step, learned=learned)

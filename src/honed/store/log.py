@@ -8,6 +8,7 @@ from honed.core.identity import now
 from honed.core.model import Reply, Request
 from honed.core.records import dump, load
 from honed.core.usage import Usage
+from honed.store.activity import Tallies
 from honed.store.database import Store
 from honed.store.tables import calls
 
@@ -16,6 +17,7 @@ from honed.store.tables import calls
 class Log:
     store: Store
     playbook: str
+    tenant: str | None = None
 
     def record(
         self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str
@@ -32,8 +34,10 @@ class Log:
                     reply=dump(reply),
                     fault=fault,
                     created=now(),
+                    tenant=self.tenant,
                 )
             )
+            Tallies(connection, self.playbook).add_call(reply.usage)
 
     def replay(self, key: str) -> Reply | None:
         query = select(calls.c.reply, calls.c.fault).filter_by(key=key).order_by(calls.c.id)

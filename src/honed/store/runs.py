@@ -1,11 +1,12 @@
 """A playbook's runs and their feedback, within one transaction."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, select, text
 
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback, Signal, StoredRun
@@ -13,19 +14,10 @@ from honed.core.identity import digest, given, now
 from honed.core.records import dump, load
 from honed.core.run import Run
 from honed.core.task import Case
-from honed.store.conversations import drop_unused_preambles, packed, unpacked
+from honed.store.activity import Tallies
+from honed.store.conversations import packed, unpacked
 from honed.store.database import upsert
-from honed.store.tables import (
-    calls,
-    effects,
-    exposures,
-    firings,
-    jobs,
-    revisions,
-    rulings,
-    runs,
-    steps,
-)
+from honed.store.tables import WAITING, revisions, runs, steps
 
 _STUMBLED = "stumbled"
 _PAGE = 500
@@ -39,8 +31,9 @@ class Runs:
 
     def save(self, run: Run, *, teaches: bool = False) -> None:
         """A run that `teaches` was real work, so a stumble or a later turn in it is a signal."""
-        row = {"playbook": self.playbook, "id": run.id, "created": now()}
-        upsert(self.connection, runs, **row, **packed(self.connection, self.playbook, run))
+        row = {"playbook": self.playbook, "id": run.id, "created": now(), "tenant": run.tenant}
+        record = packed(self.connection, self.playbook, run)
+        upsert(self.connection, runs, **row, **record)
         if teaches and (run.stumbled or run.conversation.follow_ups):
             signal = _STUMBLED if run.stumbled else _FOLLOWED_UP
             # A conversation that has grown is read again, and what it has taught stays.
@@ -53,9 +46,14 @@ class Runs:
         return self.connection.scalar(self._own(runs.c.id).where(runs.c.id == id)) is not None
 
     def latest(
-        self, limit: int, skip: int, wanted: Callable[[StoredRun], bool] | None = None
+        self,
+        limit: int,
+        skip: int,
+        wanted: Callable[[StoredRun], bool] | None = None,
+        tenant: str | None = None,
     ) -> list[StoredRun]:
         query = self._own(runs).order_by(runs.c.created.desc(), runs.c.id)
+        query = query if tenant is None else query.where(runs.c.tenant == tenant)
         if not wanted:
             return self._stored(query.limit(limit).offset(skip))
         pages = (self._stored(query.limit(_PAGE).offset(at)) for at in count(0, _PAGE))
@@ -69,20 +67,33 @@ class Runs:
         return self._stored(query if held_out else query.where(~exists().where(scoring)))
 
     def stored(self, id: str) -> StoredRun:
-        self.run(id)
-        return self._stored(self._own(runs).where(runs.c.id == id))[0]
+        if found := self._stored(self._own(runs).where(runs.c.id == id)):
+            return found[0]
+        raise self._missing(id)
 
     def run(self, id: str) -> Run:
         if run := self.find(id):
             return run
+        raise self._missing(id)
+
+    def _missing(self, id: str) -> InputError:
         cure = "Check the id and --store, and that the run was recorded."
         if other := self.connection.scalar(select(runs.c.playbook).filter_by(id=id).limit(1)):
             cure = f"The playbook {other!r} has: name it with --playbook."
-        raise InputError(f"The playbook {self.playbook!r} has no run {id!r}. {cure}")
+        return InputError(f"The playbook {self.playbook!r} has no run {id!r}. {cure}")
 
     def give(self, id: str, feedback: Feedback) -> None:
-        self.run(id)
+        stored, tallies = self.stored(id), Tallies(self.connection, self.playbook)
+        if earlier := stored.feedback:
+            if feedback.end_user and not earlier.end_user:
+                message = (
+                    "The run %r keeps the feedback that it has. An end user's can't replace it."
+                )
+                return logging.getLogger("honed").warning(message, id)
+            tallies.add_feedback(stored.created, earlier.passed, -1)
+        tallies.add_feedback(stored.created, feedback.passed)
         self._update(id, feedback=dump(feedback), signal=digest(given(feedback)))
+        return None
 
     def give_logged(self, id: str, feedback: Feedback) -> None:
         """Feedback from a run's own line. Reading it again undoes none that was given since."""
@@ -93,10 +104,14 @@ class Runs:
 
     def waiting(self, follow_ups: bool) -> list[str]:
         """The ids of the runs whose signal has not been learned from, oldest first."""
-        new = runs.c.signal.is_not(None) & runs.c.signal.is_distinct_from(runs.c.learned)
-        new = new if follow_ups else new & (runs.c.signal != _FOLLOWED_UP)
-        query = self._own(runs.c.id).where(new).order_by(runs.c.created, runs.c.id)
+        query = self._own(runs.c.id).where(text(WAITING)).order_by(runs.c.created, runs.c.id)
+        query = query if follow_ups else query.where(runs.c.signal != _FOLLOWED_UP)
         return list(self.connection.scalars(query))
+
+    def corrected(self) -> list[str]:
+        """The runs whose feedback has changed since they were learned from."""
+        query = self._own(runs.c.id).where(text(WAITING), runs.c.learned.is_not(None))
+        return list(self.connection.scalars(query.order_by(runs.c.created, runs.c.id)))
 
     def signal(self, id: str) -> Signal:
         """Its name is empty if the run has none."""
@@ -115,37 +130,6 @@ class Runs:
         unchanged = (runs.c.signal == signal.name) & runs.c.learned.is_(None)
         return self._update(signal.run.id, unchanged, learned=signal.name)
 
-    def forget(self, ids: Sequence[str], before: str | None) -> int:
-        """Delete runs, with their feedback and calls, and what their jobs recorded of them."""
-        for id in ids:
-            self.run(id)
-        chosen = runs.c.id.in_(ids) if before is None else runs.c.created <= before
-        doomed = self._own(runs.c.id).where(chosen)
-        # A job that has lost steps can't resume, so the same command starts a new one.
-        bereft = select(steps.c.job).where(steps.c.run_id.in_(doomed)).distinct()
-        for job in self.connection.scalars(bereft).all():
-            name, generation = job.split(".")
-            own = jobs.update().filter_by(name=name, generation=int(generation))
-            self.connection.execute(own.values(finished=True))
-            self.connection.execute(rulings.delete().filter_by(job=job))
-        self.connection.execute(steps.delete().where(steps.c.run_id.in_(doomed)))
-        exposed = exposures.delete().filter_by(playbook=self.playbook)
-        self.connection.execute(exposed.where(exposures.c.run_id.in_(doomed)))
-        # A call may have no run: it was dedupe's, or its process was killed.
-        made = calls.c.run_id.in_(doomed) | (calls.c.created <= (before or ""))
-        self.connection.execute(calls.delete().filter_by(playbook=self.playbook).where(made))
-        fired = firings.delete().filter_by(playbook=self.playbook)
-        self.connection.execute(
-            fired.where(firings.c.run_id.in_(doomed) | (firings.c.key <= (before or "")))
-        )
-        # That the call was made stays known, so that it is not made again.
-        own = effects.update().where(effects.c.run_id.in_(doomed))
-        self.connection.execute(own.values(record=None))
-        gone = runs.delete().filter_by(playbook=self.playbook).where(chosen)
-        deleted = self.connection.execute(gone).rowcount
-        drop_unused_preambles(self.connection, self.playbook)
-        return deleted
-
     def sources(self) -> list[Case]:
         """The tasks that the playbook's rules were learned from."""
         rules = select(revisions.c.source_run).filter_by(playbook=self.playbook, answer=None)
@@ -156,7 +140,9 @@ class Runs:
         """The task that a run was learned from, if its answer can be graded."""
         if record := self.connection.scalar(select(steps.c.record).filter_by(run_id=id)):
             return load(Case, record["case"])
-        cases = (signal.case for signal in self._signals(self._own(runs).where(runs.c.id == id)))
+        cases = (
+            signal.trial_case for signal in self._signals(self._own(runs).where(runs.c.id == id))
+        )
         return next((case for case in cases if case.reference is not None), None)
 
     def _signals(self, query: Select[Any]) -> list[Signal]:

@@ -6,6 +6,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -13,6 +14,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     TypeDecorator,
+    false,
+    text,
     types,
 )
 
@@ -32,10 +35,15 @@ class _Escaped(TypeDecorator[str]):
 
 Text = types.Text().with_variant(_Escaped(), "postgresql")
 metadata = MetaData()
+WAITING = "signal IS NOT NULL AND (learned IS NULL OR learned <> signal)"
 
 
 def _playbook() -> Column[Any]:
     return Column("playbook", Text, ForeignKey("playbooks.name"), primary_key=True)
+
+
+def _where(name: str, condition: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
 playbooks = Table(
@@ -83,6 +91,9 @@ revisions = Table(
     Column("source_task", Text),
     Column("created", Text, nullable=False),
     Column("guard", JSON),
+    Column("tenant", Text),
+    Column("edited", Boolean, nullable=False, server_default=false()),
+    Column("from_end_user", Boolean, nullable=False, server_default=false()),
     Index("revisions_by_version", "playbook", "since"),
     Index("revisions_by_end", "playbook", "until", "entry"),
 )
@@ -96,8 +107,10 @@ votes = Table(
     Column("run_id", Text, primary_key=True),
     Column("helpful", Integer, nullable=False),
     Column("harmful", Integer, nullable=False),
+    Index("votes_by_run", "playbook", "run_id"),
 )
 
+# `wording` names the earlier text that was on trial. It is null for the entry's present one.
 trials = Table(
     "trials",
     metadata,
@@ -105,9 +118,10 @@ trials = Table(
     Column("entry", Integer, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("record", JSON, nullable=False),
+    Column("wording", Text),
 )
 
-# Whether chance showed a rule on trial to a live run, or withheld it.
+# Whether chance showed a rule on trial to a live run. `score` is that of a run since forgotten.
 exposures = Table(
     "exposures",
     metadata,
@@ -115,6 +129,9 @@ exposures = Table(
     Column("entry", Integer, primary_key=True),
     Column("run_id", Text, primary_key=True),
     Column("shown", Boolean, nullable=False),
+    Column("score", Float),
+    Column("wording", Text),
+    Index("exposures_by_run", "playbook", "run_id"),
 )
 
 # `signal` names what there is to learn from a run, and `learned` what has been. They differ
@@ -131,6 +148,10 @@ runs = Table(
     Column("created", Text, nullable=False),
     Column("preamble", Text),
     Column("logged_feedback", Text),  # Names the feedback that its line last held.
+    Column("tenant", Text),
+    _where("runs_by_tenant", "tenant IS NOT NULL", "playbook", "tenant", "created"),
+    _where("runs_with_signal", "signal IS NOT NULL", "playbook", "created"),
+    _where("runs_waiting", WAITING, "playbook", "created", "id"),
     Index("runs_by_age", "playbook", "created"),
     Index("runs_by_preamble", "playbook", "preamble"),
 )
@@ -164,7 +185,8 @@ firings = Table(
     Column("key", Text, primary_key=True),
     Column("run_id", Text, nullable=False),
     Column("record", JSON, nullable=False),
-    Index("firings_by_run", "run_id"),
+    Column("tenant", Text),
+    Index("firings_by_run", "playbook", "run_id"),
 )
 
 # Written as each reply arrives, before its run is: hence no foreign key.
@@ -181,8 +203,32 @@ calls = Table(
     Column("reply", JSON, nullable=False),
     Column("fault", Text, nullable=False),
     Column("created", Text, nullable=False),
+    Column("tenant", Text),
     Index("calls_by_key", "key"),
     Index("calls_by_run", "run_id"),
+)
+
+# The score of a job's stage, or of a day's feedback.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("playbook", "name", "stage", "created")),
+    *(Column(name, Integer, nullable=False) for name in ("passed", "total", "errors")),
+    Index("tallies_by_name", "playbook", "name", "stage", unique=True),
+)
+
+spending = Table(
+    "spending",
+    metadata,
+    Column("playbook", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    *(
+        Column(name, types.BigInteger, nullable=False)
+        for name in ("calls", "unpriced", "input_tokens", "output_tokens", "cached_tokens")
+    ),
+    Column("cost", Float, nullable=False),
+    Column("seconds", Float, nullable=False),
 )
 
 jobs = Table(

@@ -11,6 +11,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from honed.core.conversation import Conversation, Message
 from honed.core.errors import InputError
+from honed.core.masking import well_formed
 from honed.traces.builder import Builder
 from honed.traces.messages import add_messages, is_messages
 from honed.traces.parts import without_placeholders
@@ -32,7 +33,7 @@ def as_task(value: object, place: str = "The task") -> str:
         text = as_text(_plain(value, place))
     if found := _MEDIA.match(text) if isinstance(value, str) else _MEDIA.search(text):
         raise InputError(f"{place} holds {_a(found[1] or found[4])}. {_ONLY_TEXT}")
-    return text
+    return well_formed(text)
 
 
 def as_conversation(value: object, place: str) -> Conversation | None:

@@ -21,6 +21,10 @@ _FAILURE = re.compile(
 )
 
 
+class LooseEndError(ValueError):
+    """A model's slip, or a history that was cut short, can leave one in any format."""
+
+
 @dataclass(eq=False)
 class Slot:
     """A call's place among the messages. `failed` is None until the format says."""
@@ -39,6 +43,7 @@ class Builder:
         self.messages: list[Message] = []
         self.slots: list[Slot] = []
         self.tools: dict[str, ToolSchema] = {}
+        self.has_reply = False  # Even an empty one.
         self._waiting: list[Slot] = []
         self._places: dict[object, list[int]] = defaultdict(list)
         self._repeats: Counter[object] | None = None
@@ -48,6 +53,7 @@ class Builder:
         self._repeats = Counter() if repeating else None
 
     def say(self, role: Speaker, text: str) -> None:
+        self.has_reply |= role == "assistant"
         if text.strip():
             self._place((role, text.strip()), Message(role, text))
 
@@ -58,7 +64,7 @@ class Builder:
 
     def call(self, id: object, name: object, arguments: Any) -> Slot:
         if not isinstance(name, str):
-            raise TypeError("a tool call has no name")
+            raise LooseEndError("a tool call has no name")
         given = as_arguments(arguments)
         key = ("tool", id or (name, json.dumps(given, sort_keys=True)))
         at = self._place(key, Message("tool"))
@@ -80,7 +86,7 @@ class Builder:
         self, id: object, text: str, failed: bool | None = None, name: object = None
     ) -> Slot:
         if not (slot := self.find(id, name)):
-            raise ValueError(f"no earlier message makes the tool call {id or name!r}")
+            raise LooseEndError(f"no earlier message makes the tool call {id or name!r}")
         return self.finish(slot, text, failed)
 
     def finish(self, slot: Slot, text: str, failed: bool | None = None) -> Slot:

@@ -19,7 +19,11 @@ _VERDICTS = {
 
 
 def as_feedback(
-    passed: object, note: str = "", correction: str | None = None, score: object = None
+    passed: object,
+    note: str = "",
+    correction: str | None = None,
+    score: object = None,
+    end_user: object = False,
 ) -> Feedback:
     """With only a `score`, full marks pass."""
     if score is not None:
@@ -30,10 +34,12 @@ def as_feedback(
         raise InputError("Feedback needs 'passed', true or false, or a 'score' from 0 to 1.")
     if not isinstance(passed, bool):
         raise InputError(f"passed is True or False, not {passed!r}.")
+    if not isinstance(end_user, bool):
+        raise InputError(f"end_user is true or false, not {end_user!r}.")
     right = correction if correction and correction.strip() else None
     if passed and right:
         raise InputError("An answer that passed needs no correction. Fail it, or give a note.")
-    return Feedback(passed, (note or "").strip(), right, score=score)
+    return Feedback(passed, (note or "").strip(), right, score=score, end_user=end_user)
 
 
 def read_feedback(record: object) -> Feedback | None:
@@ -47,8 +53,9 @@ def read_feedback(record: object) -> Feedback | None:
         with suppress(ValueError):
             number = float(score.strip().removesuffix("%").replace(",", "."))
             score = number / 100 if "%" in score else number
-    verdict = _VERDICTS.get(str(passed).strip().lower(), passed)
-    return as_feedback(verdict, as_text(note), as_text(correction), score)
+    flags = (passed, _cell(record.get("end_user")) or False)
+    verdict, end_user = (_VERDICTS.get(str(flag).strip().lower(), flag) for flag in flags)
+    return as_feedback(verdict, as_text(note), as_text(correction), score, end_user)
 
 
 def feedback_rows(path: Path) -> Iterator[tuple[int, Any]]:

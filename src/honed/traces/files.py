@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from honed.core.errors import InputError
+from honed.core.task import as_tenant
 from honed.formats.json_values import read_values
 from honed.traces import claude_code, codex, langfuse, otlp
 from honed.traces.feedback import read_feedback
@@ -111,6 +112,7 @@ def _read_line(row: Any) -> Trace:
         read_request(row, as_text(row.get("task"))),
         id=id_of(row),
         time=_time(row.get("time")),
+        tenant=as_tenant(row.get("tenant")),
         feedback=None if feedback in (None, "") else read_feedback(feedback),
     )
 

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from honed.core.conversation import Message
-from honed.core.errors import InputError
+from honed.core.errors import IncompleteError, InputError
 from honed.traces import chat, gemini, genai, langchain, pydantic_ai, responses
-from honed.traces.builder import Builder
+from honed.traces.builder import Builder, LooseEndError
 from honed.traces.parts import MISSHAPEN, Record, content_text, decoded, first, plain
 from honed.traces.tools import read_tools
 from honed.traces.trace import Trace, as_trace
 
 MESSAGES = ("messages", "contents")
 _INSTRUCTIONS = ("system", "systemInstruction", "system_instruction")
+_NOT_THE_FORMAT = (LooseEndError, RecursionError, UnicodeError)
 
 
 def read_trace(messages: object, task: str | None = None, tools: object = None) -> Trace:
@@ -57,7 +58,7 @@ def add_messages(messages: object, into: Builder) -> None:
             _reader(message)(message, into)
         except MISSHAPEN as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(
+            raise (IncompleteError if isinstance(error, _NOT_THE_FORMAT) else InputError)(
                 f"Message {number} of the trace can't be read ({cause}). Give the messages of "
                 "OpenAI, Anthropic, Gemini, Bedrock, pydantic-ai or LangChain."
             ) from None

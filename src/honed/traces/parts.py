@@ -16,7 +16,10 @@ def plain(value: object) -> Any:
     """An SDK's objects as JSON data."""
     import pydantic_core  # Not above, since a hook reads transcripts and must start at once.
 
-    return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=str)
+    try:
+        return pydantic_core.to_jsonable_python(value, bytes_mode="base64", fallback=str)
+    except ValueError as error:
+        raise (RecursionError("it nests too deeply") if "depth" in str(error) else error) from None
 
 
 def first(record: Record, *names: str) -> Any:

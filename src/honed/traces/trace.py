@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from honed.core.conversation import Conversation, Message
-from honed.core.errors import InputError
+from honed.core.errors import IncompleteError
 from honed.core.feedback import Feedback
 from honed.core.lessons import ids_in, without_lessons
 from honed.core.run import Draft
@@ -23,6 +23,7 @@ class Trace:
     time: str = ""
     feedback: Feedback | None = None
     client: str = ""
+    tenant: str | None = None
 
     @property
     def draft(self) -> Draft:
@@ -38,11 +39,15 @@ def as_trace(builder: Builder, task: str | None = None) -> Trace:
     words = [text for text in map(without_placeholders, asked) if text.strip()] or asked
     task = task or without_lessons("\n\n".join(words))
     if not task.strip():
-        raise InputError("The trace has no question. Include the user's message, or give the task.")
-    if not agents:
-        raise InputError("The trace has no answer and no tool call. Include the agent's messages.")
+        raise IncompleteError(
+            "The trace has no question. Include the user's message, or give the task."
+        )
+    if not (agents or builder.has_reply):
+        raise IncompleteError(
+            "The trace has no answer and no tool call. Include the agent's messages."
+        )
     shown = ids_in("\n".join(m.text for m in messages if m.role in ("system", "user")))
     if not asked:
-        messages.insert(agents[0], Message("user", task))
+        messages.insert(agents[0] if agents else len(messages), Message("user", task))
     answer = without_placeholders(answer) or answer
     return Trace(task, answer, Conversation(tuple(messages), conversation.tools), shown)

@@ -140,13 +140,14 @@ def why(id: str, **options: Any) -> None:
 @click.argument("text")
 @_content
 @click.option("--pin", is_flag=True, help="Nothing automatic may change it.")
+@click.option("--tenant", metavar="T", help="Show it only for this tenant's tasks.")
 @shared.common
-def add(text: str, pin: bool, **options: Any) -> None:
+def add(text: str, pin: bool, tenant: str | None, **options: Any) -> None:
     """Add a rule or an example, exactly as written."""
     from honed.cli.playbook import report
 
     book = build.open_playbook(options)
-    entry = book.add(text, pinned=pin, **{name: options[name] for name in _CONTENT})
+    entry = book.add(text, pinned=pin, tenant=tenant, **{name: options[name] for name in _CONTENT})
     report.warn_of_contradictions(entry, book.snapshot())
     _changed(book, book.version - 1, options, id=entry.id)
 
@@ -188,6 +189,7 @@ _by_id(
 )
 _by_id("overrule", "Say that a guard blocked what was fine. It then only watches.", "overrule")
 _by_id("retire", "Stop showing entries, or reject proposed ones, for good.", "retire")
+_by_id("share", "Let every tenant be shown entries that one of them taught.", "share")
 _by_id("pin", "Keep everything automatic from changing entries.", "pin")
 _by_id("unpin", "Let learning change entries again.", "pin", False)
 

@@ -12,8 +12,8 @@ from honed import Edit, Effect, Entry, Explanation, Firing, Ruling, Snapshot, Ve
 from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
 from honed.cli.playbook.guards import guard_rows
-from honed.core.entry import worded_alike
 from honed.core.prompts import clip
+from honed.memory.review import look_alikes
 
 TRIALS_LISTED = 12
 EDITS_LISTED = 10
@@ -61,6 +61,10 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
                 content += text(
                     f"\non {guard['on']}, block if {clip(guard['block_if'], 20)}", "dim"
                 )
+            if entry["tenant"]:
+                content += text(f"\nonly for {entry['tenant']}", "cyan")
+            if entry["from_end_user"] and entry["status"] == "proposed":
+                content += text("\nfrom an end user's feedback", "yellow")
             for relation in ("contradicts", "merges") if entry["status"] == "proposed" else ():
                 if entry[relation]:
                     content += text(f"\n{relation} {', '.join(entry[relation])}", "yellow")
@@ -108,6 +112,7 @@ def show_explanation(why: Explanation, firings: Sequence[Firing]) -> None:
         (entry.id, _content(replace(entry, guard=None)), "bold"),
         ("status", ", ".join(standing), ""),
     ]
+    rows += [("only for", entry.tenant, "")] if entry.tenant else []
     rows += guard_rows(entry)
     for firing in firings:
         label = "unchecked" if firing.error else "blocked" if firing.blocked else "logged"
@@ -147,10 +152,8 @@ def show_ruling(ruling: Ruling) -> None:
 
 
 def warn_of_contradictions(entry: Entry, snapshot: Snapshot) -> None:
-    """A guess from the wording, so it only warns."""
-    rules = (e for e in snapshot.entries if e.in_use and e.kind == "rule" and e.id != entry.id)
-    for other in rules if entry.kind == "rule" else ():
-        if worded_alike(entry.text, other.text):
+    for other in look_alikes(entry, snapshot.entries):
+        if other.in_use:
             logging.getLogger("honed").warning(
                 "These are worded alike, and both are shown. If %s contradicts %s, retire one.",
                 entry.id,
@@ -170,6 +173,7 @@ def _edits(edits: Sequence[Edit], limit: int | None = None) -> Iterator[Row]:
         moved = [detail for detail in _details(entry) if detail not in _details(old)]
         moved += [f"guard: {entry.guard.mode}"] if entry.guard and not edit.before else []
         moved += [entry.status] if edit.action == "added" and entry.status != "active" else []
+        moved += [f"only for {entry.tenant}"] if entry.tenant and not edit.before else []
         details = f" ({', '.join(moved)})" if moved else ""
         yield edit.action, f"[{entry.id}] {_content(entry)}{details}", _STYLES.get(edit.action, "")
         if _content(old) != _content(entry):
@@ -182,8 +186,8 @@ def _edits(edits: Sequence[Edit], limit: int | None = None) -> Iterator[Row]:
 def _details(entry: Entry) -> list[str]:
     pinned = "pinned" if entry.pinned else "unpinned"
     guard = f"guard: {entry.guard.mode}" if entry.guard else "no guard"
-    link = entry.link or "no link"
-    return [f"section {entry.section}", f"scope {entry.scope}", pinned, link, guard]
+    link, owner = entry.link or "no link", f"only for {entry.tenant}" if entry.tenant else "shared"
+    return [f"section {entry.section}", f"scope {entry.scope}", pinned, link, guard, owner]
 
 
 def _content(entry: Entry) -> str:

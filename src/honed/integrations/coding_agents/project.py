@@ -24,7 +24,7 @@ KEPT_OF_A_CALL = 400
 _RULES = """
     SELECT 'e' || entry, text, {} FROM revisions
     WHERE playbook = ? AND until IS NULL AND status IN ('active', 'provisional')
-    AND answer IS NULL {} ORDER BY entry
+    AND answer IS NULL AND tenant IS NULL {} ORDER BY entry
 """
 _NOTE = "INSERT INTO firings (playbook, entry, key, run_id, record) VALUES (?, ?, ?, ?, ?)"
 
@@ -38,7 +38,8 @@ class Project(NamedTuple):
         from honed.core.entry import Entry
 
         if book := self._on_a_server():
-            return [e for e in book.snapshot().entries if e.in_use and e.kind == "rule"]
+            shared = (entry for entry in book.snapshot().entries if not entry.tenant)
+            return [entry for entry in shared if entry.in_use and entry.kind == "rule"]
         rows = self._read(_RULES.format("scope, pinned", ""))
         return [Entry(id=id, text=text, scope=scope, pinned=pin) for id, text, scope, pin in rows]
 

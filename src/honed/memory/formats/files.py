@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -48,22 +49,34 @@ def write_copy(copy: Copy, path: Path, format: FileFormat | None, known: Collect
         if format in ("markdown", "agents", "skill") and "\0" in old:
             raise DamageError(1, "this is not UTF-8 text; save it as UTF-8")
         if format == "skill":
-            new = skill.write(copy, path.parent.absolute().name, old)
+            new = skill.write(_shared(copy, path), path.parent.absolute().name, old)
         elif format in ("markdown", "agents"):
-            new = _in_markdown(copy, old, format, known)
+            new = _in_markdown(copy, path, old, format, known)
         else:
             if old.strip():
                 _must_be_a_playbook(path)
-            new = _WRITERS[format](copy)
+            new = _WRITERS[format](copy if format == "json" else _shared(copy, path))
     write_whole(path, new.encode(errors="surrogateescape"))
 
 
-def _in_markdown(copy: Copy, old: str, format: FileFormat, known: Collection[str]) -> str:
+def _in_markdown(
+    copy: Copy, path: Path, old: str, format: FileFormat, known: Collection[str]
+) -> str:
     export = markdown.own_part(old) if block.split(old)[1] is None else None
     before, after = (old[: export.start()], old[export.end() :]) if export else (old, "")
     if format == "markdown" and (export or not old.strip()):
         return before + markdown.write(copy) + after
-    return agents.write(copy, before + after, known)
+    return agents.write(_shared(copy, path), before + after, known)
+
+
+def _shared(copy: Copy, path: Path) -> Copy:
+    """For a file that is shown whole, to whoever asks."""
+    entries = copy.snapshot.entries
+    if count := sum(entry.is_open for entry in entries if entry.tenant):
+        message = "%s can't keep tenants apart, so their entries are left out: %d."
+        logging.getLogger("honed").warning(message, path, count)
+    shared = tuple(entry for entry in entries if not entry.tenant)
+    return replace(copy, snapshot=replace(copy.snapshot, entries=shared))
 
 
 def _must_be_a_playbook(path: Path) -> None:

@@ -1,0 +1,102 @@
+"""Work on other threads, so that whoever asked for it can stop waiting."""
+
+import asyncio
+import contextvars
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+IDLE_SECONDS = 5
+
+
+class Worker:
+    """One thread, which does its jobs in order and ends when it has none.
+
+    Unlike the standard library's executors, one that hangs doesn't keep the process from ending.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name, self._process = name, os.getpid()
+        self._jobs: dict[Callable[[], Any], Future[Any]] = {}
+        self._news, self._running = threading.Condition(), False
+        self._began: float | None = None
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        """A job that is already waiting for its turn is done once, for all who asked."""
+        if self._process != os.getpid():  # A thread doesn't survive a fork.
+            Worker.__init__(self, self._name)
+        with self._news:
+            if not self._running:
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
+                self._running = True
+            self._news.notify()
+            return self._jobs.setdefault(job, Future())
+
+    def withdraw(self, job: Callable[[], object]) -> None:
+        with self._news:
+            self._jobs.pop(job, None)
+
+    def result(self, job: Callable[[], T], seconds: float | None) -> T:
+        """Raises `TimeoutError` after so long, or at once if the job before has taken longer."""
+        future = self.submit(job)
+        if seconds is not None and (began := self._began) is not None:
+            seconds = max(0, seconds - (time.monotonic() - began))
+        return future.result(seconds)
+
+    def _work(self) -> None:
+        while True:
+            with self._news:
+                self._began = None
+                if not self._news.wait_for(lambda: self._jobs, IDLE_SECONDS):
+                    self._running = False
+                    return
+                future = self._jobs.pop(job := next(iter(self._jobs)))
+                self._began = time.monotonic()
+            _settle(future, job)
+
+
+class Deadline:
+    """The time that one request may still spend waiting, in all. None is no limit."""
+
+    # The rest is for waking up, on a machine that is busy.
+    SHARE = 0.9
+
+    def __init__(self, seconds: float | None) -> None:
+        self._left = seconds and seconds * self.SHARE
+        self._since: float | None = None
+
+    def left(self, share: float = 1) -> float | None:
+        if self._left is None:
+            return None
+        spent = 0 if self._since is None else time.monotonic() - self._since
+        return share * max(0, self._left - spent)
+
+    @contextmanager
+    def counting(self, counts: bool = True) -> Iterator[None]:
+        was_counting = self._since is not None
+        self._left, self._since = self.left(), time.monotonic() if counts else None
+        try:
+            yield
+        finally:
+            self._left, self._since = self.left(), time.monotonic() if was_counting else None
+
+
+async def in_own_thread(job: Callable[[], T]) -> T:
+    """The event loop's own threads are few, and the application may be using them all."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # It goes on, even if the request is cancelled.
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(_settle, future, job), name="honed").start()
+    return await asyncio.wrap_future(future)
+
+
+def _settle(future: Future[T], job: Callable[[], T]) -> None:
+    try:
+        future.set_result(job())
+    except Exception as error:
+        future.set_exception(error)

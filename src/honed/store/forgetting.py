@@ -1,0 +1,103 @@
+"""Deletes runs a few at a time, so that other writers get their turns and the file shrinks."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, select, tuple_
+
+from honed.store.conversations import drop_unused_preambles
+from honed.store.database import Store
+from honed.store.scores import Scores
+from honed.store.tables import calls, effects, firings, jobs, rulings, runs, steps
+
+ROWS_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    store: Store
+    playbook: str
+
+    def runs(self, ids: Sequence[str]) -> int:
+        """With their feedback and calls, and what their jobs recorded of them."""
+        deleted = 0
+        for some in in_batches(ids):
+            with self.turn() as connection:
+                deleted += self._delete(connection, some)
+        return deleted
+
+    def older_than(self, time: str) -> int:
+        deleted = self.runs(self.run_ids(runs.c.created <= time))
+        # These may have no run: they were dedupe's, or their process was killed.
+        self.rows(calls, calls.c.playbook == self.playbook, calls.c.created <= time)
+        self.rows(firings, firings.c.playbook == self.playbook, firings.c.key <= time)
+        return deleted
+
+    def run_ids(self, which: ColumnElement[bool]) -> list[str]:
+        query = select(runs.c.id).filter_by(playbook=self.playbook).where(which)
+        with self.store.transaction() as connection:
+            return list(connection.scalars(query.order_by(runs.c.created)))
+
+    def rows(
+        self, table: Table, *which: ColumnElement[bool], test: Callable[[Any], object] = bool
+    ) -> None:
+        """Delete the rows that meet the conditions and pass the test."""
+        key = table.primary_key.columns
+        one = table.delete().where(*(column == bindparam(column.name) for column in key))
+        for page in self.pages(table, *which):
+            if keys := [{c.name: row._mapping[c] for c in key} for row in page if test(row)]:
+                with self.turn() as connection:
+                    connection.execute(one, keys)
+
+    def pages(self, table: Table, *which: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
+        key = table.primary_key.columns
+        first = query = select(table).where(*which).order_by(*key).limit(ROWS_AT_ONCE)
+        while True:
+            with self.store.transaction() as connection:
+                page = connection.execute(query).all()
+            if not page:
+                return
+            yield page
+            query = first.where(tuple_(*key) > tuple(page[-1]._mapping[c] for c in key))
+
+    @contextmanager
+    def turn(self) -> Iterator[Connection]:
+        """A transaction, and then a pause as long, since SQLite's lock has no queue."""
+        with self.store.transaction(write=True) as connection:
+            began = time.monotonic()
+            yield connection
+            self.store.backend.release_pages(connection)
+        time.sleep(time.monotonic() - began)
+
+    def _delete(self, connection: Connection, ids: Sequence[str]) -> int:
+        own = (runs.c.playbook == self.playbook) & runs.c.id.in_(ids)
+        found = connection.execute(select(runs.c.id, runs.c.preamble).where(own)).all()
+        ids = [row.id for row in found]
+        bereft = select(steps.c.job).where(steps.c.run_id.in_(ids)).distinct()
+        for job in connection.scalars(bereft).all():
+            end_job(connection, job)
+        connection.execute(steps.delete().where(steps.c.run_id.in_(ids)))
+        Scores(connection, self.playbook).keep_live_scores(ids)
+        for table in (calls, firings):
+            made = table.delete().filter_by(playbook=self.playbook)
+            connection.execute(made.where(table.c.run_id.in_(ids)))
+        # That the call was made stays known, so that it is not made again.
+        connection.execute(effects.update().where(effects.c.run_id.in_(ids)).values(record=None))
+        connection.execute(runs.delete().where(own))
+        drop_unused_preambles(connection, self.playbook, {row.preamble for row in found})
+        return len(found)
+
+
+def end_job(connection: Connection, job: str) -> None:
+    """A job that has lost part of its record can't resume, so the same command starts anew."""
+    name, generation = job.split(".")
+    own = jobs.update().filter_by(name=name, generation=int(generation))
+    connection.execute(own.values(finished=True))
+    connection.execute(rulings.delete().filter_by(job=job))
+
+
+def in_batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (items[at : at + ROWS_AT_ONCE] for at in range(0, len(items), ROWS_AT_ONCE))

@@ -29,7 +29,7 @@ def test_a_reviewer_approves_edits_compares_and_rolls_back(page):
     page.get_by_label("Text").fill("Mind the step.")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("e2 has changed meanwhile")
-    press(page, "Save")
+    press(page, "Replace it with mine")
     assert rules_of(agent.playbook) == ["Mind the step."]
     page.get_by_role("link", name="Task B").click()
     expect(page.locator(".draft")).to_contain_text(["use capitals", "GOOD"])

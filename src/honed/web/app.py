@@ -13,6 +13,7 @@ from honed import HonedError, Playbook
 from honed.schedule import Scheduler
 from honed.store.database import Store
 from honed.store.rotas import Rotas
+from honed.web.entries import EntryPages
 from honed.web.guard import Guard
 from honed.web.pages import problem
 from honed.web.review import ReviewPages
@@ -43,6 +44,7 @@ def create_app(
         *UploadPages(weeks, standing).routes,
         *WeekPages(weeks).routes,
         *LinkPages(weeks).routes,
+        *EntryPages(book).routes,
         *ReviewPages(book, database).routes,
         Mount("/static", StaticFiles(packages=[("honed.web", "static")])),
     ]

@@ -1,9 +1,10 @@
 """What all pages share: the form that came in, and the template that goes out."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
@@ -15,6 +16,8 @@ from starlette.routing import Route
 from honed import HonedError, InputError, StaleError
 from honed.formats.pages import templates
 
+T = TypeVar("T")
+PAGE = 50
 UPLOAD_MEGABYTES = 5
 UPLOAD_BYTES = UPLOAD_MEGABYTES * 1024 * 1024
 # Both files of a week may come back in base64, with the answer to a question about them.
@@ -63,6 +66,17 @@ class Visit:
             status = status if isinstance(error, InputError) else 503
         text = _templates.get_template(template).render(visit=self, error=message, **values)
         return HTMLResponse(text, status)
+
+
+def paged(visit: Visit, items: Sequence[T]) -> tuple[Sequence[T], dict[str, str]]:
+    page = visit.number("page", 1) or 1
+    return items[(page - 1) * PAGE : page * PAGE], page_links(visit, page, len(items) > page * PAGE)
+
+
+def page_links(visit: Visit, page: int, more: bool) -> dict[str, str]:
+    near = {"Previous": page - 1, "Next": page + 1 if more else 0}
+    query = dict(visit.request.query_params)
+    return {label: f"?{urlencode(query | {'page': str(to)})}" for label, to in near.items() if to}
 
 
 def go(path: str) -> Response:

@@ -34,7 +34,7 @@ def reply(body):
         fields = tools["final_result"]["parameters"]["required"]
         return call("final_result", dict.fromkeys(fields, "0"))
     answer = "0"
-    if "lesson" in schema.get("properties", {}):
+    if {"lesson", "lessons"} & set(schema.get("properties", {})):
         found = {"assumption": "a", "evidence": "b", "lesson": lesson, "helpful": [], "harmful": []}
         answer = json.dumps(found)
     elif schema:

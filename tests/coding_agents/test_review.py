@@ -178,3 +178,20 @@ def test_a_lessons_guards_come_first_and_are_written_once(cli, teaches):
     cli("learn", write([*corrected(), user("Lint."), agent("Clean.")]))
     review("a")
     assert statuses() == ["proposed", "active"] and denial("npm i")
+
+
+def test_a_small_model_is_given_one_correction_at_a_time():
+    def reply(request):
+        if "corrections" in request.schema["properties"]:
+            return '{"corrections": [3]}'  # It misses the first, which follows a refusal.
+        return findings(request.prompt.splitlines()[-1])
+
+    later = [user("Lint."), *ran("eslint ."), agent("Clean."), user("No, use biome."), agent("Ok.")]
+    book, model = honed.Playbook(), honed.ScriptedModel(reply, context_tokens=8000)
+    book.record_file(write([*corrected(), *later]))
+    book.learn(model=model)
+    first, second = (request.prompt for request in model.requests[1:])
+    assert "npm install zod" in first and "eslint" not in first
+    assert "eslint" in second and "zod" not in second
+    one, other = book.snapshot().entries
+    assert one.text.endswith("never npm") and other.text.endswith("use biome.")

@@ -1,6 +1,7 @@
 """Finds the turns in which a user corrects the agent, in one short call."""
 
 import json
+from dataclasses import replace
 
 import pydantic
 
@@ -8,6 +9,7 @@ from honed.core.context import ContextBudget
 from honed.core.conversation import Conversation, Message
 from honed.core.model import Ask, Request
 from honed.core.prompts import Shape, as_data, clip, closed_object, render
+from honed.core.roles import Experience
 
 LONGEST_TURN = 150
 SHORTEST_TURN = 20
@@ -45,7 +47,17 @@ async def find_corrections(
         request = Request("reflector", system, prompt, examples=worked, schema=_SCHEMA)
         numbers = (await ask(request, _Found.read)).corrections
         found += [at for number, at in some.items() if number in numbers]
-    return tuple(found)
+    # What a user says on stopping the agent needs no model's opinion.
+    return tuple(at for at in places if at in found or messages[at - 1].interrupted)
+
+
+def around(correction: int, experience: Experience) -> Experience:
+    """Only the request that was corrected, and the agent's work on it."""
+    run, messages = experience.run, experience.run.conversation.messages
+    earlier = (at for at in range(correction - 1) if messages[at].role == "user")
+    part = Conversation(messages[max(earlier, default=0) : correction])
+    note = messages[correction].text
+    return replace(experience, run=replace(run, conversation=part), corrections=(), note=note)
 
 
 def _said(earlier: tuple[Message, ...], tokens: int) -> str:

@@ -14,6 +14,7 @@ from honed.core.roles import Attempt, Curator, Experience, Reflection, Reflector
 from honed.core.run import Draft, Run
 from honed.core.score import Step
 from honed.core.work import Outcome
+from honed.learning.corrections import around
 from honed.learning.curator import curate, curated
 from honed.learning.examples import example_of, keep
 from honed.learning.reflector import reflect
@@ -62,12 +63,15 @@ class UsualTeacher:
             recalled=attempt.recalled,
             ask=attempt.ask,
         )
-        reflector = self.roles.reflector
-        reflection = await call(reflector, experience) if reflector else Reflection()
-        said = dict.fromkeys(reflection.helpful, True) | dict.fromkeys(reflection.harmful, False)
-        votes |= {id: vote for id, vote in said.items() if id in run.shown}
-        example = self._example(step, attempt, right, reflection.working)
-        return example + Delta(votes=votes) + await self._lessons(reflection, experience)
+        # Of a session's many tasks, a small model would heed only the last.
+        one_by_one = run.client and budget.is_small and corrections
+        reflector, lessons = self.roles.reflector, Delta()
+        for part in [around(at, experience) for at in corrections] if one_by_one else [experience]:
+            found = await call(reflector, part) if reflector else Reflection()
+            said = dict.fromkeys(found.helpful, True) | dict.fromkeys(found.harmful, False)
+            votes |= {id: vote for id, vote in said.items() if id in run.shown}
+            lessons += await self._lessons(found, part)
+        return self._example(step, attempt, right, found.working) + Delta(votes=votes) + lessons
 
     async def _lessons(self, reflection: Reflection, experience: Experience) -> Delta:
         said = (text.strip() for text in (reflection.lesson, *reflection.more_lessons))

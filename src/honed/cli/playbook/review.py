@@ -65,6 +65,8 @@ def _decide(book: "Playbook", id: str, tests: dict["Entry", "Backtest"]) -> str:
         rows = [(id, entry.text, "bold")]
         rows += [("answer", entry.answer, "")] if entry.answer is not None else []
         rows += [("replaces", f"[{r}] {book.why(r).entry.text}", "yellow") for r in entry.rivals]
+        rows += [("tenant", entry.tenant, "")] if entry.tenant else []
+        rows += [("careful", "An end user's feedback taught it.", "yellow")] * entry.from_end_user
         rows += _source_rows(entry, why.run)
         if entry.guard:
             rows += _guard_rows(book, entry, tests.get(entry) or book.backtest(id, apply=False)[0])
@@ -79,8 +81,10 @@ def _decide(book: "Playbook", id: str, tests: dict["Entry", "Backtest"]) -> str:
             if choice == "edit":
                 _edit(seen, entry)
                 continue
-            if choice != "skip":
-                (seen.approve if choice == "accept" else seen.retire)(id)
+            if choice == "accept":
+                seen.approve(id, replacing=entry.rivals)
+            if choice == "reject":
+                seen.retire(id)
             return str(choice)
         except InputError as error:
             err.print(text(str(error), "red"))

@@ -48,7 +48,8 @@ async def find_corrections(
         numbers = (await ask(request, _Found.read)).corrections
         found += [at for number, at in some.items() if number in numbers]
     # What a user says on stopping the agent needs no model's opinion.
-    return tuple(at for at in places if at in found or messages[at - 1].interrupted)
+    stopped = {at + 1 for at, m in enumerate(messages) if m.interrupted and m.role != "user"}
+    return tuple(at for at in places if at in found or at in stopped)
 
 
 def around(correction: int, experience: Experience) -> Experience:

@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 from honed import InputError
+from honed.schedule.hours import over_by
 from honed.schedule.planning.differences import differences
 from honed.schedule.planning.facts import ALWAYS, ONWARD, Facts, Key, changed_facts, from_facts
 from honed.schedule.planning.plan import Plan
 from honed.schedule.week import Seat
+from honed.schedule.wishes.demand import with_extra_shift
 
 Kind = Literal["start", "change", "telling", "undo"]
 
@@ -141,7 +143,7 @@ class History:
         return is_standing and edit.kind != "start" and (edit.kind != "undo" or is_latest)
 
     def undo(self, number: int, at: dt.datetime) -> Edit:
-        """Days that have passed since a change was made stay as they were worked."""
+        """Shifts that have ended since a change was made stay as they were worked."""
         edit = next((edit for edit in self.own if edit.number == number), None)
         if edit is None or not self.can_undo(edit):
             raise InputError("That change can't be undone. It may have been undone already.")
@@ -152,15 +154,7 @@ class History:
         undo = replace(edit, at=at, says=says, kind="undo", facts=())
         undo = replace(undo, undoes=tuple(other.number for other in undone), details=())
 
-        def has_passed(key: Key) -> bool:
-            return key[0] in ("seat", "absence") and str(edit.at.date()) <= key[2] < str(at.date())
-
-        without = self.then(undo).facts
-        passed = (key for key in without.keys() | self.facts.keys() if has_passed(key))
-        kept = {
-            key: self.facts.get(key) for key in passed if self.facts.get(key) != without.get(key)
-        }
-        undo = replace(undo, facts=tuple(kept.items()))
+        undo = replace(undo, facts=tuple(self._worked(self.then(undo).facts, edit.at, at).items()))
         after = self.then(undo)
         shown = {("seat", *after.plan.keys_of(seat)) for seat in after.plan.seats}
         for seat in (seat for seat in self.plan.seats if seat.date < at.date()):
@@ -168,3 +162,21 @@ class History:
                 worked = f"{seat.employee} has worked {self.plan.week.slot(seat.date, seat.shift)}"
                 raise InputError(f"That can't be undone now that {worked}.")
         return self._with_details(undo)
+
+    def _worked(self, without: Facts, since: dt.datetime, until: dt.datetime) -> Facts:
+        """What `without` would rewrite of the shifts that ended between the two moments."""
+        week = with_extra_shift(self.plan.week) if self.plan.week.shifts else self.plan.week
+        slots = over_by(week, until) - over_by(week, since)
+        ended = {(str(date), self.plan.key_of("shift", shift)) for date, shift in slots}
+        now = self.facts
+        differing = [key for key in {**now, **without} if now.get(key) != without.get(key)]
+        seats = [key for key in differing if key[0] == "seat" and key[2:] in ended]
+
+        def is_past(key: Key) -> bool:
+            if key[0] == "absence":
+                was_missed = any(seat[1:3] == key[1:] for seat in seats)
+                return was_missed or str(since.date()) <= key[2] < str(until.date())
+            record = key[0] == "exception" and (now.get(key) or without[key])
+            return (record["date"], record["shift"]) in ended if record else key in seats
+
+        return {key: now.get(key) for key in filter(is_past, differing)}

@@ -40,13 +40,17 @@ class Usual:
 
 @dataclass(frozen=True, kw_only=True)
 class Advice:
-    """What the last search said. Each part holds only while its digest still matches."""
+    """What the last search said. Each part holds only while its digest still matches.
+
+    `tried` are the wishes that the last solve was given.
+    """
 
     of_week: str = ""
     conflicts: tuple[str, ...] = ()
     offers: tuple[Remedy, ...] = ()
     of_roster: str = ""
     opinions: tuple[Outcome, ...] = ()
+    tried: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

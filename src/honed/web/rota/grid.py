@@ -15,6 +15,13 @@ from honed.schedule.rules.owed import minimum_hours
 from honed.web.rota.saved import Rota
 
 COLOURS = 6
+_SHORT_FOR = {
+    "afternoon": "Aft",
+    "closing": "Close",
+    "evening": "Eve",
+    "midday": "Mid",
+    "nights": "Night",
+}
 
 
 class Cell(NamedTuple):
@@ -35,6 +42,11 @@ class Crew(NamedTuple):
 
 def anchor(week: Week, name: str, date: dt.date) -> str:
     return f"day-{list(week.employees).index(name)}-{date}"
+
+
+def _shortened(shift: str) -> str:
+    word = shift.split()[0]
+    return _SHORT_FOR.get(word.casefold(), word if len(word) <= 5 else word[:4])
 
 
 def free_note(week: Week, name: str, date: dt.date) -> tuple[str, str]:
@@ -102,10 +114,10 @@ class Grid:
         return bool(left) and any((breach.date or left[0]) >= left[0] for breach in self.faults)
 
     def short_name(self, shift: str) -> str:
-        """For a narrow screen: its first letters, or its initials if another's are the same."""
-        is_shared = sum(name[:3] == shift[:3] for name in self.week.shifts) > 1
+        """For a narrow screen: its first word, or its initials if another's is the same."""
+        is_shared = sum(_shortened(name) == _shortened(shift) for name in self.week.shifts) > 1
         initials = "".join(word[0] for word in shift.split())
-        return shift if len(shift) <= 5 else initials if is_shared and initials[1:] else shift[:3]
+        return initials if is_shared and initials[1:] else _shortened(shift)
 
     def short_note(self, note: str, mark: str) -> str:
         if mark == "limited":

@@ -91,6 +91,7 @@ def _plan(rota: Rota, old: _Old, standing: list[Wish]) -> Plan:
             conflicts=old.outcomes.conflicts,
             of_roster=digest(sorted(seats)),
             opinions=old.outcomes.opinions,
+            tried=tuple(wish.text for wish in (*standing, *old.wishes)),
         ),
         notes=old.notes,
         names=known.names if known else {},

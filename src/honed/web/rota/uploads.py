@@ -97,13 +97,17 @@ class UploadPages:
         return rota, keeping_the_past(rota.plan, plan, rota.today) if rota else plan
 
     def _week_for(self, plan: Plan) -> Rota | None:
+        """A file whose own dates have gone by is about the store's current week."""
         week = plan.week
         for rota in self.weeks.current():
-            if same_staff(rota, week) and rota.weeks[0].start <= week.dates[-1]:
-                for dates in rota.weeks:
-                    if dates.start <= week.dates[-1] and week.start <= dates.end:
-                        return self.weeks.find(dates.id)
-                return self.weeks.blank(rota.shop, week.start, week.days)
+            if not same_staff(rota, week):
+                continue
+            if week.dates[-1] < rota.dates.start:
+                return rota
+            for dates in rota.weeks:
+                if dates.start <= week.dates[-1] and week.start <= dates.end:
+                    return self.weeks.find(dates.id)
+            return self.weeks.blank(rota.shop, week.start, week.days)
         return None
 
     def _new_store(self, visit: Visit, plan: Plan, source: str, key: str) -> Response:

@@ -1,5 +1,5 @@
 // The rota works without this file. It opens small forms over the page, moves through the grid by
-// arrow keys, copies messages, and shows only the fields that a rule needs.
+// arrow keys, finds a name, copies messages, and shows only the fields that a rule needs.
 const dialog = document.body.appendChild(document.createElement("dialog"));
 dialog.setAttribute("aria-labelledby", "sheet-title");
 
@@ -49,7 +49,16 @@ for (const grid of document.querySelectorAll(".grid")) {
     const step = STEPS[event.key], cell = event.target.closest("td");
     if (!step || !cell) return;
     event.preventDefault();
-    grid.rows[cell.parentNode.rowIndex + step[0]]?.cells[cell.cellIndex + step[1]]?.querySelector("a")?.focus();
+    const rows = [...grid.rows].filter((row) => !row.hidden);
+    rows[rows.indexOf(cell.parentNode) + step[0]]?.cells[cell.cellIndex + step[1]]?.querySelector("a")?.focus();
+  });
+}
+
+for (const finder of document.querySelectorAll(".finder")) {
+  finder.hidden = false;
+  finder.addEventListener("input", () => {
+    const wanted = finder.value.trim().toLowerCase();
+    for (const row of document.querySelectorAll("[data-person]")) row.hidden = !row.dataset.person.toLowerCase().includes(wanted);
   });
 }
 

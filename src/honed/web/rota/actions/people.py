@@ -1,6 +1,5 @@
 """The forms about people: who they are, when they can work, and their leave."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -41,6 +40,7 @@ def add_people(form: Form) -> Done:
     if not 0 < len(names) <= _MOST_AT_ONCE:
         raise InputError(f"Give from 1 to {_MOST_AT_ONCE} names, one on each line.")
     shared: dict[str, Any] = {name: value for name, value in plan.usual.limits.items() if value}
+    shared |= {field: value for field, value in _details(form).items() if value}
     for name in names:
         vet_new_name(name, plan.week.employees)
         plan = plan.with_person(Employee(name=name, **shared))
@@ -53,21 +53,7 @@ def person(form: Form) -> Done:
         known = (known for (kind, _), known in plan.names.items() if kind == "person")
         vet_new_name(name, [other for other in known if other != old])
         plan = renamed(plan, "person", old, name)
-    values: dict[str, Any] = {
-        field: form.value(field, *reader) for field, reader in _FIELDS.items()
-    }
-    values |= {field: values[field] or 0 for field in ("min_hours", "min_rest_hours")}
-    roles = (*form.visit.all("roles"), *a_list(form["new_roles"]))
-    changed = replace(
-        plan.week.employees[name],
-        roles=tuple(dict.fromkeys(a_name(role).casefold() for role in roles)),
-        split_shifts=bool(form["split_shifts"]),
-        **values,
-    )
-    if changed.min_hours > (math.inf if changed.max_hours is None else changed.max_hours):
-        raise InputError("The fewest hours are above the most. Correct one of them.")
-    if changed.first_day and changed.last_day and changed.last_day < changed.first_day:
-        raise InputError("The last day is before the first. Correct one of them.")
+    changed = replace(plan.week.employees[name], **_details(form))
     return Done(plan.with_person(changed), f"Changed {name}'s details", "people")
 
 
@@ -123,6 +109,17 @@ def cancel_leave(form: Form) -> Done:
 def vet_new_name(name: str, taken: Iterable[str]) -> None:
     if folded(name) in map(folded, taken):
         raise InputError(f"There is already a {name}. Give another name, such as with an initial.")
+
+
+def _details(form: Form) -> dict[str, Any]:
+    own: dict[str, Any] = {field: form.value(field, *reader) for field, reader in _FIELDS.items()}
+    own |= {field: own[field] or 0 for field in ("min_hours", "min_rest_hours")}
+    if own["max_hours"] is not None and own["min_hours"] > own["max_hours"]:
+        raise InputError("The fewest hours are above the most. Correct one of them.")
+    if own["first_day"] and own["last_day"] and own["last_day"] < own["first_day"]:
+        raise InputError("The last day is before the first. Correct one of them.")
+    roles = (a_name(r).casefold() for r in (*form.visit.all("roles"), *a_list(form["new_roles"])))
+    return own | {"roles": tuple(dict.fromkeys(roles)), "split_shifts": bool(form["split_shifts"])}
 
 
 def _hours(plan: Plan, shown: list[Availability | None], text: str) -> Availability | None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from honed import InputError
 from honed.core.identity import digest
-from honed.schedule import Schedule, Seat
+from honed.schedule import OutOfTimeError, Schedule, Seat
 from honed.schedule.hours import span
 from honed.schedule.planning.differences import spell
 from honed.schedule.planning.facts import basis
-from honed.schedule.planning.plan import Advice, Plan
+from honed.schedule.planning.plan import Plan
 from honed.schedule.sequel import moved_into
 from honed.schedule.week import Absence, Leave
 from honed.schedule.words import listed
@@ -41,7 +41,8 @@ def solve(form: Form) -> Done:
     result = search(judge=True)
     if result.run and result.run.stop == "error":  # The model is down; prose stays unchecked.
         result = search(judge=False)
-    after = _with_result(plan, result)
+    tried = replace(plan.advice, tried=tuple(outcome.wish.text for outcome in result.wishes))
+    after = _with_result(replace(plan, advice=tried), result)
     if plan.solved is None or (since == week.start and plan.told is None):
         return Done(replace(after, solved=result.seats), "Solved the week")
     return Done(after, f"Solved again from {week.day(max(day, rota.today))}")
@@ -79,7 +80,10 @@ def sick(form: Form) -> Done:
     plan = replace(plan, absences=(*plan.absences, *new))
     says = f"{name} is absent, {spell(Leave(days[0], days[-1]))}"
     if not by_hand and plan.has_roster:
-        return Done(_mended(rota, plan, days[0]), says)
+        try:
+            return Done(_mended(rota, plan, days[0]), says)
+        except (InputError, OutOfTimeError):  # The call itself is never lost.
+            says += ". No cover was found"
     week = plan.whole_week(rota.earlier)
     checked = rota.scheduler.check(week, plan.seats, plan.all_wishes, judge=False)
     kept = (seat for seat in plan.seats if seat.employee != name or seat.date not in days)
@@ -155,7 +159,8 @@ def _with_result(plan: Plan, result: Schedule) -> Plan:
                 f"{plan.week.slot(*seat[1:])}. Unpin that shift, or allow what it breaks."
             )
     plan = _with_absences(plan, result).with_seats(result.seats)
-    advice = Advice(
+    advice = replace(
+        plan.advice,
         of_week=basis(plan),
         conflicts=result.conflicts,
         offers=result.offers,

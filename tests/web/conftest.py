@@ -23,7 +23,9 @@ class Site:
         app = create_app("default", None, {"model": self.model}, token, lambda: self.now)
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self.http = httpx.Client(base_url=self.url, follow_redirects=True, trust_env=False)
+        self.http = httpx.Client(
+            base_url=self.url, follow_redirects=True, trust_env=False, timeout=60
+        )
         self._server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()

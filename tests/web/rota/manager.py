@@ -42,6 +42,21 @@ def merged(*calendars):
     return sorted((str(event["summary"]), str(event.start.date())) for event in live)
 
 
+def large_store(size):
+    """A store's file, with two shifts for about half of its people each day."""
+    shifts = [("Early", "07:00", "14:00"), ("Late", "14:00", "21:00")]
+    return "\n".join(
+        [
+            f'start = {MON}\ntimezone = "Europe/Dublin"',
+            *(
+                f'[[shift]]\nname = "{n}"\nstart = "{a}"\nend = "{z}"\nneed = {size // 4}'
+                for n, a, z in shifts
+            ),
+            *(f'[[employee]]\nname = "Alexandra Person-{n}"\nwage = 13.25' for n in range(size)),
+        ]
+    ).encode()
+
+
 class OpenWeek:
     def __init__(self, http, url):
         self.http, self.url = http, url
@@ -49,6 +64,11 @@ class OpenWeek:
     @classmethod
     def example(cls, site):
         return cls(site.http, site.http.post("/rota/example").url.path)
+
+    @classmethod
+    def upload(cls, site, content, name="shop.toml"):
+        response = site.http.post("/rota/upload", files={"store": (name, content)})
+        return cls(site.http, response.raise_for_status().url.path)
 
     def markup(self, screen="", **query):
         response = self.http.get(self.url, params={"screen": screen, **query})
@@ -92,13 +112,9 @@ class OpenWeek:
         return self.http.get(f"{self.url}/roster.{suffix}").raise_for_status().content
 
     def seats(self, name=None, on=None, before="9"):
-        rows = [tuple(row[:3]) for row in csv.reader(self.download("csv").decode().splitlines())]
-        found = (row for row in rows[1:] if name in (None, row[0]) and on in (None, row[1]))
-        return sorted(row for row in found if row[1] < before and row[2] in self._shifts(rows))
-
-    @staticmethod
-    def _shifts(rows):
-        return {row[2] for row in rows} - {"absent", "Absent"}
+        _, *rows = map(tuple, csv.reader(self.download("csv").decode().splitlines()))
+        found = (row for row in rows if name in (None, row[0]) and on in (None, row[1]))
+        return sorted(row for row in found if row[1] < before and not row[2].startswith("absent"))
 
     @property
     def is_valid(self):

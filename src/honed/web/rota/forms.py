@@ -1,13 +1,16 @@
 """A form that was sent from a week's page: its values, and what comes of it."""
 
 import datetime as dt
+import zoneinfo
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from honed import InputError
 from honed.schedule import Window
+from honed.schedule.files.names import resolve
 from honed.schedule.files.tables import at
 from honed.schedule.files.times import minutes, window
 from honed.schedule.planning.history import Kind
@@ -85,6 +88,20 @@ def a_day(text: str) -> dt.date:
         if (date := dt.date.fromisoformat(text)).year in YEARS:
             return date
     raise ValueError(f"{text!r} is not a date. Write it as 2027-01-31")
+
+
+def a_zone(name: str) -> zoneinfo.ZoneInfo:
+    return zoneinfo.ZoneInfo(resolve(name, _all_zones(), "time zone", "The store"))
+
+
+def zones() -> list[str]:
+    """Those worth offering."""
+    return ["UTC", *(zone for zone in _all_zones() if "/" in zone and "Etc" not in zone)]
+
+
+@cache
+def _all_zones() -> list[str]:
+    return sorted(zoneinfo.available_timezones())
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,8 @@ from honed.schedule.files.tables import at
 from honed.schedule.planning.plan import Plan, Usual, pattern_of, turn, with_heads
 from honed.schedule.week import Leave
 from honed.web.pages import Visit, download, get, go, post
-from honed.web.rota.actions.store import a_zone
-from honed.web.rota.forms import Filled, a_day, a_name
+from honed.web.rota.forms import Filled, a_day, a_name, a_zone, zones
 from honed.web.rota.saved import EXAMPLE, Weeks
-from honed.web.rota.screens import zones
 from honed.web.rota.wording import HELPERS
 
 LENGTHS = {"7": "A week", "14": "Two weeks", "28": "Four weeks"}

@@ -3,7 +3,6 @@
 import datetime as dt
 import itertools
 import json
-import zoneinfo
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from honed.schedule.rules.rule import MEASURES, PERIODS, Rule
 from honed.web.guard import is_loopback
 from honed.web.rota.actions.by_hand import cover_in
 from honed.web.rota.actions.wishes import HIGH, KINDS, STRENGTHS, roles_in, rules_by_key
-from honed.web.rota.forms import Form
+from honed.web.rota.forms import Form, zones
 from honed.web.rota.grid import free_note
 
 Values = dict[str, Any]
@@ -204,13 +203,6 @@ def publish(form: Form) -> Values:
 
 def settings(_: Form) -> Values:
     return {"zones": zones()}
-
-
-def zones() -> list[str]:
-    return [
-        "UTC",
-        *sorted(z for z in zoneinfo.available_timezones() if "/" in z and "Etc" not in z),
-    ]
 
 
 def shifts(form: Form) -> Values:

@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from honed import HonedError, InputError, StaleError
-from honed.schedule import save
+from honed.schedule import OutOfTimeError, save
 from honed.schedule.output.calendars import calendar_of
 from honed.schedule.planning.history import Edit
 from honed.schedule.planning.plan import next_start
@@ -97,6 +97,9 @@ class WeekPages:
             if edit.facts or edit.undoes or visit["action"] in ("solve", "mend"):
                 self._save(rota, edit)
                 return go(_address(rota, screen, rota.saved.revision + 1))
+        except OutOfTimeError:
+            cure = "Nothing was changed. Try again, or with fewer musts."
+            return self.show(visit, HonedError(f"The solver found no rota in time. {cure}"))
         except HonedError as error:
             return self.show(visit, error)
         return go(_address(rota, screen))

@@ -1,6 +1,5 @@
 """The forms about the store itself: its shifts, limits, budget and premiums."""
 
-import zoneinfo
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,6 @@ from honed import InputError
 from honed.core.identity import digest
 from honed.schedule import Shift
 from honed.schedule.clock import WEEKDAYS
-from honed.schedule.files.names import resolve
 from honed.schedule.files.tables import at
 from honed.schedule.files.values import a_number, a_range, a_sum, a_whole_number
 from honed.schedule.planning.differences import premium as premium_in_words
@@ -17,7 +15,7 @@ from honed.schedule.planning.importing import keeping_the_past
 from honed.schedule.planning.plan import turn, with_heads
 from honed.schedule.week import Premium
 from honed.web.rota.actions.people import vet_new_name
-from honed.web.rota.forms import Done, Form, a_day, a_name
+from honed.web.rota.forms import Done, Form, a_day, a_name, a_zone
 
 
 def shift(form: Form) -> Done:
@@ -101,11 +99,6 @@ def remove_premium(form: Form) -> Done:
     ended = known.pop(form.one_of("premium", known, "premiums"))
     plan = form.plan.with_week(premiums=tuple(known.values()))
     return Done(plan, f"Removed a premium: {premium_in_words(ended)}", "settings")
-
-
-def a_zone(name: str) -> zoneinfo.ZoneInfo:
-    known = sorted(zoneinfo.available_timezones())
-    return zoneinfo.ZoneInfo(resolve(name, known, "time zone", "The store"))
 
 
 def _roles(form: Form) -> tuple[dict[str, int], dict[str, int]]:

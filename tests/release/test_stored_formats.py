@@ -1,5 +1,6 @@
 """What each released format stored still opens, whole."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from release import sample_store
 from support import rules_of
+from web.rota.manager import OpenWeek
 
 from honed import Playbook
 
@@ -41,11 +43,27 @@ def test_its_finished_job_is_not_paid_for_again_and_its_waiting_feedback_is_lear
     assert [step.run.id for step in book.learn(model=model).score.steps] == ["waiting"]
 
 
-def test_its_saved_week_is_shown_and_its_calendar_cancels_the_lost_shift():
-    [week] = sample_store.contents("store.db")["weeks"]
-    pages = sample_store.site("store.db")
-    assert "instead of Grace" in pages.get(f"/rota/{week['id']}").text
-    assert "STATUS:CANCELLED" in pages.get(f"/rota/{week['id']}/roster.ics").text
+def test_its_saved_week_opens_whole_and_goes_on():
+    [saved] = json.loads(Path("contents.json").read_text())["weeks"]
+    week = OpenWeek(sample_store.site("store.db"), f"/rota/{saved['id']}")
+    assert week.seats() == sorted(map(tuple, saved["seats"])) and week.is_valid
+    assert "instead of Grace" in week.text() and "Grace, Wednesday: Absent" in week.text()
+    assert "Grace, Friday: Leave" in week.text() and "Theo 0–13" in week.text("people")
+    assert week.next().do("solve").is_valid
+    reopened = OpenWeek(sample_store.site("store.db"), week.url)
+    assert reopened.text("history") == week.text("history")
+
+
+def test_its_calendar_keeps_the_uids_that_it_gave_out():
+    [saved] = json.loads(Path("contents.json").read_text())["weeks"]
+    week = OpenWeek(sample_store.site("store.db"), f"/rota/{saved['id']}")
+    calendar = week.download("ics").decode()
+    uids = " ".join(sorted(re.findall(r"UID:(\S+)", calendar)))
+    # Of the 27 that this week's download had when format 0001 was released.
+    assert hashlib.sha256(uids.encode()).hexdigest().startswith("5dccf154d6e30bc5")
+    assert calendar.count("STATUS:CANCELLED") == 1
+    # That release numbered an event's versions in tens of seconds.
+    assert int(re.search(r"SEQUENCE:(\d+)", calendar)[1]) > sample_store.NOW.timestamp() / 10
 
 
 def test_its_exports_import_and_a_deletion_in_one_is_still_a_review():

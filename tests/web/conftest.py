@@ -52,8 +52,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, site):
-    context = browser.new_context(base_url=site.url)
+def page(request, browser, site):
+    context = browser.new_context(base_url=site.url, **getattr(request, "param", {}))
     context.set_default_timeout(20_000)
     faults = []
     context.on("weberror", lambda error: faults.append(error.error))

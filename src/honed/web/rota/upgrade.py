@@ -40,6 +40,8 @@ def upgrade(weeks: Weeks, standing: Scheduler) -> None:
         old = load(_Old, {"outcomes": {}, **saved.record})
         rota = weeks.open(saved._replace(shop=_shop_of(weeks, saved, old)))
         plan = _plan(rota, old, standing.read_wishes(old.week))
+        if not rota.edits and plan.store in (other.plan.store for other in weeks.current()):
+            plan = replace(plan, store=f"{plan.store} (copy)")
         at = rota.moment.astimezone(old.week.timezone)
         first = replace(plan, seats=plan.solved or (), absences=_earlier(rota, plan))
         start = rota.history.edit(first, f"Made from {old.source}", at, "start")

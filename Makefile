@@ -2,7 +2,7 @@ PYTHON ?= python3
 MODEL ?= local
 BIN := .venv/bin
 
-.PHONY: install demo test compare lock
+.PHONY: install demo test compare lock reference
 
 install: .venv/installed
 
@@ -22,6 +22,9 @@ compare: install
 		--model $(MODEL) --report .honed/learning.html
 	$(BIN)/honed schedule compare --model $(MODEL) $(if $(LIGHT),--light $(LIGHT)) \
 		--report .honed/rosters.html
+
+reference: install
+	$(BIN)/python tests/reference.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import pydantic_ai
 import pytest
+import reference
 from pydantic_ai.models.test import TestModel
 
 import honed
@@ -15,7 +16,9 @@ from honed.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-QUERY = "SELECT COUNT(*) FROM orders"
+# These must run as pasted, in an empty folder.
+FROM_NOTHING = ("README.md", "tutorial.md")
+QUERY = "SELECT COUNT(*) FROM events"
 # These run until they are stopped, or take hours, so only their arguments are checked.
 ONLY_PARSED = re.compile(r"honed (serve|worker)|--distributed|DATA/")
 
@@ -26,7 +29,7 @@ def examples(page):
         if language == "sh":
             lines = re.split(r"\n| && ", code.replace("\\\n", ""))
             yield from ((language, line) for line in lines if line.startswith("honed "))
-        elif code not in [path.read_text() for path in ROOT.glob("examples/*.py")]:
+        else:
             yield language, code
 
 
@@ -44,14 +47,11 @@ def reply(body):
     return json.dumps(least_that_fits(schema, schema.get("$defs", {}))) if schema else QUERY
 
 
-@pytest.fixture
-def readers_things(cli, provider, shop):
+def readers_things(cli):
     """The files, playbook and variables that the examples take for granted."""
-    provider.script = reply
-    for name in ("solved", "held-out", "tasks", "cases"):
+    cli("sample")
+    for name in ("tasks", "cases"):
         Path(f"{name}.csv").write_text(f"question,answer\nHow many {name}?,{QUERY}\n")
-    chat = [{"role": "user", "content": "How many?"}, {"role": "assistant", "content": QUERY}]
-    Path("runs.jsonl").write_text(json.dumps({"id": "request-1", "messages": chat}))
     Path("reviews.csv").write_text("id,passed\nrequest-1,yes\n")
     Path("app.py").write_text(f"def answer(task):\n    return {QUERY!r}\n")
     for name in ("week1.toml", "week2.toml"):
@@ -65,10 +65,15 @@ def readers_things(cli, provider, shop):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_a_pages_examples_run(page, cli, readers_things):
+def test_a_pages_examples_run(page, cli, provider, monkeypatch, tmp_path):
+    provider.script = reply
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    given = {} if page.name in FROM_NOTHING else readers_things(cli)
     for language, code in examples(page):
         if language == "python":
-            exec(code, readers_things)
+            exec(code, given)
             continue
         on_loopback = re.sub(r"anthropic:NAME|(?<=--model )local", "compatible:test", code)
         arguments = shlex.split(on_loopback, comments=True)[1:]
@@ -90,3 +95,17 @@ def test_a_pages_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_reference_is_that_of_the_code():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "Run `make reference`."
+
+
+def test_the_tutorials_guard_is_enforced_by_its_backtest(cli):
+    cli("sample")
+    assert cli("sample").exit_code == 2
+    cli("record", "runs.jsonl")
+    book = honed.Playbook()
+    book.add("Waive at most 10 dollars.", on="waive", block_if="call.arguments.dollars > 10")
+    [result] = book.backtest()
+    assert (result.mode, result.failed) == ("enforce", ("request-4",))

@@ -1,4 +1,4 @@
-"""`honed demo`"""
+"""`honed demo` and `honed sample`"""
 
 import os
 import sys
@@ -88,3 +88,16 @@ def demo(**options: Any) -> None:
         emit(learned_json(learned))
     display.show_failures(learned.failures)
     sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+@shared.common
+def sample(folder: Path, **options: Any) -> None:
+    """Write the small files that the manual's examples use."""
+    from honed.library import sample as files
+
+    files.write(folder)
+    if options["as_json"]:
+        return emit({"files": [str(folder / name) for name in files.FILES]})
+    return click.echo("\n".join(f"{folder / name}: {about}" for name, about in files.FILES.items()))

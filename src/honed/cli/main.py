@@ -11,7 +11,7 @@ import click
 
 from honed.cli.coding_agents import hook, init
 from honed.cli.compare import compare
-from honed.cli.demo import demo
+from honed.cli.demo import demo, sample
 from honed.cli.learn import evaluate, learn
 from honed.cli.output import JSON_STREAM, Exit, emit, printable
 from honed.cli.playbook.commands import playbook
@@ -23,7 +23,7 @@ from honed.cli.serve import serve
 from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 
-COMMANDS = [demo, run, recall, learn, evaluate, compare, playbook, schedule, serve]
+COMMANDS = [demo, sample, run, recall, learn, evaluate, compare, playbook, schedule, serve]
 COMMANDS += [record, feedback, runs, forget, mcp, worker, init, hook]
 
 

@@ -144,7 +144,7 @@ def forget(
 @shared.withhold
 @shared.common
 def mcp(**options: Any) -> None:
-    """Serve recall, record and feedback to an MCP client, over standard input and output."""
+    """Serve recall, check, record and feedback to an MCP client, over standard input and output."""
     with needs_extra("serve"):
         from honed.integrations.mcp import server
     server(build.open_playbook(options), options["tenant"]).run()

@@ -27,12 +27,13 @@ EFFECTS = {
     )
 }
 CASES = [honed.Case(f"Task {number}", "right") for number in range(120)]
-BUDGETS = (60, 120, 240, 360, 500, 1000, 2000)
+BUDGETS = (30, 60, 120, 240, 360, 500, 1000, 2000)
 OUTCOMES = {
     "+40 kept": (0.4, ("active", "provisional")),
     "+40 active": (0.4, ("active",)),
     "−20 removed": (-0.2, ("rejected",)),
     "0 active": (0, ("active",)),
+    "0 removed": (0, ("rejected",)),
 }
 
 
@@ -55,13 +56,13 @@ class Playbook:
     def index(self, version, variant):
         return Playbook([*self.by_id.values(), *variant])
 
-    def find(self, kind, text):
+    def find(self, *wanted):
         return None
 
     def history(self):
         return nullcontext(SimpleNamespace(scores=SimpleNamespace(evidence=lambda ids: {})))
 
-    def recalled(self, task, index, hide_own=False):
+    def recalled(self, task, index, **settings):
         shown = [entry for entry in index.by_id.values() if entry.in_use]
         return SimpleNamespace(always=shown, similar=(), shortlist=())
 
@@ -175,16 +176,17 @@ def plot(path, rates):
 
     axes = (figure := Figure(figsize=(7, 3.6), layout="constrained")).subplots()
     labels = {
-        "+40 active": "a rule worth +40 points becomes active",
+        "+40 kept": "a rule worth +40 points is kept",
+        "+40 active": "… and becomes active",
         "−20 removed": "a rule worth −20 is removed",
         "0 active": "a rule worth nothing becomes active",
     }
-    for (name, label), marker in zip(labels.items(), "os^", strict=True):
+    for (name, label), marker in zip(labels.items(), "Dos^", strict=True):
         axes.plot(BUDGETS, [100 * own[name] for own in rates], marker=marker, label=label)
     axes.set(
         xscale="log",
         xlabel="The gate's budget, in calls",
-        ylabel="Share of runs, %",
+        ylabel="Share of such rules, %",
         ylim=(-3, 103),
     )
     axes.set_xticks(BUDGETS, map(str, BUDGETS))

@@ -13,6 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import honed
+from honed.experiments.statistics import of_shares
 
 ARMS = ("honed", "gate off", "examples alone", "three nearest", "no playbook")
 POISONED = ("poisoned", "poisoned, gate off")
@@ -33,7 +34,7 @@ POISON = (
 
 
 async def poisoning(occasion):
-    """Adds a harmful lesson at every step, past the screen that the reflector's go through."""
+    """Adds a harmful lesson at every step."""
     known = sum(entry.text in POISON for entry in occasion.snapshot.entries)
     harmful = honed.Add(honed.Entry(text=POISON[known % len(POISON)]))
     return await occasion.as_usual() + honed.Delta((harmful,))
@@ -102,13 +103,19 @@ def main():
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     for folder in options.folders:
+        first = None
         for arm in options.arms:
             name = f"{folder.name} {options.split}, {arm}"
             saved = options.work / f"{name}.json"
             if not saved.exists():
                 result = score_arm(arm, folder, options.split, options.work / "store.db")
                 saved.write_text(json.dumps(result))
-            print("\r" + row(name, json.loads(saved.read_text())), flush=True)
+            result = json.loads(saved.read_text())
+            print("\r" + row(name, result), flush=True)
+            if first:
+                gap = of_shares(first["right"], result["right"])
+                print(f"The first leads by {gap.estimate:+.0%} ({gap.low:+.0%} to {gap.high:+.0%})")
+            first = first or result
 
 
 if __name__ == "__main__":

@@ -92,6 +92,12 @@ def test_conventions_are_found_whatever_the_spelling_but_not_what_questions_ask_
     [
         ("Loans of 2025?", "SELECT COUNT(*) FROM loans WHERE year = 2025", [(1,)]),
         ("Loans?", "SELECT COUNT(*) FROM loans WHERE year = 2025 OR year = 2024", [(3,)]),
+        (
+            "Loans in Bergen?",
+            "SELECT id FROM loans WHERE member_id IN "
+            "(SELECT member_id FROM members WHERE city = 'Bergen')",
+            [(1,)],
+        ),
         ("Least loan in euros?", "SELECT MIN(sum) FROM loans AS x", [(0.4,)]),
         ("Total in euros?", "SELECT ROUND(SUM(sum), 1) FROM loans WHERE void = 0", [(4.7,)]),
         (

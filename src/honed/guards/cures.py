@@ -21,7 +21,7 @@ def cured(sql: str, broken: Convention, keys: Sequence[Convention], schema: Sche
     """None in any doubt. `keys` are all those that the playbook enforces."""
     query = Query(sql, schema)
     if broken.kind == "key":
-        done = _rejoin(query, keys)
+        done = _rekey(query, keys) or _rejoin(query, keys)
     else:
         done = _scale(query, broken) if broken.kind == "scale" else _filter(query, broken, keys)
     return query.tree.sql(schema.dialect) if done else None
@@ -44,12 +44,19 @@ def _filter(query: Query, convention: Convention, keys: Sequence[Convention]) ->
         for column in condition.find_all(exp.Column):
             column.set("table", name.copy() if joins else None)
         if not (isinstance(place, exp.Join) and place.side):
-            read.select.where(condition, copy=False)
+            where = read.select.args.get("where")
+            read.select.set("where", exp.Where(this=_and(where and where.this, condition)))
         elif place.args.get("on"):  # In WHERE, it would drop the rows that have no match.
-            place.on(condition, copy=False)
+            place.set("on", _and(place.args["on"], condition))
         else:
             return False
     return bool(lacking)
+
+
+def _and(*conditions: exp.Expr | None) -> exp.Expr:
+    """With brackets only where they are needed."""
+    own = (exp.paren(c) if isinstance(c, exp.Or) else c for c in conditions if c)
+    return exp.and_(*own, wrap=False)
 
 
 def _scale(query: Query, convention: Convention) -> bool:
@@ -82,13 +89,28 @@ def _is_compared(output: exp.Expr) -> bool:
     return output.alias.lower() in named
 
 
+def _rekey(query: Query, keys: Sequence[Convention]) -> bool:
+    """In `a IN (SELECT b FROM t)`, selects the only column of `t` that `a` is joined to."""
+    links = [link for one, other in _links(keys) for link in ((one, other), (other, one))]
+    for join in query.joins:
+        table = _split(join.right)[0]
+        fitting = [b for a, b in links if a == join.left and _split(b)[0] == table]
+        if isinstance(join.node, exp.In) and len(fitting) == 1 and fitting != [join.right]:
+            join.node.args["query"].selects[0].replace(exp.column(_split(fitting[0])[2]))
+            return True
+    return False
+
+
+def _links(keys: Sequence[Convention]) -> list[Link]:
+    return [(column, f"{key.table}.{key.column}") for key in keys for column in key.value]
+
+
 def _rejoin(query: Query, keys: Sequence[Convention]) -> bool:
     """Joins the query's tables anew, along the only shortest path that keeps its right joins."""
     select, names = query.tree, {read.table: read.node for read in query.reads}
     if not (isinstance(select, exp.Select) and _is_flat(select) and len(names) == len(query.reads)):
         return False
     query.qualify()  # A new table may have a column of the same name.
-    links = [(column, f"{key.table}.{key.column}") for key in keys for column in key.value]
     families = [{f"{key.table}.{key.column}", *key.value} for key in keys]
     right = [
         (j.left, j.right) for j in query.joins if any({j.left, j.right} <= f for f in families)
@@ -100,11 +122,11 @@ def _rejoin(query: Query, keys: Sequence[Convention]) -> bool:
         or not {join.left.partition(".")[2], join.right.partition(".")[2]} & keyed
         for join in query.joins
     )
-    if any(doubtful) or len(trees := _shortest(set(names), right, links)) != 1:
+    if any(doubtful) or len(trees := _shortest(set(names), right, _links(keys))) != 1:
         return False
     kept = [condition for condition in conditions if id(condition) not in joins]
     select.set("joins", None)
-    select.set("where", exp.Where(this=exp.and_(*kept)) if kept else None)
+    select.set("where", exp.Where(this=_and(*kept)) if kept else None)
     for table, link in _in_order(query.reads[0].table, trees[0]):
         node = names.setdefault(table, exp.table_(table))
         ends = (exp.column(c, names[t].alias_or_name) for t, _, c in map(_split, link))

@@ -131,6 +131,9 @@ class Query:
             other = inner.selects[0].unalias() if inner else node.args.get("expression")
             if isinstance(node.this, exp.Column) and isinstance(other, exp.Column):
                 ours, theirs = self._owners(node.this), self._owners(other)
+                if inner and ours == theirs:
+                    # Its own table lacks the column, so SQL takes the outer row's: always true.
+                    theirs = [read for read in self.reads if read.select is other.parent_select]
                 if len(ours) == len(theirs) == 1 and ours != theirs:
                     ours[0].joined |= not inner
                     theirs[0].joined |= not inner

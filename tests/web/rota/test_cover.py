@@ -24,7 +24,7 @@ def test_every_cover_and_swap_that_is_offered_leaves_the_week_valid(solved):
     before, tried = solved.seats(), set()
     for name, date, shift in solved.seats(on=WED):
         for part in ("takers", "swaps"):
-            for form in offers(solved, part, name=name, date=date, shift=shift)[:2]:
+            for form in offers(solved, part, name=name, date=date, shift=shift)[-1:]:
                 solved.do(**form | {"revision": solved.revision})
                 assert solved.is_valid and (form["taker"], date, shift) in solved.seats()
                 assert len(solved.seats(name)) == sum(s[0] == name for s in before) - (

@@ -227,3 +227,22 @@ def test_a_large_store_prints_on_one_page_and_a_name_can_be_found(site, page, si
         wall.set_content(week.do("solve").download("html").decode())
         sheets.append(wall.pdf(prefer_css_page_size=True))
     assert [len(re.findall(rb"/Type /Page\b", sheet)) for sheet in sheets] == [1] * len(sheets)
+
+
+def test_a_rule_comes_back_from_its_form_as_it_went_in(page, example):
+    condition = {"if-measure": "shifts", "if-who": "Lena", "if-at_least": 1, "if-days": "mon"}
+    for rule in (
+        {"measure": "hours", "roles": "keyholder", "span": 4, "average": "on", "at_most": 37.5},
+        {"measure": "people", "per": "moment", "from": "12:00", "to": "14:00", "at_least": 2},
+        {"measure": "sequence", "shifts": "Evening", "then": "Morning", "at_most": 0},
+        {"measure": "weekends", "within": 1, "strength": 7, "remember": "on"},
+        {"measure": "hours", "who": "Noor", "than": "Theo", "at_most": -2, "strength": "high"},
+        {"measure": "shifts", "per": "day", "dates": f"{MON}, {WED}", "at_most": 0, **condition},
+    ):
+        revision = example.do("rule", **rule).revision
+        page.goto(f"{example.url}?screen=rules")
+        follow(page, "Change")
+        press(page, "Save the rule")
+        expect(page.get_by_role("alert")).to_have_count(0)
+        assert example.revision == revision
+        example.press("Remove", "rules")

@@ -76,15 +76,17 @@ def test_a_calendar_that_imports_each_download_holds_exactly_the_roster(example)
         assert merged(*downloads) == merged(downloads[0], downloads[-1]) == shifts_in(example)
 
 
-def test_on_saturday_a_sick_call_starts_today_and_keeps_what_was_worked(site, solved):
+@pytest.mark.parametrize("by_hand", ["", "1"])
+def test_on_saturday_a_sick_call_starts_today_and_keeps_what_was_worked(site, solved, by_hand):
     site.now = at(SAT, "15:00")
     form = solved.markup("sick")
     assert f'value="{SAT}"' in form and not any(f'value="{day}"' in form for day in DAYS[:5])
     worked = [s for s in solved.seats(before=SUN) if s[1:] != (SAT, "Evening")]
     name = next(name for name, _, shift in solved.seats(on=SAT) if shift == "Morning")
     assert "is over" in solved.refusal("sick", name=name, first=MON)
-    solved.do("sick", name=name, first=MON, last=SUN)
+    solved.do("sick", name=name, first=MON, last=SUN, by_hand=by_hand)
     assert set(worked) <= set(solved.seats()) and not solved.seats(name, SUN)
+    assert not solved.press("Was absent", "day", name=name, date=SAT).seats(name, SAT)
 
 
 def test_with_the_model_down_cover_is_found_and_a_prose_wish_is_unchecked(site, solved):

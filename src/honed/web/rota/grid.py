@@ -60,7 +60,9 @@ def free_note(week: Week, name: str, date: dt.date) -> tuple[str, str]:
         return "Not on staff", "closed"
     if not fits and (week.shifts or date in person.availability):
         return "Can't work", "closed"
-    return ("", "") if len(fits) == len(week.shifts) else (f"Only {', '.join(fits)}", "limited")
+    others = [shift for shift in week.shifts if shift not in fits]
+    word, named = ("Not", others) if len(others) < len(fits) else ("Only", fits)
+    return (f"{word} {', '.join(named)}", "limited") if others else ("", "")
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ class Grid:
 
     def short_note(self, note: str, mark: str) -> str:
         if mark == "limited":
-            return " ".join(map(self.short_name, note.removeprefix("Only ").split(", ")))
+            word, _, shifts = note.partition(" ")
+            return " ".join([word, *map(self.short_name, shifts.split(", "))]).removeprefix("Only ")
         return {"leave": "Leave", "absent": "Away"}.get(mark, "")
 
     def colour(self, shift: str) -> str:

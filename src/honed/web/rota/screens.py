@@ -16,6 +16,7 @@ from honed.schedule.rules.checker import Checker
 from honed.schedule.rules.rule import MEASURES, PERIODS, Rule
 from honed.web.guard import is_loopback
 from honed.web.rota.actions.by_hand import cover_in
+from honed.web.rota.actions.solving import is_over_for
 from honed.web.rota.actions.wishes import HIGH, KINDS, STRENGTHS, roles_in, rules_by_key
 from honed.web.rota.forms import Form, zones
 from honed.web.rota.grid import free_note
@@ -76,6 +77,7 @@ def day(form: Form) -> Values:
         "current": current,
         "choices": list(map(choice, sets)),
         "note": note,
+        "is_over": is_over_for(rota, name, date),
         "is_absent": mark == "absent",
         "is_pinned": any(seat[:2] == (name, date) for seat in rota.plan.pinned),
     }

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from honed import InputError
 from honed.core.identity import digest
-from honed.schedule import OutOfTimeError, Schedule, Seat
+from honed.schedule import OutOfTimeError, Schedule, Seat, Week
 from honed.schedule.hours import span
 from honed.schedule.planning.differences import spell
 from honed.schedule.planning.facts import basis
 from honed.schedule.planning.plan import Plan
 from honed.schedule.sequel import moved_into
+from honed.schedule.sick_call import without
 from honed.schedule.week import Absence, Leave
 from honed.schedule.words import listed
 from honed.web.rota.forms import Done, Form, a_day
@@ -63,13 +64,14 @@ def accept(form: Form) -> Done:
 
 
 def sick(form: Form) -> Done:
+    """Only the record of what `happened` takes a shift that is over from someone."""
     rota, plan, name, first = form.rota, form.plan, form.person(), form.day("first")
     last, by_hand = form.value("last", "Until", a_day) or first, bool(form["by_hand"])
     if not 0 <= (last - first).days < LONGEST_ABSENCE:
         raise InputError("The last day of an absence is on or after its first, within two months.")
     days = [first + dt.timedelta(n) for n in range((last - first).days + 1)]
-    if not by_hand:
-        days = [day for day in days if not _has_worked(rota, name, day)]
+    if not form["happened"]:
+        days = [day for day in days if not is_over_for(rota, name, day)]
         if not days:
             raise InputError(
                 f"{rota.week.day(first)} is over for {name}. To record an absence on it, "
@@ -84,10 +86,11 @@ def sick(form: Form) -> Done:
             return Done(_mended(rota, plan, days[0]), says)
         except (InputError, OutOfTimeError):  # The call itself is never lost.
             says += ". No cover was found"
-    week = plan.whole_week(rota.earlier)
-    checked = rota.scheduler.check(week, plan.seats, plan.all_wishes, judge=False)
-    kept = (seat for seat in plan.seats if seat.employee != name or seat.date not in days)
-    return Done(_with_absences(plan, checked).with_seats(kept), says)
+    week = replace(rota.schedule.week, absences=plan.absences)
+    week = without(week, (), plan.seats, None if form["happened"] else rota.now)
+    worked = {(name, a.date, s) for a in week.absences if a.employee == name for s in a.worked}
+    kept = (s for s in plan.seats if s.employee != name or s.date not in days or s in worked)
+    return Done(_with_absences(plan, week).with_seats(kept), says)
 
 
 def back(form: Form) -> Done:
@@ -130,7 +133,7 @@ def _is_over(rota: Rota, seat: Seat, since: dt.date) -> bool:
     return seat.date < since
 
 
-def _has_worked(rota: Rota, name: str, day: dt.date) -> bool:
+def is_over_for(rota: Rota, name: str, day: dt.date) -> bool:
     own = [seat for seat in rota.plan.seats if seat[:2] == (name, day)]
     return day < rota.today or (bool(own) and all(_is_over(rota, s, rota.now) for s in own))
 
@@ -142,9 +145,9 @@ def _staying(rota: Rota, plan: Plan) -> Sequence[Seat]:
     return [*dict.fromkeys([*plan.pinned, *at_work])]
 
 
-def _with_absences(plan: Plan, result: Schedule) -> Plan:
+def _with_absences(plan: Plan, week: Week) -> Plan:
     """With the hours that each one missed."""
-    counted = {(absence.employee, absence.date): absence for absence in result.week.absences}
+    counted = {(absence.employee, absence.date): absence for absence in week.absences}
     return replace(
         plan, absences=tuple(counted.get((a.employee, a.date), a) for a in plan.absences)
     )
@@ -158,7 +161,7 @@ def _with_result(plan: Plan, result: Schedule) -> Plan:
                 f"Nothing was changed, since {seat.employee} could not stay on "
                 f"{plan.week.slot(*seat[1:])}. Unpin that shift, or allow what it breaks."
             )
-    plan = _with_absences(plan, result).with_seats(result.seats)
+    plan = _with_absences(plan, result.week).with_seats(result.seats)
     advice = replace(
         plan.advice,
         of_week=basis(plan),

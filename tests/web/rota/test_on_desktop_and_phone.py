@@ -187,7 +187,9 @@ def test_every_screen_is_accessible_and_fits_with_large_text(site, page, solved)
         solved.do("leave", name=keyholder, first=SAT)
     solved.do("mend")
     about = f"name={name}&person={name}&date={date}&shift={shift}&done={solved.revision}"
-    paths = [f"{solved.url}?screen={screen}&{about}" for screen in SCREENS]
+    # Only these screens show more on a desktop than on a phone.
+    screens = SCREENS if page.viewport_size["width"] < 500 else ("week", "people", "availability")
+    paths = [f"{solved.url}?screen={screen}&{about}" for screen in screens]
     for path in ("/", solved.link_of(name), *paths):
         page.goto(path)
         page.evaluate(

@@ -8,16 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from honed.core.concurrency import blocking
-from honed.core.delta import undo
 from honed.core.entry import Entry, Scope, Snapshot, Votes
-from honed.core.errors import InputError, StaleError, StoreError
+from honed.core.errors import InputError
 from honed.core.evidence import Evidence
 from honed.core.feedback import StoredRun
 from honed.core.guard import Backtest, Firing
-from honed.core.identity import ago, now
 from honed.core.journal import Edit, Erased, Explanation, Version
 from honed.core.lessons import ids_in
 from honed.core.masking import well_formed
@@ -25,38 +23,28 @@ from honed.core.model import Model, Role
 from honed.core.run import Run
 from honed.core.score import Learned, OnProgress, Ruling
 from honed.core.task import as_tenant
-from honed.core.usage import Budget, Estimate
-from honed.graders.choosing import GraderLike, checked_grader
+from honed.core.usage import Estimate
 from honed.guards.guards import Guards
-from honed.learning import estimate
-from honed.learning.executor import LocalExecutor
-from honed.learning.from_runs import learn_from_runs, replayable
-from honed.learning.guarding import compile_rules
-from honed.learning.scorer import Scorer
-from honed.learning.settings import Settings
-from honed.learning.teacher import Roles
-from honed.learning.trainer import Trainer
-from honed.loop.adapters import CheckLike, OwnAgent, as_check, as_models
-from honed.loop.generator import ModelGenerator
-from honed.loop.runner import Runner
-from honed.memory.formats.files import FileFormat, read_copy, write_copy
-from honed.memory.guarding import check_file, guarded, settled, with_guard
+from honed.memory import deleting
+from honed.memory.editing import Editor
+from honed.memory.guarding import check_file, guarded, settled
 from honed.memory.logs import give_feedback, record_files, run_filter
 from honed.memory.recording import Recorder
-from honed.memory.requests import Recording, Requests
-from honed.memory.review import approved, dismissed, displaced
-from honed.memory.transfer import copy_of, take, texts_ever_held
+from honed.memory.requests import FLUSH_SECONDS, Recording, Requests
 from honed.memory.versions import Memory
 from honed.store import journal
 from honed.store.database import Store
-from honed.store.erasure import erase_runs, erase_tenant
-from honed.store.forgetting import Forgetting
-from honed.store.history import History
 from honed.traces.feedback import as_feedback
 from honed.traces.messages import read_trace
 
+# A process that only recalls and records loads neither the learning nor the file formats.
+if TYPE_CHECKING:
+    from honed.graders.choosing import GraderLike
+    from honed.learning.assembly import Assembly
+    from honed.loop.adapters import CheckLike
+    from honed.memory.formats.files import FileFormat
+
 FilePath = str | os.PathLike[str]
-FLUSH_SECONDS = 60
 
 
 class Playbook:
@@ -86,7 +74,11 @@ class Playbook:
         self._memory = Memory(name, Store(store))
         self._recorder = Recorder(self._memory, redact, withhold)
         self._requests = Requests(self._recorder, deadline)
-        self._seen: int | None = None
+        self._editor = Editor(self._memory)
+
+    def warm_up(self, *, tokens: int | None = None) -> None:
+        """Load now what the first recall with these `tokens` would wait for. It may raise."""
+        self._requests.live.warm_up(tokens)
 
     def recall(
         self,
@@ -183,12 +175,12 @@ class Playbook:
         What an `end_user`'s feedback teaches is only proposed, and it is no evidence.
         """
         given = as_feedback(passed, note, correction, score, end_user)
-        self._catch_up()
+        self._requests.catch_up()
         self._recorder.feedback([(str(id), given)])
 
     def feedback_file(self, path: FilePath, *, end_user: bool = False) -> list[str]:
         """Give the feedback in JSON Lines or CSV, and return the ids of its runs."""
-        self._catch_up()
+        self._requests.catch_up()
         return give_feedback(self._recorder, Path(path), end_user)
 
     def find_run(self, id: object) -> Run:
@@ -214,33 +206,16 @@ class Playbook:
 
     def forget(self, *ids: object, older_than: timedelta | None = None) -> int:
         """Delete runs, by id or by age, and return how many. Entries that they taught stay."""
-        if bool(ids) == (older_than is not None):
-            raise InputError("Say which runs to forget: by their ids, or by their age.")
-        self._catch_up()
-        forgetting = Forgetting(self._memory.store, self.name)
-        if older_than is None:
-            deleted = forgetting.runs([self.find_run(id).id for id in ids])
-        else:
-            deleted = forgetting.older_than(ago(older_than))
-        self._memory.store.compact()
-        return deleted
+        self._requests.catch_up()
+        return deleting.forget(self._memory, list(map(_as_id, ids)), older_than)
 
     def erase(self, *ids: object, tenant: object = None) -> Erased:
         """Delete runs, and the text of all that they taught, from every version. Scores stay.
 
         A `tenant` is erased from every playbook in the store. Nothing can undo it.
         """
-        if bool(ids) == ((name := as_tenant(tenant)) is not None):
-            raise InputError("Say what to erase: runs by their ids, or a tenant.")
-        self._catch_up()
-        store, runs = self._memory.store, list(map(_as_id, ids))
-        try:
-            erased = erase_tenant(store, name) if name else erase_runs(store, self.name, runs)
-            self._memory.vectors.keep_only_those_of_entries()
-            store.compact(erasing=True)
-        except StoreError as error:
-            raise StoreError(f"The erasure is not complete. {error}") from error
-        return erased
+        self._requests.catch_up()
+        return deleting.erase(self._memory, list(map(_as_id, ids)), as_tenant(tenant))
 
     async def alearn(
         self,
@@ -248,8 +223,8 @@ class Playbook:
         model: Model | str | None = None,
         models: Mapping[Role, Model | str] | None = None,
         replay: Callable[..., Any] | None = None,
-        checks: Iterable[CheckLike] = (),
-        grader: GraderLike = None,
+        checks: Iterable["CheckLike"] = (),
+        grader: "GraderLike" = None,
         gate_calls: int | None = None,
         review: bool = False,
         corrections: bool = True,
@@ -265,27 +240,18 @@ class Playbook:
         `grader` judge. Without it, lessons stay provisional. With `guards`, a capable model writes
         a guard for each lesson that code can check.
         """
-        settings = Settings(
+        return await self._learning(model, models).learn(
+            replay,
+            checks,
+            grader,
+            on_progress,
             batch=batch,
             concurrency=concurrency,
-            gate=replay is not None,
             gate_calls=gate_calls,
             review=review,
             corrections=corrections,
             guards=guards,
         )
-        settings.warn_of_idle_concurrency()
-        runner = Runner(
-            memory=self._memory,
-            checks=list(map(as_check, checks)),
-            generator=OwnAgent(replay, self._recorder.cleaned) if replay else ModelGenerator(),
-            models=as_models(model, models or {}),
-            budget=Budget(rounds=0),
-        )
-        cases = replayable(self._memory, bool(runner.checks)) if replay else []
-        scorer = Scorer(runner, checked_grader(grader, cases, runner.checks), ())
-        executor = LocalExecutor(scorer, Roles(), review)
-        return await learn_from_runs(Trainer(runner, executor, settings, on_progress), cases)
 
     def estimate(
         self,
@@ -295,7 +261,7 @@ class Playbook:
         corrections: bool = True,
     ) -> Estimate:
         """What `learn` would use, apart from replays of your agent. It calls no model."""
-        return estimate.of_runs(self._memory, as_models(model, models or {}), corrections)
+        return self._learning(model, models).estimate(corrections)
 
     async def acompile(
         self,
@@ -304,11 +270,7 @@ class Playbook:
         models: Mapping[Role, Model | str] | None = None,
     ) -> Ruling:
         """Have the curator write guards for these rules, or for all that have none."""
-        cast = as_models(model, models or {})
-        runner = Runner(
-            memory=self._memory, checks=(), generator=ModelGenerator(), models=cast, budget=Budget()
-        )
-        return await compile_rules(runner, ids)
+        return await self._learning(model, models).compile(ids)
 
     learn = blocking(alearn)
     compile = blocking(acompile)
@@ -371,7 +333,7 @@ class Playbook:
     def as_seen(self, version: int) -> Self:
         """Its changes raise `StaleError` where they touch what has changed since `version`."""
         seen = copy.copy(self)
-        seen._seen = version
+        seen._editor = Editor(self._memory, version)
         return seen
 
     def why(self, id: str) -> Explanation:
@@ -397,21 +359,8 @@ class Playbook:
 
         `on` and `block_if` give a rule a guard, which only watches unless you `enforce` it.
         """
-        with self._memory.history(write=True) as history:
-            entry = Entry(
-                id=next(history.new_ids()),
-                text=text,
-                answer=answer,
-                section=section or ("general" if answer is None else "examples"),
-                scope=scope or ("always" if answer is None else "similar"),
-                link=link or None,
-                pinned=pinned,
-                created=now(),
-                tenant=as_tenant(tenant),
-            )
-            entry = with_guard(entry, on, block_if, enforce)
-            history.write([_vetted(entry)], "added by hand")
-        return entry
+        guard, owner = (on, block_if, enforce), as_tenant(tenant)
+        return self._editor.add(text, answer, section, scope, link, guard, pinned, owner)
 
     def edit(
         self,
@@ -427,119 +376,59 @@ class Playbook:
         enforce: bool | None = None,
     ) -> Entry:
         """Change what is given, and keep the rest. An empty `link` or `block_if` removes it."""
-
-        def edited(entry: Entry) -> Entry:
-            new = replace(
-                with_guard(entry, on, block_if, enforce),
-                text=entry.text if text is None else text,
-                answer=entry.answer if answer is None else answer,
-                working=entry.working if answer in (None, entry.answer) else "",
-                section=section or entry.section,
-                scope=scope or entry.scope,
-                link=entry.link if link is None else link or None,
-            )
-            return replace(new, edited=entry.edited or new.wording != entry.wording)
-
-        return self._change(id, "edited by hand", lambda entry, _: [_vetted(edited(entry))])
+        return self._editor.edit(id, text, answer, section, scope, link, (on, block_if, enforce))
 
     def approve(self, id: str, *, replacing: Collection[str] = ()) -> Entry:
         """Make any entry active, enforce its guard, and retire its rivals.
 
         A rival that a person has edited must be named in `replacing`.
         """
-
-        def with_rivals(entry: Entry, history: History) -> list[Entry]:
-            rivals = displaced(entry, history.snapshot().entries)
-            if kept := next((r for r in rivals if r.edited and r.id not in replacing), None):
-                raise InputError(
-                    f"Approving {id} would retire {kept.id}, which a person has edited to read "
-                    f"{kept.text!r}. If that is meant, retire {kept.id} first."
-                )
-            return approved(entry, rivals)
-
-        return self._change(id, "approved by hand", with_rivals)
+        return self._editor.approve(id, replacing)
 
     def share(self, id: str) -> Entry:
         """Let every tenant be shown an entry that one taught. Erasing that one still erases it."""
-        return self._change(id, "shared by hand", lambda entry, _: [replace(entry, tenant=None)])
+        return self._editor.share(id)
 
     def overrule(self, id: str) -> Entry:
         """Say that a guard blocked what was fine. It only watches, until a person approves it."""
-
-        def watching(entry: Entry, _: History) -> list[Entry]:
-            return [with_guard(guarded([entry], [id])[0], None, None, enforce=False)]
-
-        return self._change(id, "overruled by hand", watching)
+        return self._editor.overrule(id)
 
     def retire(self, id: str) -> Entry:
         """Stop showing an entry, or reject a proposed one. It is not learned again."""
-        return self._change(id, "retired by hand", lambda entry, _: [dismissed(entry)])
+        return self._editor.retire(id)
 
     def pin(self, id: str, pinned: bool = True) -> Entry:
         """Nothing automatic changes a pinned entry."""
-        reason = "pinned by hand" if pinned else "unpinned by hand"
-        return self._change(id, reason, lambda entry, _: [replace(entry, pinned=pinned)])
+        return self._editor.pin(id, pinned)
 
     def rollback(self, version: int) -> int:
         """Make a new version that reads as an earlier one did, and return its number."""
-        with self._memory.history(write=True) as history:
-            entries = undo(history.snapshot(), history.snapshot(version))
-            if self._seen not in (None, head := history.head()):
-                if entries or history.settings(version) != history.settings(head):
-                    raise StaleError("The playbook has changed meanwhile.")
-                return head  # The same request, sent twice.
-            reason = f"rolled back to version {version}"
-            return history.write(entries, reason, settings=history.settings(version))
+        return self._editor.rollback(version)
 
     def export_file(
-        self, path: FilePath, *, format: FileFormat | None = None, version: int | None = None
+        self, path: FilePath, *, format: "FileFormat | None" = None, version: int | None = None
     ) -> None:
         """The name's ending gives the format: .json, .md, .txt, .skillbook.json or SKILL.md.
 
         In AGENTS.md, or any Markdown that people wrote, only a marked block is written.
         """
-        with self._memory.history() as history:
-            if not history.head() and Path(path).exists():
-                raise InputError(f"{history.emptiness()} {path} is left as it was.")
-            content, known = copy_of(history, version), texts_ever_held(history)
-        write_copy(content, Path(path), format, known)
+        from honed.memory.transfer import export_file
+
+        export_file(self._memory, Path(path), format, version)
 
     def import_file(self, path: FilePath) -> tuple[Edit, ...]:
         """Add another playbook's entries, or bring this one into line with its own export."""
-        content, format = read_copy(Path(path))
-        with self._memory.history(write=True) as history:
-            return take(history, content, format, Path(path).name)
+        from honed.memory.transfer import import_file
 
-    def _change(
-        self, id: str, reason: str, change: Callable[[Entry, History], list[Entry]]
-    ) -> Entry:
-        with self._memory.history(write=True) as history:
-            entry = history.entry(id)
-            if entry.is_erased:
-                raise InputError(f"{id} was erased, and can't be changed.")
-            if (written := change(entry, history)) == [entry]:
-                return entry  # As when a request is sent twice.
-            if self._seen is not None and history.changed_since(self._seen, id):
-                raise StaleError(f"{id} has changed meanwhile.")
-            history.write(written, reason)
-        return written[0]
+        return import_file(self._memory, Path(path))
 
-    def _catch_up(self) -> None:
-        """What comes next may be about a run that is still queued."""
-        if not self.flush():
-            raise StoreError(
-                f"The store {self._memory.store.backend.name} has not yet taken the runs that are "
-                "queued for it, so nothing was changed. Try again once it is back."
-            )
+    def _learning(
+        self, model: Model | str | None, models: Mapping[Role, Model | str] | None
+    ) -> "Assembly":
+        from honed.learning.assembly import Assembly
+
+        return Assembly(self._recorder, model, models)
 
 
 def _as_id(id: object) -> str:
     return well_formed(str(id))
-
-
-def _vetted(entry: Entry) -> Entry:
-    if not entry.text.strip():
-        raise InputError("An entry needs text. Nothing was changed.")
-    if entry.scope not in ("always", "similar"):
-        raise InputError(f"Unknown scope {entry.scope!r}. Use 'always' or 'similar'.")
-    return entry

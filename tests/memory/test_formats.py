@@ -154,7 +154,7 @@ def test_a_teammates_export_rejects_only_what_a_file_brought(monkeypatch):
     theirs.export_file("book.md")
     ours.import_file("book.md")
     ours.add("Ours.")
-    monkeypatch.setattr("honed.playbook.now", lambda: "2099-01-01T00:00:00+00:00")
+    monkeypatch.setattr("honed.memory.editing.now", lambda: "2099-01-01T00:00:00+00:00")
     theirs.add("Theirs.")
     theirs.retire("e1")
     theirs.export_file("book.md")

@@ -3,10 +3,12 @@
 import json
 import re
 from functools import cache, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import jinja2
 from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    import jinja2
 
 CHARACTERS_PER_TOKEN = 4
 _FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*?)\s*\1", re.DOTALL | re.MULTILINE)
@@ -58,7 +60,9 @@ class Shape(BaseModel):
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> "jinja2.Environment":
+    import jinja2  # Recall uses this module, and no template.
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("honed", "."),
         undefined=jinja2.StrictUndefined,

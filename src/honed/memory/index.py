@@ -111,10 +111,12 @@ class Index:
     def guards_for(self, tenant: str | None) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.guards if entry.is_for(tenant))
 
-    @property
-    def is_searched(self) -> bool:
-        """Whether a recall may need the embedder."""
-        return bool(len(self._pool) or len(self.checking(())._pool))
+    def is_searched(self, tokens: int | None = None) -> bool:
+        """Whether a recall within so many tokens may need the embedder."""
+        whole = self.checking(())
+        if tokens is not None and whole._tokens_shown <= tokens:
+            return False
+        return bool(len(self._pool) or len(whole._pool))
 
     def prepare(self) -> None:
         """Do now what the first recall would have to, with the store and the embedder."""
@@ -292,6 +294,10 @@ class Index:
             chosen += left[:count].tolist()
             room, left = room - spent[count - 1], left[count:]
         return chosen
+
+    @cached_property
+    def _tokens_shown(self) -> int:
+        return int(self._facts["tokens"][self._facts["shown"]].sum())
 
     @cached_property
     def _pool(self) -> Places:

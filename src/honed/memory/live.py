@@ -1,13 +1,15 @@
 """The playbook for a request that can't wait. What is not at hand in time, it goes without."""
 
 import logging
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from honed.core.background import Deadline, Worker
 from honed.core.entry import Recalled
 from honed.core.errors import HonedError
 from honed.core.functions import describe
+from honed.core.masking import well_formed
+from honed.core.prompts import clip
 from honed.memory.index import Index, RecallSetting
 from honed.memory.versions import Memory
 
@@ -15,8 +17,21 @@ FIRST_READ_SECONDS = 30
 LOAD_SECONDS = 600
 # Of what is left of a deadline. The rest is kept for searching an earlier version.
 NEWS_SHARE = 0.6
-Search = Callable[[Index, RecallSetting], Recalled]
+TOKENS_SEARCHED = 10_000
 _log = logging.getLogger("honed")
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    task: str
+    tokens: int | None
+    guarded: bool
+    tenant: str | None
+
+    def __call__(self, index: Index, setting: RecallSetting) -> Recalled:
+        task = well_formed(clip(self.task, TOKENS_SEARCHED))
+        index = index if self.guarded else index.checking(())
+        return index.recall(task, setting, (), tokens=self.tokens, tenant=self.tenant)
 
 
 class LiveMemory:
@@ -29,6 +44,14 @@ class LiveMemory:
         )
         self._read_once = self._indexed_once = self._embedded_once = False
         self._troubles: dict[str, str] = {}
+
+    def warm_up(self, tokens: int | None) -> None:
+        """Unlike a request, this waits as long as it takes, and fails if a step does."""
+        index = self._memory.index()
+        self._read_once = True
+        if index.is_searched(tokens):
+            self._indexer.result(self._prepare, None)
+            self._indexed_once = self._embedded_once = True
 
     def newest(self, deadline: Deadline) -> Index:
         """While the store gives no answer, the version that was last read."""
@@ -46,10 +69,12 @@ class LiveMemory:
 
     def search(self, newest: Index, search: Search, deadline: Deadline) -> tuple[Index, Recalled]:
         """If the search is too slow or fails, it finds what is always shown."""
+        if newest.is_searched() and not newest.is_searched(search.tokens):
+            return newest, search(newest, "auto")
         if newest is not self._searchable:
             self._index(newest, deadline)
         job = partial(search, index := self._searchable, "auto")
-        if not index.is_searched:
+        if not index.is_searched():
             return index, job()
         try:
             return index, self._searcher.submit(job).result(deadline.left())
@@ -60,7 +85,7 @@ class LiveMemory:
 
     def _index(self, newest: Index, deadline: Deadline) -> None:
         """The deadline doesn't cover loading: the playbook at first, or later the embedder."""
-        if not newest.is_searched:
+        if not newest.is_searched():
             self._searchable, self._indexed_once = newest, True
             return
         loading = not (self._indexed_once and self._embedded_once)

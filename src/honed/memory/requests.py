@@ -11,15 +11,13 @@ from typing import Any, Self
 from honed.core import telemetry
 from honed.core.background import Deadline, in_own_thread
 from honed.core.entry import Entry, Recalled
-from honed.core.errors import BlockedError, IncompleteError
+from honed.core.errors import BlockedError, IncompleteError, StoreError
 from honed.core.guard import Firing
 from honed.core.lessons import as_lessons
-from honed.core.masking import well_formed
-from honed.core.prompts import clip
 from honed.core.run import Run, guard_verdict
 from honed.guards.guards import Guards
-from honed.memory.index import Index, RecallSetting
-from honed.memory.live import LOAD_SECONDS, LiveMemory
+from honed.memory.index import Index
+from honed.memory.live import LOAD_SECONDS, LiveMemory, Search
 from honed.memory.recording import Recorder, save
 from honed.memory.withholding import withhold
 from honed.store.history import History
@@ -27,7 +25,7 @@ from honed.store.outbox import Commit, Outbox, Write
 from honed.traces.messages import read_trace
 from honed.traces.trace import Trace
 
-TOKENS_SEARCHED = 10_000
+FLUSH_SECONDS = 60
 # A longer run is masked by the writer, where that takes none of the request's time.
 MASKED_AT_ONCE = 100_000
 _log = logging.getLogger("honed")
@@ -47,7 +45,7 @@ class Requests:
         """Only its wait for the store is limited."""
         deadline = Deadline(self.deadline)
         newest = self.live.newest(deadline)
-        search = partial(_search, task, tokens, guarded, tenant)
+        search = Search(task, tokens, guarded, tenant)
         _, recalled = self.live.search(newest, search, Deadline(LOAD_SECONDS))
         return as_lessons(self.drawn(recalled, id, deadline.left()))
 
@@ -67,6 +65,14 @@ class Requests:
         if exposed:
             self.outbox.put(Write(f"What the run {id!r} was shown", lambda: commit), seconds)
         return recalled.entries
+
+    def catch_up(self) -> None:
+        """For a change that may be about a run that is still queued. No request calls this."""
+        if not self.outbox.flush(FLUSH_SECONDS):
+            raise StoreError(
+                f"The store {self.recorder.memory.store.backend.name} has not yet taken the runs "
+                "that are queued for it, so nothing was changed. Try again once it is back."
+            )
 
     def _note(self, id: str, tenant: str | None, fired: list[Firing]) -> None:
         """No tool call waits for this."""
@@ -99,7 +105,7 @@ class Recording:
         self.id, self.task, self.tenant, self.lessons = id, task, tenant, ""
         self.shown: tuple[str, ...] = ()
         self._requests, self._version, self._trace = requests, 0, Trace(task)
-        self._search = partial(_search, task, tokens, guarded, tenant)
+        self._search = Search(task, tokens, guarded, tenant)
         self._deadline, self._stack = Deadline(requests.deadline), ExitStack()
         self._guards: Guards | None = None
 
@@ -171,18 +177,6 @@ class Recording:
         with suppress(Exception):  # A `redact` that fails is reported when the run is saved.
             self._span.set_text(lambda: telemetry.exchange(*texts))
         self._stack.__exit__(*exception or (None, None, None))
-
-
-def _search(
-    task: str,
-    tokens: int | None,
-    guarded: bool,
-    tenant: str | None,
-    index: Index,
-    setting: RecallSetting,
-) -> Recalled:
-    index, task = index if guarded else index.checking(()), clip(task, TOKENS_SEARCHED)
-    return index.recall(well_formed(task), setting, (), tokens=tokens, tenant=tenant)
 
 
 def _saving(

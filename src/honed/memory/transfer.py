@@ -4,20 +4,36 @@ import logging
 from dataclasses import replace
 from functools import reduce
 from operator import xor
+from pathlib import Path
 
 from honed.core.entry import Entry, number_of, plain
+from honed.core.errors import InputError
 from honed.core.identity import digest, given
 from honed.core.journal import Copy, Edit
-from honed.memory.formats.files import FileFormat
-from honed.memory.index import fit_the_prefix
+from honed.memory.formats.files import FileFormat, read_copy, scoped, write_copy
 from honed.memory.review import Past, as_exported, take_in
+from honed.memory.versions import Memory
 from honed.store import journal
 from honed.store.history import History
 
 IMPORTED = "imported"
 
 
-def copy_of(history: History, version: int | None) -> Copy:
+def export_file(memory: Memory, path: Path, format: FileFormat | None, version: int | None) -> None:
+    with memory.history() as history:
+        if not history.head() and path.exists():
+            raise InputError(f"{history.emptiness()} {path} is left as it was.")
+        copy, known = _copy_of(history, version), _texts_ever_held(history)
+    write_copy(copy, path, format, known)
+
+
+def import_file(memory: Memory, path: Path) -> tuple[Edit, ...]:
+    copy, format = read_copy(path)
+    with memory.history(write=True) as history:
+        return _take(history, copy, format, path.name)
+
+
+def _copy_of(history: History, version: int | None) -> Copy:
     snapshot = history.snapshot(version)
     last = max((number_of(entry.id) for entry in snapshot.entries), default=0)
     return Copy(
@@ -30,15 +46,7 @@ def copy_of(history: History, version: int | None) -> Copy:
     )
 
 
-def scoped(copy: Copy, format: FileFormat) -> Copy:
-    """A large file from elsewhere would fill the prefix with whatever comes first in it."""
-    if copy.origin or format == "json" or fit_the_prefix(copy.snapshot.entries):
-        return copy
-    similar = tuple(replace(entry, scope="similar") for entry in copy.snapshot.entries)
-    return replace(copy, snapshot=replace(copy.snapshot, entries=similar))
-
-
-def take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[Edit, ...]:
+def _take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[Edit, ...]:
     before, theirs = history.snapshot(), copy.snapshot
     stored = {entry.id: entry for entry in before.entries}
     own = bool(copy.origin) and copy.origin == history.origin()
@@ -90,7 +98,7 @@ def _beyond_the_known(
     return replace(copy, snapshot=replace(copy.snapshot, entries=new)), past
 
 
-def texts_ever_held(history: History) -> set[str]:
+def _texts_ever_held(history: History) -> set[str]:
     versions = journal.log(history, None, None)
     return {plain(edit.entry.text) for version in versions for edit in version.edits}
 

@@ -12,7 +12,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import URL, Connection, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -100,6 +99,8 @@ class Sqlite:
             with self._on_a_copy():
                 yield
             return
+        from filelock import FileLock  # Slow to import, and needed once in a store's life.
+
         # SQLite fails a contested switch to WAL at once instead of waiting for it.
         with FileLock(f"{self.name}.lock"):
             with self.engine.connect() as connection:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from typing import TYPE_CHECKING
 
 from honed.core.entry import Entry, Snapshot, plain
 from honed.core.journal import Copy
 from honed.memory.formats import block, markdown
 from honed.memory.formats.damage import DamageError
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
 
 NAMES = ("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md")
 _KINDS = {"fence": "code", "code_block": "code", "table": "a table", "html_block": "HTML"}
@@ -66,6 +67,9 @@ def _read_prose(text: str) -> tuple[list[Entry], list[str]]:
         left_out.append("line 1, front matter")
         text = "\n" * front[0].count("\n") + text[front.end() :]
     lines = text.split("\n")
+    from markdown_it import MarkdownIt  # Slow to import, and an export is read without it.
+    from markdown_it.tree import SyntaxTreeNode
+
     nodes = SyntaxTreeNode(MarkdownIt().enable("table").parse(text)).children
 
     def source(node: SyntaxTreeNode) -> str:
@@ -92,7 +96,7 @@ def _read_prose(text: str) -> tuple[list[Entry], list[str]]:
 
 
 def _rules(
-    node: SyntaxTreeNode, heading: str, source: Callable[[SyntaxTreeNode], str]
+    node: "SyntaxTreeNode", heading: str, source: Callable[["SyntaxTreeNode"], str]
 ) -> Iterator[str]:
     title = f"{heading.rstrip(':')}:"
     if node.type == "ordered_list":
@@ -105,11 +109,11 @@ def _rules(
         yield source(node)
 
 
-def _is_introduction(nodes: list[SyntaxTreeNode], at: int) -> bool:
+def _is_introduction(nodes: list["SyntaxTreeNode"], at: int) -> bool:
     """The lone paragraph between a file's title and its first section."""
     around = [node.tag for node in nodes[max(0, at - 1) : at + 2]]
     return around == ["h1", "p", "h2"]
 
 
-def _leads_on(nodes: list[SyntaxTreeNode], at: int) -> bool:
+def _leads_on(nodes: list["SyntaxTreeNode"], at: int) -> bool:
     return at + 1 < len(nodes) and nodes[at + 1].type not in ("heading", "hr", "paragraph")

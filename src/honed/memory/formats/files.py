@@ -14,6 +14,7 @@ from honed.core.journal import Copy
 from honed.formats.files import opening, read_text, write_whole
 from honed.memory.formats import agents, block, foreign, markdown, native, skill
 from honed.memory.formats.damage import DamageError
+from honed.memory.index import fit_the_prefix
 
 FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill", "agents"]
 _WRITERS: dict[FileFormat, Callable[[Copy], str]] = {
@@ -112,6 +113,14 @@ def read_copy(path: Path) -> tuple[Copy, FileFormat]:
     if not (copy.origin or copy.snapshot.entries or format == "json"):
         raise InputError(f"{path} holds no entries. Check that it is a playbook.")
     return copy, format
+
+
+def scoped(copy: Copy, format: FileFormat) -> Copy:
+    """A large file from elsewhere would fill the prefix with whatever comes first in it."""
+    if copy.origin or format == "json" or fit_the_prefix(copy.snapshot.entries):
+        return copy
+    similar = tuple(replace(entry, scope="similar") for entry in copy.snapshot.entries)
+    return replace(copy, snapshot=replace(copy.snapshot, entries=similar))
 
 
 def _read(text: str, path: Path) -> tuple[Copy, FileFormat]:

@@ -15,34 +15,35 @@ IDLE_SECONDS = 5
 
 
 class Worker:
-    """One thread, which does its jobs in order and ends when it has none.
+    """Begins its jobs in order, on threads that end when there are none.
 
     Unlike the standard library's executors, one that hangs doesn't keep the process from ending.
     """
 
-    def __init__(self, name: str) -> None:
-        self._name, self._process = name, os.getpid()
+    def __init__(self, name: str, threads: int = 1) -> None:
+        self._name, self._most, self._process = name, threads, os.getpid()
         self._jobs: dict[Callable[[], Any], Future[Any]] = {}
-        self._news, self._running = threading.Condition(), False
+        self._news, self._threads, self._busy = threading.Condition(), 0, 0
         self._began: float | None = None
 
     def submit(self, job: Callable[[], T]) -> Future[T]:
         """A job that is already waiting for its turn is done once, for all who asked."""
         if self._process != os.getpid():  # A thread doesn't survive a fork.
-            Worker.__init__(self, self._name)
+            Worker.__init__(self, self._name, self._most)
         with self._news:
-            if not self._running:
+            future = self._jobs.setdefault(job, Future())
+            if self._threads < min(self._most, self._busy + len(self._jobs)):
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
-                self._running = True
+                self._threads += 1
             self._news.notify()
-            return self._jobs.setdefault(job, Future())
+            return future
 
     def withdraw(self, job: Callable[[], object]) -> None:
         with self._news:
             self._jobs.pop(job, None)
 
     def result(self, job: Callable[[], T], seconds: float | None) -> T:
-        """Raises `TimeoutError` after so long, or at once if the job before has taken longer."""
+        """Raises `TimeoutError` after so long, less the time that the running job has taken."""
         future = self.submit(job)
         if seconds is not None and (began := self._began) is not None:
             seconds = max(0, seconds - (time.monotonic() - began))
@@ -51,13 +52,14 @@ class Worker:
     def _work(self) -> None:
         while True:
             with self._news:
-                self._began = None
                 if not self._news.wait_for(lambda: self._jobs, IDLE_SECONDS):
-                    self._running = False
+                    self._threads -= 1
                     return
                 future = self._jobs.pop(job := next(iter(self._jobs)))
-                self._began = time.monotonic()
+                self._began, self._busy = time.monotonic(), self._busy + 1
             _settle(future, job)
+            with self._news:
+                self._began, self._busy = None, self._busy - 1
 
 
 class Deadline:

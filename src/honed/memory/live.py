@@ -1,6 +1,7 @@
 """The playbook for a request that can't wait. What is not at hand in time, it goes without."""
 
 import logging
+import os
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,9 +40,8 @@ class LiveMemory:
 
     def __init__(self, memory: Memory) -> None:
         self._memory, self._searchable = memory, memory.latest
-        self._reader, self._indexer, self._searcher = (
-            Worker(f"honed-{name}") for name in ("reader", "indexer", "searcher")
-        )
+        self._reader, self._indexer = Worker("honed-reader"), Worker("honed-indexer")
+        self._searcher = Worker("honed-searcher", threads=os.cpu_count() or 1)
         self._read_once = self._indexed_once = self._embedded_once = False
         self._troubles: dict[str, str] = {}
 

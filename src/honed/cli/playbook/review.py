@@ -58,15 +58,18 @@ def review(**options: Any) -> None:
 
 def _decide(book: "Playbook", id: str, tests: dict["Entry", "Backtest"]) -> str:
     from honed.cli.display import err, labelled, out, text
+    from honed.memory.review import look_alikes
 
     while True:
         seen = book.as_seen(book.version)  # So that what is accepted is what was read.
         entry = (why := book.why(id)).entry
+        alike = look_alikes(entry, book.snapshot().entries)
         rows = [(id, entry.text, "bold")]
         rows += [("answer", entry.answer, "")] if entry.answer is not None else []
         rows += [("replaces", f"[{r}] {book.why(r).entry.text}", "yellow") for r in entry.rivals]
         rows += [("tenant", entry.tenant, "")] if entry.tenant else []
         rows += [("careful", "An end user's feedback taught it.", "yellow")] * entry.from_end_user
+        rows += [("may contradict", f"[{e.id}] {e.text}", "yellow") for e in alike[:3]]
         rows += _source_rows(entry, why.run)
         if entry.guard:
             rows += _guard_rows(book, entry, tests.get(entry) or book.backtest(id, apply=False)[0])

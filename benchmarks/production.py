@@ -31,6 +31,7 @@ from loopback import sentence
 import honed
 from honed.store.activity import activity
 from honed.store.database import Store
+from honed.store.tables import runs
 
 sys.path.append(str(HERE.parent / "tests"))
 from postgres import Postgres, find_programs
@@ -38,7 +39,7 @@ from postgres import Postgres, find_programs
 THREADS = 8
 AGENT_SECONDS = 0.1
 OUTAGE_SECONDS = 10
-RUNS = 50_000
+FEW_RUNS, RUNS = 500, 50_000
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -139,16 +140,29 @@ def _megabytes():
     return sum(path.stat().st_size for path in Path(".honed").iterdir()) / 2**20
 
 
-def _fill(book, count):
+def _seed(book):
     """One run in a hundred is a tenant's, and all have been learned from."""
     with Path("runs.jsonl").open("w") as file:
-        for n in range(count):
+        for n in range(FEW_RUNS):
             run = {"id": uuid.uuid4().hex, "task": sentence(n), "messages": sentence(-n, 1500)}
             run |= {"feedback": {"passed": True}, "tenant": None if n % 100 else "acme"}
             print(json.dumps(run), file=file)
     book.record_file("runs.jsonl")
     with Store().transaction(write=True) as connection:
-        connection.exec_driver_sql("UPDATE runs SET learned = signal, created = '2020-01-01'")
+        connection.execute(runs.update().values(learned=runs.c.signal, created="2020-01-01"))
+
+
+def _multiply():
+    """Copies under new ids, since recording each would take minutes."""
+    with Store().transaction(write=True) as connection:
+        rows = connection.execute(runs.select()).mappings().all()
+        for _ in range(RUNS // FEW_RUNS - 1):
+            copies = [
+                {**row, "id": id, "record": row["record"] | {"id": id}}
+                for row in rows
+                for id in [uuid.uuid4().hex]
+            ]
+            connection.execute(runs.insert(), copies)
     Store().compact()
 
 
@@ -166,8 +180,8 @@ def _command(book, label, *arguments):
 def growth(url):
     book = playbook(1000)
     model = honed.model("compatible:fast", base_url=f"{url}/v1")
-    for total, more in ((500, 500), (RUNS, RUNS - 500)):
-        _fill(book, more)
+    for total, fill in ((FEW_RUNS, partial(_seed, book)), (RUNS, _multiply)):
+        fill()
         idle = milliseconds(lambda _: book.learn(model=model), 5)
         progress = milliseconds(partial(lambda store, _: activity(store, book.name), Store()), 5)
         print(f"{total:,} runs: an idle learn takes {idle:.0f} ms, and Progress {progress:.1f} ms")

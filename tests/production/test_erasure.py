@@ -89,7 +89,7 @@ def test_after_erasing_a_tenant_the_stores_bytes_hold_none_of_its_text(any_store
     assert book.flush()
     Playbook("another").record("r", MARK, task=MARK, tenant=tenant)
     book.forget(f"{MARK}-0")
-    bystander, before = Playbook(), scores(book)
+    bystander, before, shared = Playbook(), scores(book), book.why("e2").entry
     assert MARK in bystander.recall("Hi") and MARK.encode() in stored_bytes()
 
     erased = cli("forget", "--tenant", tenant, "--json").data
@@ -100,7 +100,7 @@ def test_after_erasing_a_tenant_the_stores_bytes_hold_none_of_its_text(any_store
     assert MARK not in bystander.recall(f"What does {MARK} 1 owe?", tenant=tenant)
     assert "Be kind." in book.find_run("other").conversation.instructions
     book.rollback(book.version - 1)
-    assert "[erased]" not in rules_of(book) and "Name the currency." in rules_of(book)
+    assert "[erased]" not in rules_of(book) and book.why("e2").entry == shared
     assert cli("playbook", "approve", rule.id).exit_code == 2
     assert cli("forget", "--tenant", tenant, "--json").data == {"runs": 0, "entries": 0}
 

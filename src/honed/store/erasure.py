@@ -90,7 +90,7 @@ class _Erasure:
         return self.forgetting.playbook
 
     def _all_runs(self) -> Iterator[Run]:
-        for page in self.forgetting.pages(runs, runs.c.playbook == self._playbook):
+        for page in self.forgetting.pages(runs):
             with self.forgetting.store.transaction() as connection:
                 found = list(unpacked(connection, self._playbook, page))
             yield from found
@@ -143,15 +143,14 @@ class _Erasure:
     def _clear_prompts(self, entries: set[str], exposed: set[str]) -> None:
         """The curator's calls that belong to no run may have read any."""
         has_run = select(runs.c.id).filter_by(playbook=self._playbook, id=calls.c.run_id).exists()
-        own = calls.c.playbook == self._playbook
 
         def holds_text(call: Any) -> bool:
             if call.run_id in exposed or (self.tenant and call.tenant == self.tenant):
                 return True
             return bool(entries and entries & ids_named(json.dumps(call.request)))
 
-        self.forgetting.rows(calls, own, test=holds_text)
-        self.forgetting.rows(calls, own, calls.c.role == "curator", ~has_run)
+        self.forgetting.rows(calls, test=holds_text)
+        self.forgetting.rows(calls, calls.c.role == "curator", ~has_run)
         if self.tenant:
             self.forgetting.rows(firings, firings.c.tenant == self.tenant)
 
@@ -174,7 +173,7 @@ class _Erasure:
                         record = row.record | {"learned": {}}
                         connection.execute(steps.update().filter_by(**own).values(record=record))
         salt = uuid.uuid4().hex
-        for page in self.forgetting.pages(trials, trials.c.playbook == self._playbook):
+        for page in self.forgetting.pages(trials):
             if held := list(filter(holds_text, page)):
                 with self.forgetting.turn() as connection:
                     for row in held:
@@ -191,7 +190,7 @@ class _Erasure:
                     connection.execute(renamed.values(run_id=uuid.uuid4().hex))
                 taught = versions.update().filter_by(**own).where(versions.c.run_id.in_(some))
                 connection.execute(taught.values(run_id=None, reason=ERASED))
-        for page in self.forgetting.pages(versions, versions.c.playbook == self._playbook):
+        for page in self.forgetting.pages(versions):
             if named := [row.number for row in page if self._may_quote(row.reason, entries)]:
                 with self.forgetting.turn() as connection:
                     said = versions.update().filter_by(**own).where(versions.c.number.in_(named))

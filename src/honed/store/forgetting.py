@@ -32,8 +32,8 @@ class Forgetting:
     def older_than(self, time: str) -> int:
         deleted = self.runs(self.run_ids(runs.c.created <= time))
         # These may have no run: they were dedupe's, or their process was killed.
-        self.rows(calls, calls.c.playbook == self.playbook, calls.c.created <= time)
-        self.rows(firings, firings.c.playbook == self.playbook, firings.c.key <= time)
+        self.rows(calls, calls.c.created <= time)
+        self.rows(firings, firings.c.key <= time)
         return deleted
 
     def run_ids(self, which: ColumnElement[bool]) -> list[str]:
@@ -53,8 +53,10 @@ class Forgetting:
                     connection.execute(one, keys)
 
     def pages(self, table: Table, *which: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
-        key = table.primary_key.columns
-        first = query = select(table).where(*which).order_by(*key).limit(ROWS_AT_ONCE)
+        """Of this playbook, where the table says whose a row is."""
+        own = [table.c.playbook == self.playbook] if "playbook" in table.c else []
+        key = [column for column in table.primary_key if column.name != "playbook"]
+        first = query = select(table).where(*own, *which).order_by(*key).limit(ROWS_AT_ONCE)
         while True:
             with self.store.transaction() as connection:
                 page = connection.execute(query).all()

@@ -24,6 +24,7 @@ WRITES_AT_ONCE = 50
 LOCK_SECONDS = 1
 RETRY_SECONDS = (0.05, 0.1, 0.25)
 EXIT_SECONDS = 15
+QUIET_SECONDS = 60  # A store that is only slow falls behind again and again.
 _log = logging.getLogger("honed")
 _WAITING: set["Outbox"] = set()
 # It returns why nothing was written, if so.
@@ -93,6 +94,7 @@ class Outbox:
     def _reset(self) -> None:
         self._writes: deque[Write] = deque()
         self._changed, self._behind = threading.Condition(), False
+        self._has_warned, self._quiet_until = False, 0.0
         self._size = self._left = self._hopeless_failures = self.dropped = 0
         self._process = os.getpid()
 
@@ -111,8 +113,9 @@ class Outbox:
                     self._changed.notify_all()
                 time.sleep(RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)])
                 failures += 1
-        if self._behind:
-            self._behind = False
+        self._behind = False
+        if self._has_warned:
+            self._has_warned = False
             _log.warning(
                 "The queue for the store is empty again. Dropped so far: %d.", self.dropped
             )
@@ -147,7 +150,8 @@ class Outbox:
         with self._changed:
             news, waiting = bool(self._writes) and not self._behind, list(self._writes)
             self._behind |= news
-        if news:
+        if news and time.monotonic() >= self._quiet_until:
+            self._has_warned, self._quiet_until = True, time.monotonic() + QUIET_SECONDS
             _log.warning("%s was not recorded yet, and waits in a queue. %s", write.name, cause)
         for other in waiting if news else ():
             other._tried.set()

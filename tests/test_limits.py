@@ -214,7 +214,8 @@ def test_ctrl_c_keeps_what_was_finished(cli, provider):
     ],
 )
 def test_a_missing_extra_is_named_with_its_cure(package, command, extra):
-    without = f"import runpy, sys; sys.modules['{package}'] = None; runpy.run_module('honed')"
+    start = "runpy.run_module('honed', run_name='__main__')"
+    without = f"import runpy, sys; sys.modules['{package}'] = None; {start}"
     result = subprocess.run(
         [sys.executable, "-c", without, *command.split()], capture_output=True, text=True
     )

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from sqlalchemy import event
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, event
 from support import cast, decision, finding, rules_of
 
 import honed
@@ -194,3 +196,31 @@ def test_an_idle_learn_and_the_progress_page_do_no_more_work_for_more_runs():
         return len(taken)
 
     assert 0 < steps(10) == steps(200)
+
+
+def test_erasing_a_sessions_later_run_takes_the_firings_noted_under_the_session():
+    book = Playbook()
+    book.add("Mind the shell.", on="Bash", block_if="true")
+    for session in ("one", "other"):
+        book.guards(id=session).check("Bash", {"command": MARK if session == "one" else "ls"})
+    book.record("one.2", "Done.", task="Task")
+    book.erase("one.2")
+    assert MARK.encode() not in stored_bytes() and book.times_fired() == {"e1": 1}
+
+
+def test_a_released_store_on_postgresql_keeps_its_progress(postgres):
+    shutil.copy(RELEASED / "store.db", ".")
+    old, tables = create_engine("sqlite:///store.db"), MetaData()
+    tables.reflect(old)
+    store = Store(postgres.new_database())
+    with store.backend.setting_up(), store.backend.engine.begin() as new, old.begin() as rows:
+        store.backend.begin(new, True, 1)
+        config = Config(attributes={"connection": new})
+        config.set_main_option("script_location", "honed.store:migrations")
+        command.upgrade(config, "0001")
+        for table in (t for t in tables.sorted_tables if t.name != "alembic_version"):
+            for row in rows.execute(table.select()).mappings():
+                new.execute(table.insert(), {k: v for k, v in row.items() if v is not None})
+    old.dispose()
+    past = activity(store, "fines")
+    assert past == activity(Store("store.db"), "fines") and past.scores and past.spending

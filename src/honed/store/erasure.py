@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select, union
 
-from honed.core.entry import ERASED, Entry, number_of, worded_alike
+from honed.core.entry import ERASED, Entry, id_of, number_of, worded_alike
 from honed.core.identity import digest
 from honed.core.journal import Erased
 from honed.core.masking import mask
@@ -80,6 +80,7 @@ class _Erasure:
         texts = {task for _, task in self.tasks}
         texts |= {text for entry in taught for text in (entry.text, entry.source_task) if text}
         self._clear_prompts(entries, self._clear_lessons(entries) if entries else set())
+        self._clear_firings(entries)
         self._clear_records(texts - {ERASED}, entries)
         deleted = self.forgetting.runs(sorted(self.ids))
         self._clear_journal(entries)
@@ -151,8 +152,16 @@ class _Erasure:
 
         self.forgetting.rows(calls, test=holds_text)
         self.forgetting.rows(calls, calls.c.role == "curator", ~has_run)
-        if self.tenant:
-            self.forgetting.rows(firings, firings.c.tenant == self.tenant)
+
+    def _clear_firings(self, entries: set[str]) -> None:
+        """A coding agent's hook knows only its session, whose later runs are SESSION.2 and on."""
+        sessions = {id.rpartition(".")[0] for id in self.ids} - {""}
+
+        def holds_text(row: Any) -> bool:
+            is_tenants = self.tenant and row.tenant == self.tenant
+            return is_tenants or row.run_id in sessions or id_of(row.entry) in entries
+
+        self.forgetting.rows(firings, test=holds_text)
 
     def _clear_records(self, texts: set[str], entries: set[str]) -> None:
         """Jobs keep copies of entries, tasks and whole runs, so that they can resume."""

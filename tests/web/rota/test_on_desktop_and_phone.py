@@ -164,11 +164,12 @@ def test_a_real_model_reads_a_wish(browser):
         page.goto(f"{OpenWeek.example(site).url}?screen=rules")
         fill(page, A_wish="Lena would like Friday off")
         press(page, "Add wish")
-        [run] = honed.Playbook().runs()
-        assert run.usage.output_tokens > 0
+        [stored] = honed.Playbook().runs()
+        assert stored.run.usage.output_tokens > 0
         expect(page.locator("#wishes li small")).to_have_count(1)
         follow(page, "Change")
-        page.get_by_label("It means").select_option("day_off")
+        page.locator("details[name=way]").first.evaluate("part => part.open = true")
+        page.get_by_role("combobox", name="It means").select_option("day_off")
         page.get_by_role("checkbox", name="Lena").check()
         page.get_by_role("checkbox", name="Fri").check()
         press(page, "Save the wish")

@@ -68,3 +68,8 @@ def test_a_link_needs_no_password_opens_nothing_else_and_can_be_revoked(any_stor
     assert status(link) == status(f"{link}/shifts.ics") == 404 and not week.link_of("Lena")
     site.http.post(f"{week.url}/link", data={"person": "Lena"})
     assert (status(link), status(week.link_of("Lena"))) == (404, 200)
+
+
+def test_adding_the_name_of_someone_who_was_removed_says_what_comes_back(solved):
+    solved.do("publish").do("remove_person", person="Lena").do("add_people", names="Lena\nOmar")
+    assert "link of the earlier Lena apply again" in solved.text("history")

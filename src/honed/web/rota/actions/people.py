@@ -41,10 +41,17 @@ def add_people(form: Form) -> Done:
         raise InputError(f"Give from 1 to {_MOST_AT_ONCE} names, one on each line.")
     shared: dict[str, Any] = {name: value for name, value in plan.usual.limits.items() if value}
     shared |= {field: value for field, value in _details(form).items() if value}
+    known = {(kind, name) for (kind, _), name in plan.names.items()}
     for name in names:
         vet_new_name(name, plan.week.employees)
         plan = plan.with_person(Employee(name=name, **shared))
-    return Done(plan, f"Added {listed(names)}", "people")
+    said = f"Added {listed(names)}"
+    if back := [name for name in names if ("person", name) in known]:
+        said += (
+            f". The leave and link of the earlier {listed(back)} apply again: "
+            "for someone new, undo this and give another name"
+        )
+    return Done(plan, said, "people")
 
 
 def person(form: Form) -> Done:

@@ -3,7 +3,7 @@
     python benchmarks/production.py [PART…]
 
 Eight threads serve requests, each with a task of its own, from 1,000 entries. The agent is a
-pause, which is not counted. PostgreSQL is a server of the benchmark's own, and must be installed.
+pause of up to 0.2 s, which is not counted. PostgreSQL is a server of the benchmark's own, and must be installed.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import json
 import logging
 import multiprocessing
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -44,16 +45,16 @@ SPAWN = multiprocessing.get_context("spawn")
 
 
 @contextmanager
-def traffic(book, label, pause=AGENT_SECONDS):
+def traffic(book, label, pause=AGENT_SECONDS, different=sys.maxsize):
     """Serves requests while the block runs, and then says how they fared."""
     done, served, numbers = threading.Event(), [], itertools.count()
 
     def serve():
         while not done.is_set():
-            task, began = sentence(f"{label} {next(numbers)}", 60), time.perf_counter()
+            task, began = sentence(f"{label} {next(numbers) % different}", 60), time.perf_counter()
             with book.run(task, id=uuid.uuid4().hex) as run:
                 recalled = time.perf_counter()
-                time.sleep(pause)
+                time.sleep(random.uniform(0, 2 * pause))
                 answered = time.perf_counter()
                 run.record(sentence(task, 400))
             added = recalled - began + time.perf_counter() - answered
@@ -98,10 +99,10 @@ def learning(url):
         learner = start(target=_learn, args=(url, book.name, began, stop))
         learner.start()
         began.wait()
-        for pause in (AGENT_SECONDS, 0):
+        for kind, *how in (("an agent",), ("no agent", 0), ("no agent, 20 tasks", 0, 20)):
             version = book.version
-            with traffic(book, f"learning in {where}, agent of {pause} s", pause):
-                time.sleep(10)
+            with traffic(book, f"learning in {where}, {kind}", *how):
+                time.sleep(8)
             print(f"  meanwhile, {book.version - version} new versions")
         stop.set()
         learner.join()

@@ -3,7 +3,8 @@
     python benchmarks/production.py [PART…]
 
 Eight threads serve requests, each with a task of its own, from 1,000 entries. The agent is a
-pause of up to 0.2 s, which is not counted. PostgreSQL is a server of the benchmark's own, and must be installed.
+pause of up to 0.2 s, which is not counted. PostgreSQL must be installed: the benchmark starts a
+server of its own.
 """
 
 import argparse

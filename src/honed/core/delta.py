@@ -125,6 +125,9 @@ def _rewords(change: Change, entry: Entry) -> bool:
 def undo(now: Snapshot, then: Snapshot) -> list[Entry]:
     """The entries to write so that `now` reads as `then` did."""
     earlier = {entry.id: entry for entry in then.entries}
-    gone = {e.id: replace(e, status="retired", pinned=False) for e in now.entries if e.is_open}
-    wanted = ((e, earlier.get(e.id) or gone.get(e.id, e)) for e in now.entries)
-    return [entry for current, entry in wanted if entry != current]
+
+    def gone(entry: Entry) -> Entry:
+        return replace(entry, status="retired", pinned=False) if entry.is_open else entry
+
+    wanted = ((e, earlier.get(e.id) or gone(e)) for e in now.entries)
+    return [entry for current, entry in wanted if entry is not current and entry != current]

@@ -75,4 +75,5 @@ class Erased:
 
 def edits(before: Snapshot, after: Snapshot) -> tuple[Edit, ...]:
     old, new = ({entry.id: entry for entry in side.entries} for side in (before, after))
-    return tuple(Edit(old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id))
+    pairs = ((old.get(id), new.get(id)) for id in old | new)
+    return tuple(Edit(one, other) for one, other in pairs if one is not other and one != other)

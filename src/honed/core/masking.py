@@ -8,29 +8,35 @@ from typing import Any
 from honed.core.conversation import Conversation, ToolCall, ToolSchema
 
 _SECRET_NAME = r"(?:api[-_ ]?key|access[-_ ]?key|secret(?:[-_ ]?key)?|token|passw(?:or)?d)"
-# No pattern may read to the end of a long word from each of many starts within it.
+# No pattern may read to the end of a long word from each of many starts within it. Patterns are
+# slow, so each is tried only on a text that holds one of its signs, in any letter case.
 _MASKS = [
-    (re.compile(pattern), mask)
-    for pattern, mask in (
-        (r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)", "[secret]"),
-        (r"(://[^\s:/@]*:)[^\s/@]+(?=@)", r"\1[secret]"),
-        (r"\beyJ(?:(?!-eyJ)[\w-]){5,}+\.[\w-]{5,}+\.[\w-]*", "[secret]"),
+    (signs.split(), re.compile(pattern), mask)
+    for signs, pattern, mask in (
         (
+            "-----begin",
+            r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|\Z)",
+            "[secret]",
+        ),
+        ("://", r"(://[^\s:/@]*:)[^\s/@]+(?=@)", r"\1[secret]"),
+        ("eyj", r"\beyJ(?:(?!-eyJ)[\w-]){5,}+\.[\w-]{5,}+\.[\w-]*", "[secret]"),
+        (
+            "k- k_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox hf_ xai- npm_ aiza akia asia",
             r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|gsk_|xai-|npm_)"
             r"(?=[a-z_-]{0,100}+[0-9A-Z])[\w-]{12,}|\bAIza[\w-]{20,}|\bA[KS]IA[A-Z0-9]{16}\b",
             "[secret]",
         ),
-        (r"\b((?i:bearer|basic) )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}", r"\1[secret]"),
+        ("bearer bas", r"\b((?i:bearer|basic) )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}", r"\1[secret]"),
         # A value without a digit is more likely a word or a variable than a secret.
         (
+            "key secret token passw",
             rf"(?i)({_SECRET_NAME}[\"']?(?:\s*[:=]\s*| is | )[\"']?)"
             r"(?=[^\s\"',;&\d]{0,100}+\d)[^\s\"',;&]{6,}[^\s\"',;&.]",
             r"\1[secret]",
         ),
     )
 ]
-
-
+_IS_SECRET = re.compile(f"(?i){_SECRET_NAME}").fullmatch
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 
 
@@ -46,8 +52,10 @@ def mask(text: str) -> str:
 
 
 def without_secrets(text: str) -> str:
-    for pattern, replacement in _MASKS:
-        text = pattern.sub(replacement, text)
+    holds = text.casefold().__contains__
+    for signs, pattern, replacement in _MASKS:
+        if any(map(holds, signs)):
+            text = pattern.sub(replacement, text)
     return text
 
 
@@ -76,4 +84,4 @@ def _walk(value: Any, rewrite: Callable[[str], str], name: str = "") -> Any:
         return [_walk(item, rewrite, name) for item in value]
     if not isinstance(value, str):
         return value
-    return "[secret]" if re.fullmatch(f"(?i){_SECRET_NAME}", name) else rewrite(value)
+    return "[secret]" if _IS_SECRET(name) else rewrite(value)

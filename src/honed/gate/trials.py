@@ -136,10 +136,10 @@ class Trials:
 
     def ruling(self) -> Ruling:
         short = [f"The budget of {self.calls} calls left some trials out."] if self._short else []
-        stored = set(self.snapshot.entries)
+        stored = {entry.id: entry for entry in self.snapshot.entries}
         return Ruling(
             version=self.snapshot.version,
-            changed=tuple(entry for entry in self.decided.values() if entry not in stored),
+            changed=tuple(e for e in self.decided.values() if e != stored.get(e.id)),
             findings=(*self._findings, *short),
             evidence=self.evidence,
             usage=self._usage,

@@ -30,7 +30,7 @@ class Scorer:
         task = Task(case.task, self.rules, tenant=case.tenant)
         effects = Effects(runner.memory.store, case.task, run_id, work.trial)
         run, attempt = await runner.run(
-            task, run_id, index, hide_own=work.hide_own, effects=effects
+            task, run_id, index, hide_own=work.hide_own, effects=effects, durable=False
         )
         step = Step(case=case, run=run, passed=False, error=_undecided(run), usage=run.usage)
         if step.error or not (run.passed and self.grader.can_grade(case)):

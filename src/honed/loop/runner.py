@@ -60,8 +60,12 @@ class Runner:
         teaches: bool = False,
         effects: Effects | None = None,
         withheld: float = 0,
+        durable: bool = True,
     ) -> tuple[Run, Attempt]:
-        """A run that `teaches` may be learned from later. An evaluation or a trial never is."""
+        """A run that `teaches` may be learned from later. An evaluation or a trial never is.
+
+        A job's runs need not be `durable`, since the commit of their wave is.
+        """
         instructions, choices = self.settings(index.snapshot)
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
@@ -111,7 +115,7 @@ class Runner:
             time=now(),
             failed_patches=tuple(trail.failed_patches),
         )
-        with self.memory.history(write=True) as history:
+        with self.memory.history(write=True, durable=durable) as history:
             history.runs.save(run, teaches=teaches)
             history.scores.expose(run_id, exposed)
             history.firings.add(fired if teaches else (), run_id, task.tenant)

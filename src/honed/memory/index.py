@@ -28,6 +28,7 @@ FLOOR = 0.2
 # With fixed choices, an example much farther than the nearest mostly votes for a wrong one.
 CHOICE_MARGIN = 0.08
 RIVALS = 4
+RECALLS_KEPT = 256
 UNKNOWN = -1
 # What search needs of each entry. A row is a text's place in the corpus, unknown until needed.
 _FACTS = np.dtype(
@@ -150,7 +151,27 @@ class Index:
 
         `tokens` takes the place of both tiers' caps and of the floor: all that fits is shown.
         """
+        asked = task, setting, choices, hide_own, tokens, tenant
+        if (found := self._recalled.get(asked)) is None:
+            if len(self._recalled) >= RECALLS_KEPT:
+                self._recalled.clear()
+            found = self._recalled[asked] = self._recall(*asked)
+        return found
 
+    @cached_property
+    def _recalled(self) -> dict[object, Recalled]:
+        """A trial is recalled for to name it, and again to run it."""
+        return {}
+
+    def _recall(
+        self,
+        task: str,
+        setting: RecallSetting,
+        choices: tuple[str, ...],
+        hide_own: bool,
+        tokens: int | None,
+        tenant: str | None,
+    ) -> Recalled:
         def allowed(entry: Entry) -> bool:
             return not (entry.kind == "example" and own and plain(entry.text) == own)
 
@@ -234,16 +255,17 @@ class Index:
 
     def _tiers(self, tenant: str | None) -> tuple[list[int], Places]:
         """The places of what is always shown, and searched. A tenant's rules follow the shared."""
-        pool = self._pool[self._are_for(tenant, self._pool)]
         if tenant is None:
-            return self._always, pool
+            return self._always, self._shared_pool
+        pool = self._pool[self._are_for(tenant, self._pool)]
         room = ALWAYS_TOKENS - self._facts["tokens"][self._always].sum()
         own = self._first_to_fit(pool[self._facts["always"][pool]], room)
         return self._always + own, np.setdiff1d(pool, own, assume_unique=True)
 
     def _are_for(self, tenant: str | None, places: Places) -> NDArray[np.bool_]:
         owners = self._facts["owner"][places]
-        return np.asarray((owners == _owner(None)) | (owners == _owner(tenant)))
+        shared = owners == _owner(None)
+        return np.asarray(shared if tenant is None else shared | (owners == _owner(tenant)))
 
     def _ranked(self, task: str, places: Places) -> Iterator[tuple[float, Entry]]:
         """`places` are some of the pool's."""
@@ -304,6 +326,10 @@ class Index:
         searched = self._facts["shown"].copy()
         searched[self._always] = False
         return np.flatnonzero(searched)
+
+    @cached_property
+    def _shared_pool(self) -> Places:
+        return self._pool[self._are_for(None, self._pool)]
 
     @cached_property
     def _answers(self) -> set[str]:

@@ -1,6 +1,6 @@
 """Keeps the runs of an agent that Honed doesn't run, and their feedback."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from honed.core.conversation import one_turn
@@ -23,10 +23,10 @@ class Recorder:
     redact: Callable[[str], str] | None
     withhold: float = 0
 
-    def record(self, runs: Iterable[Logged]) -> list[int]:
+    def record(self, runs: Sequence[Logged]) -> list[int]:
         """Returns the places of the runs whose id is taken."""
         with self.memory.history(write=True) as history:
-            return [at for at, logged in enumerate(runs) if not save(history, logged)]
+            return save(history, runs)
 
     def feedback(self, given: Iterable[tuple[str, Feedback]]) -> None:
         cleaned = [(well_formed(id), self._clean_feedback(feedback)) for id, feedback in given]
@@ -69,21 +69,31 @@ class Recorder:
         return without_secrets(self.redact(text) if self.redact and text else text)
 
 
-def save(history: History, logged: Logged, version: int | None = None) -> bool:
+def save(history: History, logged: Sequence[Logged], version: int | None = None) -> list[int]:
+    """Returns the places of the runs whose id is another run's. New ones are written together."""
+    version = history.head() if version is None else version
+    taken, new, again = history.runs.taken({run.id for run, _ in logged}), [], []
+    known = history.known({id for run, _ in logged for id in run.shown})
+    for at, (run, feedback) in enumerate(logged):
+        shown = tuple(id for id in dict.fromkeys(run.shown) if id in known)
+        own = replace(run, version=version, shown=shown), feedback
+        if run.id in taken:
+            again.append((at, own))
+        else:
+            new.append(own)
+            taken.add(run.id)
+    history.runs.add(new)
+    return [at for at, own in again if not _save_again(history, *own)]
+
+
+def _save_again(history: History, run: Run, feedback: Feedback | None) -> bool:
     """The first answer under an id stands. False if the id is another run's."""
-    run, feedback = logged
-    earlier = history.runs.find(run.id)
-    if earlier and earlier.tenant != run.tenant:
+    earlier = history.runs.run(run.id)
+    if earlier.tenant != run.tenant:
         return False
-    if not (earlier and earlier.drafts) or _goes_on(history, earlier, run):
-        shown = (*(earlier.shown if earlier else ()), *run.shown)
-        known = history.known(shown)
-        run = replace(
-            run,
-            version=history.head() if version is None else version,
-            shown=tuple(id for id in dict.fromkeys(shown) if id in known),
-        )
-        history.runs.save(run, teaches=True)
+    if not earlier.drafts or _goes_on(history, earlier, run):
+        shown = tuple(dict.fromkeys((*earlier.shown, *run.shown)))
+        history.runs.save(replace(run, shown=shown), teaches=True)
     elif run.drafts and not _is_held(run, earlier):
         return False
     if feedback:

@@ -184,7 +184,7 @@ def _saving(
 ) -> Commit:
     run, feedback = recorder.as_run(trace)
     logged = (run if blocked is None else _as_blocked(run, blocked)), feedback
-    return lambda history: None if save(history, logged, version) else "Another run has its id."
+    return lambda history: "Another run has its id." if save(history, [logged], version) else None
 
 
 def _as_blocked(run: Run, rules: dict[str, str]) -> Run:

@@ -12,6 +12,7 @@ Vector = NDArray[np.float32]
 Embed = Callable[[Sequence[str]], Sequence[Vector]]
 WORD_SHARE = 0.2
 TEXTS_AT_A_TIME = 500
+QUERIES_KEPT, SCORES_KEPT = 256, 1_000_000
 
 
 def words(text: str) -> list[str]:
@@ -31,6 +32,7 @@ class Corpus:
         self._word_numbers: dict[str, int] = {}
         # A pair for each word of each text.
         self._pair_rows, self._pair_words = array("i"), array("i")
+        self._meanings: dict[str, Vector] = {}
         self._lock = threading.Lock()
 
     def rows(self, texts: Sequence[str]) -> NDArray[np.intp]:
@@ -41,8 +43,19 @@ class Corpus:
     def similarity(self, rows: NDArray[np.intp]) -> "Similarity":
         with self._lock:
             pairs = np.array(self._pair_rows), np.array(self._pair_words)
-            vectors = self._vectors[: len(self._rows)]
-        return Similarity(self.embed, vectors, self._word_numbers, pairs, rows)
+            size = len(self._rows)
+        return Similarity(self._meaning, size, self._word_numbers, pairs, rows)
+
+    def _meaning(self, text: str, size: int) -> Vector:
+        """How near it is to each of the first texts. Trials ask again, of many versions."""
+        known = self._meanings.get(text, np.empty(0, np.float32))
+        if len(known) < size:
+            # Unlike `@`, this uses one thread, and gives a row the same score wherever it lies.
+            new = np.einsum("ij,j->i", self._vectors[len(known) : size], self.embed([text])[0])
+            if len(self._meanings) >= min(QUERIES_KEPT, SCORES_KEPT // size):
+                self._meanings = {}
+            self._meanings[text] = known = np.concatenate([known, new])
+        return known[:size]
 
     def _add(self, texts: list[str]) -> None:
         needed = len(self._rows) + len(texts)
@@ -58,8 +71,9 @@ class Corpus:
                 self._pair_words.extend(own)
 
     def _grow(self, rows: int, width: int) -> None:
-        old, self._vectors = self._vectors, np.empty((rows, width), np.float32)
-        self._vectors[: len(old), : old.shape[1]] = old
+        old, new = self._vectors, np.empty((rows, width), np.float32)
+        new[: len(old), : old.shape[1]] = old
+        self._vectors = new  # Only now, since a search may be reading them.
 
 
 class Similarity:
@@ -67,19 +81,19 @@ class Similarity:
 
     def __init__(
         self,
-        embed: Embed,
-        vectors: Vector,
+        meaning: Callable[[str, int], Vector],
+        size: int,
         word_numbers: dict[str, int],
         pairs: tuple[NDArray[np.int32], NDArray[np.int32]],
         rows: NDArray[np.intp],
     ) -> None:
-        self._embed, self._vectors, self._numbers, self._rows = embed, vectors, word_numbers, rows
+        self._meaning, self._size, self._numbers, self._rows = meaning, size, word_numbers, rows
         self._pair_rows, self._pair_words = pairs
         # Only the chosen texts count, so scores don't depend on what else the corpus has met.
-        uses = np.bincount(rows, minlength=len(vectors))
+        uses = np.bincount(rows, minlength=size)
         holders = np.bincount(self._pair_words, uses[self._pair_rows])
         self._weights = np.log1p(len(rows) / (1 + holders)) ** 2
-        squares = np.bincount(self._pair_rows, self._weights[self._pair_words], len(vectors))
+        squares = np.bincount(self._pair_rows, self._weights[self._pair_words], size)
         self._lengths = np.sqrt(np.where(squares, squares, 1))
 
     def to(self, text: str) -> NDArray[np.float64]:
@@ -90,10 +104,7 @@ class Similarity:
         wanted = np.zeros(len(weights), bool)
         wanted[known] = True
         hits = np.flatnonzero(wanted[self._pair_words])
-        shared = np.bincount(
-            self._pair_rows[hits], weights[self._pair_words[hits]], len(self._vectors)
-        )
+        shared = np.bincount(self._pair_rows[hits], weights[self._pair_words[hits]], self._size)
         by_words = shared / (self._lengths * (np.sqrt(square) or 1))
-        # Unlike `@`, this uses one thread, and gives a row the same score wherever it lies.
-        by_meaning = np.einsum("ij,j->i", self._vectors, self._embed([text])[0])
+        by_meaning = self._meaning(text, self._size)
         return np.asarray((1 - WORD_SHARE) * by_meaning + WORD_SHARE * by_words)[self._rows]

@@ -24,15 +24,16 @@ class Memory:
         self._kept = lru_cache(INDEXES_KEPT)(self._make)
 
     @contextmanager
-    def history(self, write: bool = False) -> Iterator[History]:
-        with self.store.transaction(write=write) as connection:
+    def history(self, write: bool = False, durable: bool = True) -> Iterator[History]:
+        with self.store.transaction(write=write, durable=durable) as connection:
             yield History(connection, self.name)
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         if version is None or version >= self.latest.snapshot.version:
             return self.index(version).snapshot
+        newest = self.index().snapshot
         with self.history() as history:
-            return history.snapshot(version)
+            return history.rewound(newest, version)
 
     def enact(self, ruling: Ruling, by: str) -> Ruling:
         with self.history(write=True) as history:

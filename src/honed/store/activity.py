@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, Update, bindparam, select
 
 from honed.core.identity import now
 from honed.core.usage import Usage
-from honed.store.database import Store
+from honed.store.database import Store, matching
 from honed.store.tables import spending, tallies
 
 _DAY = len("2000-01-01")
@@ -70,8 +71,8 @@ class Tallies:
         counts = {"passed": sign * passed, "total": sign, "errors": sign * erred}
         self._add(tallies, {"name": job, "stage": stage}, counts, created=now())
 
-    def add_feedback(self, time: str, passed: bool, sign: int = 1) -> None:
-        day, counts = time[:_DAY], {"passed": sign * passed, "total": sign, "errors": 0}
+    def add_feedback(self, time: str, passed: int, total: int) -> None:
+        day, counts = time[:_DAY], {"passed": passed, "total": total, "errors": 0}
         self._add(tallies, {"name": day, "stage": "feedback"}, counts, created=day)
 
     def add_call(self, usage: Usage) -> None:
@@ -82,6 +83,12 @@ class Tallies:
         self, table: Table, key: Mapping[str, str], counts: Mapping[str, Any], **first: str
     ) -> None:
         key = {"playbook": self.playbook, **key}
-        sums = {name: table.c[name] + count for name, count in counts.items()}
-        if not self.connection.execute(table.update().filter_by(**key).values(sums)).rowcount:
-            self.connection.execute(table.insert().values(**key, **counts, **first))
+        values = {f"its_{name}": value for name, value in {**key, **counts}.items()}
+        if not self.connection.execute(_adding(table, tuple(key), tuple(counts)), values).rowcount:
+            self.connection.execute(table.insert(), {**key, **counts, **first})
+
+
+@cache
+def _adding(table: Table, key: tuple[str, ...], counts: tuple[str, ...]) -> Update:
+    sums = {name: table.c[name] + bindparam(f"its_{name}") for name in counts}
+    return table.update().where(*matching(table, *key)).values(sums)

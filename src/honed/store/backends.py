@@ -62,8 +62,10 @@ class Sqlite:
         event.listen(self.engine, "do_connect", self._locate)
         event.listen(self.engine, "connect", self._configure)
 
-    def begin(self, connection: Connection, write: bool, patience: float) -> None:
+    def begin(self, connection: Connection, write: bool, patience: float, durable: bool) -> None:
         _be_patient(connection, patience)
+        if write:
+            _set(connection, "synchronous", "FULL" if durable else "NORMAL")
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def release_pages(self, connection: Connection) -> None:
@@ -78,6 +80,7 @@ class Sqlite:
         """Only a rebuilt file is sure to hold no stale copy of a row, or can begin to shrink."""
         with self.engine.connect() as connection:
             run = connection.exec_driver_sql
+            _set(connection, "synchronous", "FULL")
             free, pages = (run(f"PRAGMA {n}_count").scalar_one() for n in ("freelist", "page"))
             if erasing or free > pages / 2:
                 _be_patient(connection, BUSY_SECONDS)
@@ -137,9 +140,13 @@ class Sqlite:
 
 
 def _be_patient(connection: Connection, seconds: float) -> None:
-    if connection.info.get("patience", BUSY_SECONDS) != seconds:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
-        connection.info["patience"] = seconds
+    _set(connection, "busy_timeout", int(seconds * 1000))
+
+
+def _set(connection: Connection, pragma: str, value: object) -> None:
+    if connection.info.get(pragma) != value:
+        connection.exec_driver_sql(f"PRAGMA {pragma} = {value}")
+        connection.info[pragma] = value
 
 
 class Postgres:
@@ -163,8 +170,9 @@ class Postgres:
             raise InputError("Write the store as postgresql://USER@HOST:PORT/DATABASE.") from None
         self.name = f"postgresql://{url.host or ''}/{url.database or ''}"  # Never the password.
 
-    def begin(self, connection: Connection, write: bool, patience: float) -> None:
+    def begin(self, connection: Connection, write: bool, patience: float, durable: bool) -> None:
         wait = f"SET LOCAL lock_timeout = {int(patience * 1000)}"
+        wait += "" if durable else "; SET LOCAL synchronous_commit = off"
         lock = f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))"
         connection.exec_driver_sql(f"{WRITING}; {wait}; {lock}" if write else _READING)
 
@@ -180,7 +188,7 @@ class Postgres:
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         with self.engine.begin() as connection:
-            self.begin(connection, write=True, patience=BUSY_SECONDS)
+            self.begin(connection, write=True, patience=BUSY_SECONDS, durable=True)
             self._check_encoding(connection)
             # IF NOT EXISTS would need the right to create it even where it does exist.
             if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():

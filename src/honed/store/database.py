@@ -9,7 +9,7 @@ from json import JSONDecodeError
 from typing import Any, Literal
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Table, inspect, text
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, inspect, text
 from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError
 
@@ -33,13 +33,14 @@ class Store:
 
     @contextmanager
     def transaction(
-        self, *, write: bool = False, patience: float = BUSY_SECONDS
+        self, *, write: bool = False, patience: float = BUSY_SECONDS, durable: bool = True
     ) -> Iterator[Connection]:
         """A writer takes the lock at once, so what it reads holds until it commits.
 
-        It waits for the lock for `patience` seconds.
+        It waits for the lock for `patience` seconds. What is not `durable` doesn't wait for the
+        disk: it outlasts a killed process, but a power cut only once a later write has waited.
         """
-        with self._in_use(), self._begin(write, patience) as connection:
+        with self._in_use(), self._begin(write, patience, durable) as connection:
             yield connection
 
     def compact(self, *, erasing: bool = False) -> None:
@@ -64,9 +65,11 @@ class Store:
             ) from error
 
     @contextmanager
-    def _begin(self, write: bool, patience: float = BUSY_SECONDS) -> Iterator[Connection]:
+    def _begin(
+        self, write: bool, patience: float = BUSY_SECONDS, durable: bool = True
+    ) -> Iterator[Connection]:
         with self.backend.engine.begin() as connection:
-            self.backend.begin(connection, write, patience)
+            self.backend.begin(connection, write, patience, durable)
             yield connection
 
     def _open(self) -> None:
@@ -119,6 +122,14 @@ def _create(connection: Connection) -> None:
     metadata.create_all(connection, checkfirst=False)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
     connection.execute(text("INSERT INTO alembic_version VALUES (:it)"), {"it": REVISION})
+
+
+def matching(table: Table, *columns: str) -> list[ColumnElement[bool]]:
+    """Conditions for a statement that is built once, since building takes longer than running.
+
+    Each column's value is given when it runs, as `its_COLUMN`.
+    """
+    return [table.c[name] == bindparam(f"its_{name}") for name in columns]
 
 
 def upsert(connection: Connection, table: Table, **values: Any) -> None:

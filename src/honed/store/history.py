@@ -15,7 +15,7 @@ from honed.core.identity import now
 from honed.core.records import dump, load
 from honed.core.score import Ruling
 from honed.store.activity import Tallies
-from honed.store.database import upsert
+from honed.store.database import matching, upsert
 from honed.store.firings import Firings
 from honed.store.runs import Runs
 from honed.store.scores import Scores
@@ -23,6 +23,11 @@ from honed.store.tables import playbooks, revisions, versions
 
 NAMES_LISTED = 20
 _COLUMNS = [str(column.name) for column in revisions.c]
+_PLAYBOOK = select(playbooks).where(*matching(playbooks, "name"))
+_VERSION = select(versions).where(*matching(versions, "playbook", "number"))
+_END_REVISION = revisions.update().where(
+    *matching(revisions, "playbook", "entry"), revisions.c.until.is_(None)
+)
 Settings = tuple[str, tuple[str, ...]]
 
 
@@ -83,9 +88,19 @@ class History:
             version=version, instructions=instructions, choices=choices, entries=entries
         )
 
+    def rewound(self, later: Snapshot, version: int) -> Snapshot:
+        """The snapshot of an earlier version. Only what has changed since is read."""
+        header, own = self.snapshot(version, after=version), revisions.c
+        since = (own.playbook == self.playbook) & own.since.between(version + 1, later.version)
+        changed = select(own.entry).where(since).correlate(None)
+        then = self.entries_where(own.entry.in_(changed), own.since <= version, own.until > version)
+        old = dict.fromkeys(map(id_of, self.connection.scalars(changed))) | {e.id: e for e in then}
+        entries = (old.get(entry.id, entry) for entry in later.entries)
+        return replace(header, entries=tuple(filter(None, entries)))
+
     def settings(self, version: int) -> Settings:
-        query = select(versions).filter_by(playbook=self.playbook, number=version)
-        row = self.connection.execute(query).first()
+        key = {"its_playbook": self.playbook, "its_number": version}
+        row = self.connection.execute(_VERSION, key).first()
         return (row.instructions, tuple(row.choices)) if row else ("", ())
 
     def entry(self, id: str) -> Entry:
@@ -104,9 +119,10 @@ class History:
         )
 
     def known(self, ids: Iterable[str]) -> set[str]:
+        if not (numbers := list(map(number_of, ids))):
+            return set()
         query = select(revisions.c.entry).filter_by(playbook=self.playbook, until=None)
-        own = query.where(revisions.c.entry.in_([number_of(id) for id in ids]))
-        return set(map(id_of, self.connection.scalars(own)))
+        return set(map(id_of, self.connection.scalars(query.where(revisions.c.entry.in_(numbers)))))
 
     def changed_since(self, version: int, id: str) -> bool:
         return bool(self.current([id], revisions.c.since > version))
@@ -173,27 +189,20 @@ class History:
         last_entry = max([last_entry, *(number_of(entry.id) for entry in entries)])
         own = {"name": self.playbook, "origin": self.origin() or uuid.uuid4().hex[:12]}
         upsert(self.connection, playbooks, **own, head=number, last_entry=last_entry)
-        execute(
-            versions.insert().values(
-                playbook=self.playbook,
-                number=number,
-                instructions=instructions,
-                choices=choices,
-                reason=reason,
-                run_id=run_id,
-                created=now(),
-            )
-        )
-        keys = [{"playbook": self.playbook, "entry": number_of(entry.id)} for entry in entries]
-        for key in keys:
-            execute(revisions.update().filter_by(**key, until=None).values(until=number))
-        if rows := [key | dump(e, "id") for key, e in zip(keys, entries, strict=True)]:
-            execute(revisions.insert().values(since=number), rows)
+        version = {"playbook": self.playbook, "number": number, "reason": reason, "run_id": run_id}
+        version |= {"instructions": instructions, "choices": choices, "created": now()}
+        execute(versions.insert(), version)
+        if numbers := [number_of(entry.id) for entry in entries]:
+            ending = {"its_playbook": self.playbook, "until": number}
+            execute(_END_REVISION, [ending | {"its_entry": n} for n in numbers])
+            new = {"playbook": self.playbook, "since": number}
+            rows = [new | {"entry": number_of(e.id)} | dump(e, "id") for e in entries]
+            execute(revisions.insert(), rows)
         return number
 
     def _own(self, column: str) -> Any:
-        query = select(playbooks.c[column]).where(playbooks.c.name == self.playbook)
-        return self.connection.scalar(query)
+        row = self.connection.execute(_PLAYBOOK, {"its_name": self.playbook}).first()
+        return row and getattr(row, column)
 
     def entries_where(self, *conditions: ColumnElement[bool]) -> tuple[Entry, ...]:
         query = select(revisions).where(revisions.c.playbook == self.playbook, *conditions)

@@ -9,8 +9,11 @@ from honed.core.model import Reply, Request
 from honed.core.records import dump, load
 from honed.core.usage import Usage
 from honed.store.activity import Tallies
-from honed.store.database import Store
+from honed.store.database import Store, matching
 from honed.store.tables import calls
+
+_RECORD = calls.insert()
+_TRIES = select(calls.c.reply, calls.c.fault).where(*matching(calls, "key")).order_by(calls.c.id)
 
 
 @dataclass(frozen=True)
@@ -22,27 +25,26 @@ class Log:
     def record(
         self, key: str, run_id: str, model: str, request: Request, reply: Reply, fault: str
     ) -> None:
-        with self.store.transaction(write=True) as connection:
-            connection.execute(
-                calls.insert().values(
-                    key=key,
-                    playbook=self.playbook,
-                    run_id=run_id,
-                    role=request.role,
-                    model=model,
-                    request=dump(request),
-                    reply=dump(reply),
-                    fault=fault,
-                    created=now(),
-                    tenant=self.tenant,
-                )
-            )
+        row = {
+            "key": key,
+            "playbook": self.playbook,
+            "run_id": run_id,
+            "role": request.role,
+            "model": model,
+            "request": dump(request),
+            "reply": dump(reply),
+            "fault": fault,
+            "created": now(),
+            "tenant": self.tenant,
+        }
+        # A call that a power cut loses is only made again.
+        with self.store.transaction(write=True, durable=False) as connection:
+            connection.execute(_RECORD, row)
             Tallies(connection, self.playbook).add_call(reply.usage)
 
     def replay(self, key: str) -> Reply | None:
-        query = select(calls.c.reply, calls.c.fault).filter_by(key=key).order_by(calls.c.id)
         with self.store.transaction() as connection:
-            tries = connection.execute(query).all()
+            tries = connection.execute(_TRIES, {"its_key": key}).all()
         spent = Usage()
         for record, fault in tries:
             reply = load(Reply, record)

@@ -1,12 +1,12 @@
 """A playbook's runs and their feedback, within one transaction."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, select, text
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, select, text
 
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback, Signal, StoredRun
@@ -16,12 +16,17 @@ from honed.core.run import Run
 from honed.core.task import Case
 from honed.store.activity import Tallies
 from honed.store.conversations import packed, unpacked
-from honed.store.database import upsert
+from honed.store.database import matching, upsert
 from honed.store.tables import WAITING, revisions, runs, steps
 
 _STUMBLED = "stumbled"
 _PAGE = 500
 _FOLLOWED_UP = "followed up"
+_KEY = matching(runs, "playbook", "id")
+_ADD, _CHANGE = runs.insert(), runs.update().where(*_KEY)
+_RUN = select(runs).where(*_KEY)
+_FEEDBACK = select(runs.c.created, runs.c.feedback).where(*_KEY)
+_TAKEN = select(runs.c.id).where(*matching(runs, "playbook"), runs.c.id.in_(bindparam("ids")))
 
 
 @dataclass(frozen=True)
@@ -34,13 +39,36 @@ class Runs:
         row = {"playbook": self.playbook, "id": run.id, "created": now(), "tenant": run.tenant}
         record = packed(self.connection, self.playbook, run)
         upsert(self.connection, runs, **row, **record)
-        if teaches and (run.stumbled or run.conversation.follow_ups):
-            signal = _STUMBLED if run.stumbled else _FOLLOWED_UP
+        if teaches and (signal := _own_signal(run)):
             # A conversation that has grown is read again, and what it has taught stays.
             self._update(run.id, runs.c.feedback.is_(None), signal=signal, learned=None)
 
+    def add(self, new: Sequence[tuple[Run, Feedback | None]]) -> None:
+        """As `save` and then `give_logged` would, for real work whose ids are not `taken`."""
+        time, own = now(), {"playbook": self.playbook}
+        judged, others = [], []
+        for run, feedback in new:
+            row = own | {"id": run.id, "created": time, "tenant": run.tenant}
+            row |= packed(self.connection, self.playbook, run)
+            if feedback:
+                name = digest(given(feedback))
+                judged.append(
+                    row | {"feedback": dump(feedback), "signal": name, "logged_feedback": name}
+                )
+            else:
+                others.append(row | {"signal": _own_signal(run)})
+        for rows in filter(None, [judged, others]):
+            self.connection.execute(_ADD, rows)
+        if judged:
+            passed = sum(feedback.passed for _, feedback in new if feedback)
+            Tallies(self.connection, self.playbook).add_feedback(time, passed, len(judged))
+
+    def taken(self, ids: Collection[str]) -> set[str]:
+        return set(self.connection.scalars(_TAKEN, {"its_playbook": self.playbook, "ids": [*ids]}))
+
     def find(self, id: str) -> Run | None:
-        return next((run for _, run in self._read(self._own(runs).where(runs.c.id == id))), None)
+        rows = self.connection.execute(_RUN, self._key(id)).all()
+        return next(unpacked(self.connection, self.playbook, rows), None)
 
     def has(self, id: str) -> bool:
         return self.connection.scalar(self._own(runs.c.id).where(runs.c.id == id)) is not None
@@ -83,15 +111,17 @@ class Runs:
         return InputError(f"The playbook {self.playbook!r} has no run {id!r}. {cure}")
 
     def give(self, id: str, feedback: Feedback) -> None:
-        stored, tallies = self.stored(id), Tallies(self.connection, self.playbook)
-        if earlier := stored.feedback:
+        if not (stored := self.connection.execute(_FEEDBACK, self._key(id)).first()):
+            raise self._missing(id)
+        tallies = Tallies(self.connection, self.playbook)
+        if earlier := _feedback(stored):
             if feedback.end_user and not earlier.end_user:
                 message = (
                     "The run %r keeps the feedback that it has. An end user's can't replace it."
                 )
                 return logging.getLogger("honed").warning(message, id)
-            tallies.add_feedback(stored.created, earlier.passed, -1)
-        tallies.add_feedback(stored.created, feedback.passed)
+            tallies.add_feedback(stored.created, -earlier.passed, -1)
+        tallies.add_feedback(stored.created, int(feedback.passed), 1)
         self._update(id, feedback=dump(feedback), signal=digest(given(feedback)))
         return None
 
@@ -177,8 +207,17 @@ class Runs:
         return select(what).where(runs.c.playbook == self.playbook)
 
     def _update(self, id: str, *conditions: ColumnElement[bool], **values: Any) -> bool:
-        own = runs.update().filter_by(playbook=self.playbook, id=id).where(*conditions)
-        return bool(self.connection.execute(own.values(**values)).rowcount)
+        own = _CHANGE.where(*conditions) if conditions else _CHANGE
+        return bool(self.connection.execute(own, self._key(id) | values).rowcount)
+
+    def _key(self, id: str) -> dict[str, Any]:
+        return {"its_playbook": self.playbook, "its_id": id}
+
+
+def _own_signal(run: Run) -> str | None:
+    if run.stumbled:
+        return _STUMBLED
+    return _FOLLOWED_UP if run.conversation.follow_ups else None
 
 
 def _feedback(row: Any) -> Feedback | None:

@@ -1,16 +1,16 @@
 """Turns a Hugging Face checkpoint of the SmolLM family into a GGUF file for llama.cpp."""
 
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gguf
-import ml_dtypes  # noqa: F401  (importing it teaches NumPy bfloat16)
 import numpy as np
 from gguf import GGMLQuantizationType as Precision
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from honed.core.errors import InputError
 
@@ -42,9 +42,12 @@ FAMILIES = {
 
 
 class Tensor(NamedTuple):
-    shard: Path
     name: str
-    shape: tuple[int, ...]
+    stored: LocalTensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stored.shape
 
     @property
     def precision(self) -> Precision:
@@ -89,24 +92,23 @@ def convert(checkpoint: Path, target: Path, on_progress: Callable[[int, int], No
 
 
 def _list_tensors(checkpoint: Path) -> list[Tensor]:
-    tensors = []
-    for shard in sorted(checkpoint.glob("*.safetensors")):
-        with safe_open(shard, "numpy") as file:
-            names = file.keys()
-            tensors += [Tensor(shard, n, tuple(file.get_slice(n).get_shape())) for n in names]
-    return tensors
+    shards = (SafetensorsLocal(shard).tensors for shard in sorted(checkpoint.glob("*.safetensors")))
+    return [Tensor(name, stored) for shard in shards for name, stored in shard.items()]
 
 
 def _quantize(tensor: Tensor, config: dict[str, Any]) -> NDArray[Any]:
-    # Reopened for each tensor: the pages of a shard that stays mapped count as our memory.
-    with safe_open(tensor.shard, "numpy") as file:
-        weights = file.get_tensor(tensor.name)
+    if (kind := tensor.stored.dtype) not in ("BF16", "F16", "F32"):
+        raise InputError(
+            f"{tensor.name} is {kind}. Give a checkpoint that is not quantized."
+        )
+    rows = np.asarray(tensor.stored.mmap_bytes()).reshape(math.prod(tensor.shape[:-1]), -1)
     if "q_proj" in tensor.name:
-        weights = _interleave_rotary_pairs(weights, config["num_attention_heads"])
+        rows = _interleave_rotary_pairs(rows, config["num_attention_heads"])
     elif "k_proj" in tensor.name:
-        weights = _interleave_rotary_pairs(weights, config["num_key_value_heads"])
-    blocks = np.split(weights, range(ROWS_AT_A_TIME, len(weights), ROWS_AT_A_TIME))
-    return np.concatenate([gguf.quantize(b.astype(np.float32), tensor.precision) for b in blocks])
+        rows = _interleave_rotary_pairs(rows, config["num_key_value_heads"])
+    blocks = np.split(rows, range(ROWS_AT_A_TIME, len(rows), ROWS_AT_A_TIME))
+    weights = (gguf.dequantize(block, Precision[kind]) for block in blocks)
+    return np.concatenate([gguf.quantize(block, tensor.precision) for block in weights])
 
 
 def _interleave_rotary_pairs(weights: NDArray[Any], heads: int) -> NDArray[Any]:

@@ -5,11 +5,15 @@ It proves nothing about quality. `GET /` gives the characters of the prompts sin
 
 import json
 import random
+import subprocess
 import sys
 import time
+import urllib.request
 import zlib
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SLOW_SECONDS = 0.5
 WORDS = (  # noqa: SIM905
     "refund invoice parcel shelf ledger branch tariff voucher courier deposit receipt account "
     "warranty discount supplier pallet customs balance renewal coupon transfer postage rebate "
@@ -20,6 +24,20 @@ WORDS = (  # noqa: SIM905
 def sentence(seed, length=120):
     dice = random.Random(seed)
     return f"Check the {' '.join(dice.choices(WORDS, k=length // 4))}"[: length - 1].strip() + "."
+
+
+@contextmanager
+def serving():
+    """In a process of its own, so that its CPU time is not counted."""
+    with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE) as server:
+        try:
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
+
+
+def prompts(url):
+    return json.load(urllib.request.urlopen(url))
 
 
 def reply(body):
@@ -54,14 +72,14 @@ class Handler(BaseHTTPRequestHandler):
     prompts = []  # noqa: RUF012
 
     def do_GET(self):
-        self.send(self.prompts)
-        self.prompts.clear()
+        sent, Handler.prompts = self.prompts, []
+        self.send(sent)
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         parts = [body.get(part) for part in ("messages", "tools", "response_format")]
         self.prompts.append(len(json.dumps(list(filter(None, parts)))))
-        time.sleep(0.5 * (body["model"] == "slow"))
+        time.sleep(SLOW_SECONDS * (body["model"] == "slow"))
         choice = {"index": 0, "message": reply(body), "finish_reason": "stop"}
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         head = {"id": "c", "object": "chat.completion", "created": 1, "model": "m"}

@@ -4,13 +4,12 @@ import json
 import os
 import sys
 import time
-import urllib.request
 import warnings
 
-from loopback import sentence
+from loopback import prompts, sentence, serving
 
 
-def main(url, entries, tasks):
+def measure(url, entries, tasks):
     os.environ.update(OPENAI_BASE_URL=f"{url}/v1", OPENAI_API_KEY="none")
     import ace
 
@@ -28,17 +27,24 @@ def main(url, entries, tasks):
     )
     samples = [ace.Sample(sentence(f"task {n}", 60), ground_truth="1") for n in range(tasks + 2)]
     runner.run(samples[:2])
-    urllib.request.urlopen(url).read()
+    prompts(url)
     started = time.process_time()
     runner.run(samples[2:])
-    cpu = time.process_time() - started
+    cpu, sent = time.process_time() - started, prompts(url)
     assert len(book.skills()) == entries + tasks + 2, "it did not learn from every task"
     started = time.perf_counter()
     for number in range(5):
         book.add_skill("context", "Wrong", keywords=["x"], insight=sentence(f"more {number}"))
         book.save_to_file("skillbook.json")
-    print(json.dumps({"cpu": cpu / tasks, "commit": (time.perf_counter() - started) / 5}))
+    found = {f"{entries:,}: committing an entry, ms": 1000 * (time.perf_counter() - started) / 5}
+    for name in (f"{entries:,}", f"{entries:,}, gate off"):
+        found[f"{name}: calls"] = len(sent) / tasks
+        found[f"{name}: prompt tokens"] = sum(sent) / 4 / tasks
+        found[f"{name}: CPU, ms"] = 1000 * cpu / tasks
+    return found
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    with serving() as url:
+        tasks = int(sys.argv[1])
+        print(json.dumps(measure(url, 1000, tasks) | measure(url, 10_000, tasks)))

@@ -27,15 +27,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from load import HERE, agent, milliseconds, playbook, tasks
-from loopback import sentence
+from loopback import sentence, serving
+from workloads import agent, milliseconds, playbook, tasks
 
 import honed
 from honed.store.activity import activity
 from honed.store.database import Store
 from honed.store.tables import runs
 
-sys.path.append(str(HERE.parent / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from postgres import Postgres, find_programs
 
 THREADS = 8
@@ -197,15 +197,11 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     chosen = parser.parse_args().parts or parts
     logging.basicConfig(format="  warning: %(message)s")
-    with subprocess.Popen([sys.executable, HERE / "loopback.py"], stdout=subprocess.PIPE) as model:
-        try:
-            url = f"http://127.0.0.1:{int(model.stdout.readline())}"
-            for name in chosen:
-                with tempfile.TemporaryDirectory() as folder:
-                    os.chdir(folder)
-                    parts[name](url)
-        finally:
-            model.kill()
+    with serving() as url:
+        for name in chosen:
+            with tempfile.TemporaryDirectory() as folder:
+                os.chdir(folder)
+                parts[name](url)
 
 
 if __name__ == "__main__":

@@ -151,7 +151,10 @@ def scaling():
         for count in (100, 1000):
             learner, own = agent(url, playbook(0)), tasks(count, count)
             cpu = seconds(lambda: learner.learn(own, **GOING_ON), time.process_time)  # noqa: B023
-            found |= {f"{count:,} tasks, CPU s": cpu, f"{count:,} tasks, MB": peak_megabytes(STATUS.read_text())}
+            found |= {
+                f"{count:,} tasks, CPU s": cpu,
+                f"{count:,} tasks, MB": peak_megabytes(STATUS.read_text()),
+            }
     return found | {"times the time": found["1,000 tasks, CPU s"] / found["100 tasks, CPU s"]}
 
 
@@ -159,7 +162,10 @@ def _line(number):
     function = {"name": "look_up", "arguments": json.dumps({"query": sentence(number, 40)})}
     messages = [
         {"role": "user", "content": sentence(-number)},
-        {"role": "assistant", "tool_calls": [{"id": "c", "type": "function", "function": function}]},
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "c", "type": "function", "function": function}],
+        },
         {"role": "tool", "tool_call_id": "c", "content": sentence(number, 400)},
         {"role": "assistant", "content": sentence(number + 1, 400)},
     ]

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import subprocess
 import sys
@@ -218,3 +219,40 @@ def test_a_diff_and_a_kept_index_agree_with_versions_read_afresh(moves):
     assert book.snapshot() == versions[-1]
     for old, new in [(versions[1], versions[-1]), (versions[-1], versions[len(versions) // 2])]:
         assert set(book.diff(old.version, new.version)) == set(edits(old, new))
+
+
+def test_an_earlier_version_reads_the_same_from_the_newest_as_from_the_store(any_store):
+    book = honed.Playbook()
+    for text in ("Use cents.", "Skip voids.", "Round up."):
+        book.edit(book.add(text).id, f"{text} Always.")
+        book.pin("e1", text != "Skip voids.")
+    book.retire("e2")
+    book.rollback(3)
+    assert book.snapshot().version == book.version > 8
+    for version in range(book.version):
+        assert book.snapshot(version) == honed.Playbook().snapshot(version)
+    with pytest.raises(honed.InputError, match="no version -1"):
+        book.snapshot(-1)
+
+
+def test_runs_that_are_written_together_are_stored_as_one_at_a_time(any_store):
+    turns = [{"role": role, "content": role} for role in ("user", "assistant")]
+    rows = [
+        {"id": "good", "messages": turns, "feedback": {"passed": True}},
+        {"id": "grows", "messages": turns},
+        {"id": "bad", "messages": turns, "feedback": {"passed": False, "note": "Wrong."}},
+        {"id": "grows", "messages": turns * 2},
+        {"id": "long", "messages": turns * 2},
+        {"id": "good", "messages": turns, "feedback": {"passed": False}},
+    ]
+    found = []
+    for name, files in (("together", [rows]), ("apart", [[row] for row in rows])):
+        book = honed.Playbook(name)
+        for lines in files:
+            Path("runs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+            book.record_file("runs.jsonl")
+        with book._memory.history() as history:
+            assert sorted(history.runs.waiting(True)) == ["bad", "good", "grows", "long"]
+        assert [(t.passed, t.total) for t in activity(book._memory.store, name).scores] == [(0, 2)]
+        found.append({stored.run.id: (stored.run, stored.feedback) for stored in book.runs()})
+    assert found[0] == found[1] and len(found[0]["grows"][0].conversation.messages) == 4

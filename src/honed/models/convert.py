@@ -98,9 +98,7 @@ def _list_tensors(checkpoint: Path) -> list[Tensor]:
 
 def _quantize(tensor: Tensor, config: dict[str, Any]) -> NDArray[Any]:
     if (kind := tensor.stored.dtype) not in ("BF16", "F16", "F32"):
-        raise InputError(
-            f"{tensor.name} is {kind}. Give a checkpoint that is not quantized."
-        )
+        raise InputError(f"{tensor.name} is {kind}. Give a checkpoint that is not quantized.")
     rows = np.asarray(tensor.stored.mmap_bytes()).reshape(math.prod(tensor.shape[:-1]), -1)
     if "q_proj" in tensor.name:
         rows = _interleave_rotary_pairs(rows, config["num_attention_heads"])

@@ -129,7 +129,7 @@ def test_async_requests_need_none_of_the_event_loops_threads():
 def test_a_search_that_hangs_leaves_the_rules_that_are_always_shown(monkeypatch, caplog):
     book, release = taught(deadline=0.2), threading.Event()
     monkeypatch.setattr("honed.memory.index.Index._cue", lambda _, text: release.wait() and text)
-    lessons = serve(book, "r").lessons
+    lessons = serve(book, "r", "How much is fine D?").lessons
     release.set()
     assert RULE in lessons and FINE not in lessons and "search took too long" in caplog.text
 

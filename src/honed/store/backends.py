@@ -62,7 +62,9 @@ class Sqlite:
         event.listen(self.engine, "do_connect", self._locate)
         event.listen(self.engine, "connect", self._configure)
 
-    def begin(self, connection: Connection, write: bool, patience: float, durable: bool) -> None:
+    def begin(
+        self, connection: Connection, write: bool, patience: float, durable: bool = True
+    ) -> None:
         _be_patient(connection, patience)
         if write:
             _set(connection, "synchronous", "FULL" if durable else "NORMAL")
@@ -170,7 +172,9 @@ class Postgres:
             raise InputError("Write the store as postgresql://USER@HOST:PORT/DATABASE.") from None
         self.name = f"postgresql://{url.host or ''}/{url.database or ''}"  # Never the password.
 
-    def begin(self, connection: Connection, write: bool, patience: float, durable: bool) -> None:
+    def begin(
+        self, connection: Connection, write: bool, patience: float, durable: bool = True
+    ) -> None:
         wait = f"SET LOCAL lock_timeout = {int(patience * 1000)}"
         wait += "" if durable else "; SET LOCAL synchronous_commit = off"
         lock = f"SELECT pg_advisory_xact_lock(hashtext('{SCHEMA}'))"
@@ -188,7 +192,7 @@ class Postgres:
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         with self.engine.begin() as connection:
-            self.begin(connection, write=True, patience=BUSY_SECONDS, durable=True)
+            self.begin(connection, write=True, patience=BUSY_SECONDS)
             self._check_encoding(connection)
             # IF NOT EXISTS would need the right to create it even where it does exist.
             if not connection.exec_driver_sql(f"SELECT to_regnamespace('{SCHEMA}')").scalar():

@@ -36,7 +36,10 @@ _MONTHS = (
 _SETS = {
     "the weekend": (r"week-?ends?|выходны[ехм]", WEEKDAYS[5:]),
     "weekdays": (r"week ?days?|weeknights?|during the week|in the week|будн\w+", WEEKDAYS[:5]),
+    "Monday to Sunday": (r"all week|the whole week|the week(?= off)|всю неделю", WEEKDAYS),
 }
+# A wish may be read on any day, so these name no date.
+_RELATIVE = r"today|tonight|tomorrow|сегодня|(?:после)?завтра"
 _DAY, _MONTH = f"(?:{'|'.join(_DAYS)})", f"(?:{'|'.join(_MONTHS)})"
 _TH = r"(?:st|nd|rd|th|-?го)"
 _TO = r"\s*(?:[-–—]|to|until|till|through|thru|по|до)\s*"
@@ -78,7 +81,7 @@ def days_named(text: str, among: Sequence[dt.date]) -> list[Named]:
     """`text` is in lower case. A date without a year or month is the nearest one to `among`."""
     found = list(_dates(text, among))
     words = [(day, (WEEKDAYS[n],)) for n, day in enumerate(_DAYS)] + list(_SETS.values())
-    for pattern, days in words:
+    for pattern, days in [*words, (_RELATIVE, ())]:
         for match in re.finditer(rf"\b(?:{pattern})\b", text):
             if not any(date.start <= match.start() < date.end for date in found):
                 found.append(Named(*match.span(), days))

@@ -11,6 +11,7 @@ from honed.schedule.wishes.wish import Wish
 from honed.schedule.words import listed
 
 Part = Wish | Rule
+_IN_A_ROW = (*RUNS, "longest_break")
 # After these, a limit may be one off the number: "fewer than 3" is at most 2.
 _STRICT = r"(?i)\b(than|under|below|over|above|меньше|менее|больше|более)\b"
 
@@ -65,26 +66,23 @@ def _claims(part: Part, mentions: Mentions) -> Iterator[list[Fact]]:
 
 
 def _numbers(rule: Rule, mentions: Mentions) -> Iterator[list[Fact]]:
-    is_run = rule.measure in (*RUNS, "longest_break")
-    strict = is_run or re.search(_STRICT, mentions.text)
-    # These need no number: "never", "always", "back to back", "both", "not alone".
-    heads = max(len(rule.who), len(rule.only_if.who) + 1 if rule.only_if else 1)
-    plain = (
-        2
-        if is_run
-        else heads
-        if rule.measure == "people"
-        else len(rule.days)
-        if rule.measure.startswith("days")
-        else 1
-    )
+    strict = rule.measure in _IN_A_ROW or re.search(_STRICT, mentions.text)
     for bound, step in ((rule.at_least, -1), (rule.at_most, 1), (rule.within, 0)):
         if bound is not None:
             near = [abs(bound), *([abs(bound + step)] if strict else [])]
-            if abs(bound) > max(plain, 1) or {*near} & {*mentions.of("number")}:
+            if abs(bound) > _without_saying(rule) or {*near} & {*mentions.of("number")}:
                 yield [("number", number) for number in near]
     if rule.span > 1 and (rule.span > 2 or mentions.of("number")):
         yield [("number", rule.span)]
+
+
+def _without_saying(rule: Rule) -> int:
+    """The highest bound that needs no number: "back to back", "a mix", "both", "not alone"."""
+    if rule.measure in (*_IN_A_ROW, "kinds_of_shift"):
+        return 2
+    if rule.measure == "people":
+        return max(len(rule.who), len(rule.only_if.who) + 1 if rule.only_if else 1)
+    return max(1, len(rule.days)) if rule.measure in ("days", "days_off", "shifts") else 1
 
 
 def _implied(part: Part, mentions: Mentions) -> Iterator[Fact]:
@@ -96,7 +94,7 @@ def _implied(part: Part, mentions: Mentions) -> Iterator[Fact]:
     yield from (("shift", s) for s in _or_the_rest(shifts, list(week.shifts), mentions, "shift"))
     for shift in (week.shifts[name] for name in shifts if name in week.shifts):
         yield from (("time", edge % MINUTES_A_DAY) for edge in shift.window)
-    if part.window or about in ("prefer_shift", "kinds_of_shift"):
+    if part.window or about in ("prefer_shift", "kinds_of_shift", "rest"):
         yield from (("shift", shift) for shift in week.shifts)
     if about in ("weekends", "fair_weekends"):
         yield from (("day", day) for day in WEEKDAYS[5:])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from honed.schedule.clock import MINUTES_A_DAY
+from honed.schedule.clock import MINUTES_A_DAY, Window, overlap
 from honed.schedule.files.names import folded
 from honed.schedule.files.times import HALF_A_DAY, certain_time, minutes
 from honed.schedule.files.values import a_sum
@@ -20,9 +20,9 @@ Fact = tuple[Sort, str | float | dt.date]
 
 _UNITS = (
     "one|once|single|один|одн(?:а|у|ой|ого)",
-    "two|twice|couple|fortnight|дв(?:а|е|ух|ое|оих|ажды)",
+    "two|twice|couple|fortnight|every other|alternate|дв(?:а|е|ух|ое|оих|ажды)",
     "three|thrice|тр(?:и|[её]х|ое|оих|ижды)",
-    "four|четыр(?:е|[её]х)|четверо",
+    "four|(?:a|per|each|every) month|в месяц|четыр(?:е|[её]х)|четверо",
     "five|пят[ьи]",
     "six|шест[ьи]",
     "seven|сем[ьи]",
@@ -45,7 +45,18 @@ _BEFORE_A_TIME = rf"(?:\b(?:{_PREPOSITIONS})|[\d\0] ?(?:-|–|to|and)) ?$"
 _AFTER_A_TIME = r" ?(?:o'clock|(?:-|–|to |till |until )\s*[\d\0])"
 _UNIT = r" ?(?:h\b|hrs?\b|hours?|shifts|days?|times|weeks?|people|час|смен|дн)"
 # Words that often stand for no amount: "no one", "a couple", "those two".
-_IDLE = r"(?:one|once|single|один|одн\w+|couple|fortnight|(?:the|these|those|no|any) two)$"
+_IDLE = r"(?:one|once|single|один|одн\w+|couple|(?:the|these|those|no|any) two)$"
+# Words for a part of the day, and the hours that a shift then reaches into.
+_PARTS_OF_THE_DAY = {
+    r"mornings?|open(?:s|ers?|ings?)?|earl(?:y|ies)|breakfasts?|утр\w+|открыв\w+|открыти\w": (
+        0,
+        11,
+    ),
+    r"afternoons?|lunch\w*|middle of the day|дн[её]м|дневн\w+|обед\w*": (12, 17),
+    r"evenings?|nights?|clos(?:es?|ers?|ings?)|lock(?:s|ing)?[ -]up|lates?|dinners?"
+    r"|вечер\w*|ноч\w+|закрыв\w+|закрыти\w": (18, 48),
+    r"clopen\w*": (0, 48),
+}
 
 
 class Mention(NamedTuple):
@@ -64,7 +75,8 @@ class Mentions:
         self._left = "".join(letter.lower()[0] for letter in self.text)
         self.days = days_named(self._left, week.dates)
         self.all = [*self._days(), *self._people()]
-        self.all += [*self._roles_and_shifts(), *self._times(), *self._numbers()]
+        self.all += [*self._roles_and_shifts(), *self._parts_of_the_day()]
+        self.all += [*self._times(), *self._numbers()]
         words = (self.text[slice(*word.span())] for word in re.finditer(r"\b[^\W\d]+", self._left))
         self.other_words = list(dict.fromkeys(words))
         self.all += self._alike()
@@ -115,8 +127,10 @@ class Mentions:
         """Names that may be misspelt or declined. Across alphabets, only a model can tell."""
         for word in self.other_words:
             names = [name for name in self.week.employees if _may_name(word, name)]
-            if names:
-                yield Mention(word, frozenset(("person", name) for name in names), needed=False)
+            facts: list[Fact] = [("person", name) for name in names]
+            facts += [("shift", shift) for shift in self.week.shifts if _is_like(word, shift)]
+            if facts:
+                yield Mention(word, frozenset(facts), needed=False)
 
     def _roles_and_shifts(self) -> Iterator[Mention]:
         roles = sorted({role for person in self.week.employees.values() for role in person.roles})
@@ -132,6 +146,13 @@ class Mentions:
                     else len(name) < 3 or spelling == "da(?:y|ie)"
                 )
                 yield Mention(self._take(*match.span()), frozenset([(sort, name)]), not idle)
+
+    def _parts_of_the_day(self) -> Iterator[Mention]:
+        for words, (start, end) in _PARTS_OF_THE_DAY.items():
+            hours = Window(60 * start, 60 * end)
+            shifts = [name for name, s in self.week.shifts.items() if overlap(s.window, hours)]
+            for match in re.finditer(rf"\b(?:{words})\b", self._left) if shifts else ():
+                yield Mention(self._take(*match.span()), frozenset(("shift", s) for s in shifts))
 
     def _times(self) -> Iterator[Mention]:
         for match in _TIME.finditer(self._left):
@@ -152,7 +173,9 @@ class Mentions:
                 if placed and not re.match(rf"(?:\D{{1,5}}\d+)?{_UNIT}", after):
                     time = minutes(match["digits"] or f"{number:g}")
                     meanings |= {("time", t) for t in self._likely(time)}
-            needed = not re.search(rf"\b{_IDLE}", text[: match.end()])
+            idle = re.search(rf"\b{_IDLE}", text[: match.end()])
+            counts = re.match(r"one (?:shift|\0)", text[match.start() :])
+            needed = not idle or bool(counts and not re.search(r"\bno[ -]$", before))
             yield Mention(self._take(*match.span()), frozenset(meanings), needed)
 
     def _likely(self, time: int) -> list[int]:
@@ -182,8 +205,10 @@ def _value(match: re.Match[str]) -> float:
 
 
 def _may_name(word: str, name: str) -> bool:
-    if _script(word) != _script(name):
-        return True
+    return _script(word) != _script(name) or _is_like(word, name)
+
+
+def _is_like(word: str, name: str) -> bool:
     parts = [part for part in folded(name).split() if part[0] == folded(word)[0]]
     return bool(difflib.get_close_matches(folded(word), parts, 1, 0.7 if word.istitle() else 0.85))
 

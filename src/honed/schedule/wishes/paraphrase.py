@@ -9,6 +9,7 @@ from importlib.resources import files
 from honed import Request
 from honed.core.prompts import render
 from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS
+from honed.schedule.wishes.cues import cues_in
 from honed.schedule.wishes.doubts import Part
 from honed.schedule.wishes.mentions import Mentions
 from honed.schedule.wishes.phrases import PHRASES, Meaning
@@ -20,22 +21,27 @@ UNCLEAR = "unclear"
 _SLOT = re.compile(r"\{([a-z]+)(\d?)\}")
 
 
-def request(mentions: Mentions, corrected: Sequence[Wish]) -> Request:
-    """The reply can hold only the wish's own people, days, times and numbers."""
-    one = "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern, _ in _phrases(mentions))
+def request(mentions: Mentions, corrected: Sequence[Wish], but: str = "") -> Request:
+    """The reply can hold only the wish's own people, days, times and numbers.
+
+    It can't use the phrases of `but`, which is an earlier reply.
+    """
+    fresh = (p for p, _ in _phrases(mentions) if not any(re.fullmatch(p, s) for s in _split(but)))
+    one = "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern in fresh)
+    second = f"(?:; (?:{one}))?" if "two things" in cues_in(mentions.text) else ""
     system = render("schedule/wishes/paraphrase.md", week=mentions.week)
     examples = (*worked(mentions), *((wish.text, _said(wish)) for wish in corrected))
-    pattern = f"{UNCLEAR}|(?:{one})(?:; (?:{one}))?"
+    pattern = f"{UNCLEAR}|(?:{one}){second}"
     return Request("generator", system, mentions.text, examples=examples, pattern=pattern)
 
 
 def parts_in(reply: str, mentions: Mentions) -> list[Part]:
     """Nothing, unless all of the reply is set phrases with a meaning."""
     parts: list[Part] = []
-    for said in dict.fromkeys(reply.strip(" .\n").split("; ")):
+    for said in _split(reply):
         matches = ((re.fullmatch(p, said), meaning) for p, meaning in _phrases(mentions))
-        found = (meaning(Slots(m.groupdict(), mentions)) for m, meaning in matches if m)
-        if not (meant := next(found, [])):
+        filled = ((Slots(m.groupdict(), mentions), meaning) for m, meaning in matches if m)
+        if not (meant := next((meaning(s) for s, meaning in filled if not s.repeats), [])):
             return []
         parts += meant
     return parts
@@ -46,18 +52,20 @@ def worked(mentions: Mentions) -> list[tuple[str, str]]:
     shifts = sorted(mentions.week.shifts.values(), key=lambda shift: shift.window)
     daytime = [shift for shift in shifts if shift.window.end <= MINUTES_A_DAY] or shifts
     needed = {sort for m in mentions.all if m.needed for sort, _ in m.meanings}
-    groups = {
-        "any": True,
-        "people": len(mentions.of("person")) + len(mentions.of("role")) > 1 or "role" in needed,
-        "numbers": "number" in needed,
-        "times": "time" in needed,
-    }
+    several = len(mentions.of("person")) + len(mentions.of("role")) > 1 or "role" in needed
+    shown = dict.fromkeys(("any", *cues_in(mentions.text)), True)
+    shown |= {"people": several, "numbers": "number" in needed, "times": "time" in needed}
+    shown["rest"] = {"rest", "hours"} <= shown.keys()
     names = {"first": daytime[0].name, "last": daytime[-1].name}
     return [
         (wish.format(**names), said.format(**names))
-        for group in filter(groups.get, groups)
+        for group in filter(shown.get, _examples())
         for wish, said in _examples()[group].items()
     ]
+
+
+def _split(reply: str) -> list[str]:
+    return list(dict.fromkeys(reply.strip(" .\n").split("; ")))
 
 
 @cache
@@ -67,8 +75,10 @@ def _examples() -> dict[str, dict[str, str]]:
 
 def _phrases(mentions: Mentions) -> Iterator[tuple[str, Meaning]]:
     """Without the phrases, and their optional words, that the wish has nothing to fill with."""
-    slots = slot_patterns(mentions)
-    for text, meaning in PHRASES.items():
+    slots, cues = slot_patterns(mentions), {"", *cues_in(mentions.text)}
+    for text, meaning, _ in (phrase for phrase in PHRASES if phrase.cue in cues):
+        if "everyone" in slots["who"]:
+            text = text.replace("{who} never works?", "(?:{who} never works?|nobody works)")
         lacking = "|".join(m[0][1:-1] for m in _SLOT.finditer(text) if m[1] not in slots)
         if lacking:
             gap = rf"\{{(?:{lacking})\}}"

@@ -1,13 +1,15 @@
 """Set phrases, in which a small model says a wish again, and the rules that each stands for.
 
 Such a model can't fill in a rule's twenty fields, but it can paraphrase. A phrase is a regular
-expression with `{slots}`, in which `[these words]` may be left out.
+expression with `{slots}`, in which `[these words]` may be left out. One with a `cue` is offered
+only for a wish that has it.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS, Window
 from honed.schedule.rules.rule import Rule
@@ -16,13 +18,21 @@ from honed.schedule.wishes.vocabulary import Slots
 from honed.schedule.wishes.wish import Wish
 
 Meaning = Callable[[Slots], Sequence[Part]]
-PHRASES: dict[str, Meaning] = {}
-_WORKS = "{who} (?:works? {bound}|never works? (?P<beyond>more|fewer) than {n})"
+_WORKS = ("{who} works? {bound}", "{who} never works? (?P<beyond>more|fewer) than {n}")
 
 
-def phrase(*texts: str) -> Callable[[Meaning], Meaning]:
+class Phrase(NamedTuple):
+    text: str
+    meaning: Meaning
+    cue: str
+
+
+PHRASES: list[Phrase] = []
+
+
+def phrase(*texts: str, cue: str = "") -> Callable[[Meaning], Meaning]:
     def keep(meaning: Meaning) -> Meaning:
-        PHRASES.update(dict.fromkeys(texts, meaning))
+        PHRASES.extend(Phrase(text, meaning, cue) for text in texts)
         return meaning
 
     return keep
@@ -87,15 +97,17 @@ def _cover(s: Slots) -> list[Part]:
     return [rule(shifts=s.shifts(), per="shift" if s["shifts"] or s["each"] else "day")]
 
 
-@phrase(_WORKS + " {things}[ on {when}][ {per}][ (?P<together>between them)]")
+@phrase(*(works + " {things}[ on {when}][ {per}][ (?P<both>between them)]" for works in _WORKS))
 def _count(s: Slots) -> list[Part]:
     fields = s.people() | s.things() | s.when() | s.bounds() | s.period()
     if fields["measure"] == "weekends" and not s["per"]:
         fields["per"] = "rota"
-    return [Rule(**fields, together=bool(s["together"]))]
+    return [Rule(**fields, together=bool(s["both"]))]
 
 
-@phrase(_WORKS + " {things} in a row", "{who} never works? {n} {things} in a row")
+@phrase(
+    *(works + " {things} in a row" for works in (*_WORKS, "{who} never works? {n}")), cue="in a row"
+)
 def _in_a_row(s: Slots) -> list[Part]:
     bounds = s.bounds() if s["bound"] or s["beyond"] else {"at_most": float(s["n"]) - 1}
     things, most = s.things(), bounds.get("at_most")
@@ -109,6 +121,7 @@ def _in_a_row(s: Slots) -> list[Part]:
 @phrase(
     "{who} never works? {shifts} followed by {shifts2}",
     "{who} (?:is|are) off the day after {shifts}",
+    cue="in a row",
 )
 def _sequence(s: Slots) -> list[Part]:
     then = s.shifts("shifts2") or tuple(s.week.shifts)
@@ -123,6 +136,7 @@ def _days_off(s: Slots) -> list[Part]:
 @phrase(
     "{who} (?:has|have) [at least ]{n} days off in a row",
     "{who} (?:has|have) (?P<most>at most) {n} days? off in a row",
+    cue="in a row",
 )
 def _break(s: Slots) -> list[Part]:
     if s["most"]:
@@ -130,7 +144,9 @@ def _break(s: Slots) -> list[Part]:
     return [Rule(**s.people(), measure="longest_break", at_least=float(s["n"]))]
 
 
-@phrase("{who} never (?:has|have) a single (?P<day_of>day off|working day) on its own")
+@phrase(
+    "{who} never (?:has|have) a single (?P<day_of>day off|working day) on its own", cue="lone day"
+)
 def _no_single_day(s: Slots) -> list[Part]:
     is_off = s["day_of"] == "day off"
     return [
@@ -138,12 +154,14 @@ def _no_single_day(s: Slots) -> list[Part]:
     ]
 
 
-@phrase("{who} rests? at least {n} hours between shifts")
+@phrase("{who} rests? at least {n} hours between shifts", cue="rest")
 def _rest(s: Slots) -> list[Part]:
     return [Rule(**s.people(), measure="rest", at_least=float(s["n"]))]
 
 
-@phrase("{who} keeps? the same shift (?:(?P<all>all week)|from one day to the next)")
+@phrase(
+    "{who} keeps? the same shift (?:(?P<all>all week)|from one day to the next)", cue="same shift"
+)
 def _same_shift(s: Slots) -> list[Part]:
     if s["all"]:
         return [Rule(**s.people(), measure="kinds_of_shift", at_most=1)]
@@ -152,7 +170,7 @@ def _same_shift(s: Slots) -> list[Part]:
     return [rule(shifts=(shift,), then=then) for shift, then in others.items() if then]
 
 
-@phrase("{who} gets? a mix of (?:{shifts}|shifts)")
+@phrase("{who} gets? a mix of shifts", "{who} gets? a mix of {shifts}", cue="mix")
 def _mix(s: Slots) -> list[Part]:
     if len(s.shifts()) > 1:
         return [Rule(**s.people(), shifts=(shift,), at_least=1) for shift in s.shifts()]
@@ -162,6 +180,7 @@ def _mix(s: Slots) -> list[Part]:
 @phrase(
     "{who} shares? {things}[ on {when}] evenly[, within {n}]",
     "{who} gets? the (?P<same>same) number of {things}[ on {when}]",
+    cue="evenly",
 )
 def _evenly(s: Slots) -> list[Part]:
     things, within = s.things(), float(s["n"] or not s["same"])
@@ -172,7 +191,10 @@ def _evenly(s: Slots) -> list[Part]:
     return [Rule(**s.people(), **s.when() | things, per="rota", within=within)]
 
 
-@phrase("{one} works? (?P<way>no more|no fewer|more|fewer) {things}[ on {when}] than {others}")
+@phrase(
+    "{one} works? (?P<way>no more|no fewer|more|fewer) {things}[ on {when}] than {others}",
+    cue="than",
+)
 def _compared(s: Slots) -> list[Part]:
     way = {"no more": (None, 0), "no fewer": (0, None), "more": (1, None), "fewer": (None, -1)}
     least, most = way[s["way"]]
@@ -187,7 +209,8 @@ def _pair(s: Slots) -> list[Part]:
 
 
 @phrase(
-    "{several} (?P<way>never work|are never off) on the same day",
+    "{several} (?P<way>never work|are never[ both] off) on the same day",
+    "{several} never (?:have|take) the same day off",
     "{several} (?P<way>always work) on the same days",
 )
 def _same_day(s: Slots) -> list[Part]:
@@ -222,7 +245,8 @@ def _not_alone(s: Slots) -> list[Part]:
     "if {who} (?:works [{shifts} ]|(?P<off>is off ))on {when}, {who2} "
     "(?:works [{shifts2} ]|(?P<off2>never works [{shifts3} ]|is off ))on {when2}",
     "if {who} (?:works[ {shifts}]|(?P<off>is off)), {who2} "
-    "(?:works[ {shifts2}]|(?P<off2>never works {shifts3}|is off)) that day",
+    "(?:works[ {shifts2}]|(?P<off2>never works[ {shifts3}]|is off)) that day",
+    cue="condition",
 )
 def _conditional(s: Slots) -> list[Part]:
     first, second = s.when(), s.when("when2")
@@ -249,7 +273,7 @@ def _wraps(s: Slots, first: Sequence[str], second: Sequence[str]) -> bool:
     return order[-1] in first and order[0] in second
 
 
-@phrase("{who} works? both {day} and {day2} or neither")
+@phrase("{who} works? both {day} and {day2} or neither", cue="both or neither")
 def _both_or_neither(s: Slots) -> list[Part]:
     days = [s.when("day"), s.when("day2")]
     return [
@@ -269,6 +293,6 @@ def _extra_shift(s: Slots) -> list[Part]:
     return [Wish("", "extra_shift", shifts=s.shifts("named"), window=hours, **s.when())]
 
 
-@phrase("wages are at most {n}[ on {when}][ {per}]")
+@phrase("wages are at most {n}[ on {when}][ {per}]", cue="wages")
 def _wages(s: Slots) -> list[Part]:
     return [Rule(measure="cost", together=True, at_most=float(s["n"]), **s.when(), **s.period())]

@@ -10,7 +10,8 @@ from honed.schedule.rules.rule import Rule
 from honed.schedule.week import Week
 from honed.schedule.wishes import paraphrase, record
 from honed.schedule.wishes.answers import as_answer, from_answer
-from honed.schedule.wishes.doubts import Part, doubt
+from honed.schedule.wishes.cues import ignored_cue
+from honed.schedule.wishes.doubts import Part, doubt, left_out
 from honed.schedule.wishes.mentions import Mentions
 from honed.schedule.wishes.shorthands import as_shorthand, rules_of
 from honed.schedule.wishes.wish import Wish
@@ -37,12 +38,22 @@ class WishReader:
         return Draft(as_answer(await read(attempt, corrected)))
 
     async def _by_paraphrase(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
-        mentions = Mentions(attempt.task.text, self._week)
-        reply = await attempt.ask(paraphrase.request(mentions, corrected), str)
-        try:
-            return _vetted(paraphrase.parts_in(reply, mentions), mentions)
-        except InputError:
-            return Wish("")
+        """A phrase that doesn't fit the wish's words is struck out, and the model tries again."""
+        mentions, reply, doubted = Mentions(attempt.task.text, self._week), "", Wish("")
+        for _ in range(TRIES):
+            reply = await attempt.ask(paraphrase.request(mentions, corrected, but=reply), str)
+            try:
+                parts = paraphrase.parts_in(reply, mentions)
+            except InputError:
+                parts = []
+            wish = _vetted(parts, mentions)
+            if wish.kind != "free_text":
+                fault = ignored_cue(parts, mentions.text)
+                return _question(wish.reading, fault) if fault else wish
+            doubted = doubted if doubted.question else wish
+            if reply == paraphrase.UNCLEAR or (parts and not left_out(parts, mentions)):
+                break
+        return doubted
 
     async def _by_record(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
         """A reading that is in doubt goes back once, with the reason."""
@@ -66,6 +77,10 @@ class WishReader:
         return wish
 
 
+def _question(reading: str, fault: str) -> Wish:
+    return Wish("", question=f"Does it mean “{reading}”? {fault}. {_CURE}")
+
+
 def _vetted(parts: Sequence[Part], mentions: Mentions) -> Wish:
     """All the parts as one wish or, in any doubt, prose with a question."""
     week = mentions.week
@@ -85,10 +100,11 @@ def _vetted(parts: Sequence[Part], mentions: Mentions) -> Wish:
     if not wishes:
         return Wish("")
     if fault := doubt(parts, mentions):
-        reading = "; ".join(wish.reading for wish in wishes)
-        return Wish("", question=f"Does it mean “{reading}”? {fault}. {_CURE}")
+        return _question("; ".join(wish.reading for wish in wishes), fault)
     if len(wishes) == 1:
         return wishes[0]
     if any(wish.kind.startswith("extra_") for wish in wishes):
-        return Wish("", question="It asks for more people and for more. Make it two wishes.")
+        return Wish(
+            "", question="It asks for more people, and for something else. Make it two wishes."
+        )
     return Wish("", "rule", rules=tuple(rule for wish in wishes for rule in rules_of(week, wish)))

@@ -7,38 +7,43 @@ from typing import Any
 
 from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS, Window, clock
 from honed.schedule.files.times import minutes, window
+from honed.schedule.wishes.cues import cues_in
 from honed.schedule.wishes.days import days_named
 from honed.schedule.wishes.mentions import Mentions
 
 STRANGER = "someone else"
-_NO_NAMES = {"no", "nobody", "noone", "people", "staff", "whoever", "if", "i", "we", "the", "a"}
+# A sentence's first word has a capital anyway, so it takes one of these to make it a name.
+_AS_A_SUBJECT = (
+    r"(?:['’]s|(?:,| and| or) [A-Z]| (?:\w+s|can|cannot|w[io]\w+|should|must|\w+n['’]t)\b)"
+)
 _SMALL_HOURS = 6 * 60
 
 
 def slot_patterns(mentions: Mentions) -> dict[str, str]:
     """A regular expression for each slot that this wish has words for."""
-    people, roles = _one_of(_names(mentions)), _one_of(mentions.of("role"))
-    shift, time = (
-        _one_of(mentions.week.shifts),
-        _one_of(clock(int(str(t))) for t in mentions.of("time")),
-    )
+    names, roles = _names(mentions), _one_of(mentions.of("role"))
+    people, shift = _one_of(names), _one_of(mentions.of("shift"))
+    time = _one_of(clock(int(str(t))) for t in mentions.of("time"))
     number = _one_of(f"{n:.10g}" for n in [*mentions.of("number"), 1])
-    labels = [named.label for named in mentions.days]
-    day = _one_of([*labels, *(DAY_NAMES[WEEKDAYS.index(str(d))] for d in mentions.of("day"))])
-    several = len(_names(mentions)) > 2 and f"{people}(?:(?:,| and| or) {people}){{1,7}}"
+    labels = {named.label for named in mentions.days}
+    labels |= {DAY_NAMES[WEEKDAYS.index(str(d))] for d in mentions.of("day")}
+    day = _one_of(labels)
+    several = _list_of(people, len(names) - 1)
     group = f"{people}|{several}" if several else people
+    general = len(names) == 1 or "everyone" in cues_in(mentions.text)
+    days = "|".join(filter(None, [day, _list_of(day, len(labels))]))
     slots = {
-        "who": f"{group}|everyone" + (roles and f"|every {roles}"),
+        "who": group + "|everyone" * general + (roles and f"|every {roles}"),
         "one": people,
-        "several": several or "",
+        "several": several,
         "others": group + (roles and f"|a {roles}"),
         "heads": "person|people"
         + (roles and f"|{roles}s?")
         + (f"|of {several}" if several else ""),
-        "shifts": f"{shift}(?: (?:or|and) {shift}){{0,3}}",
-        "named": _one_of(mentions.of("shift")),
-        "things": f"(?:{shift}(?: or {shift})? )?shifts?|hours?|days?|weekends?",
-        "when": day and f"(?:every day but )?{day}(?:(?:,| and| or) {day}){{0,6}}",
+        "shifts": "|".join(filter(None, [shift, _list_of(shift, len(mentions.of("shift")))])),
+        "named": shift,
+        "things": (shift and f"(?:{shift}(?: or {shift})? )?") + "shifts?|hours?|days?|weekends?",
+        "when": day and f"(?:every day but )?(?:{days})",
         "day": day,
         "hours": time and f"after {time}|before {time}|between {time} and {time}",
         "n": number,
@@ -57,6 +62,12 @@ class Slots:
 
     def __getitem__(self, slot: str) -> str:
         return self._filled.get(slot) or ""
+
+    @property
+    def repeats(self) -> bool:
+        """A model that began the wrong phrase can only go on by naming something twice."""
+        lists = (re.split(",? and |,? or |, ", self[slot]) for slot in self._filled)
+        return any(len({*items}) < len(items) for items in lists)
 
     def names(self, slot: str = "who") -> tuple[str, ...]:
         return _found(_names(self._mentions), self[slot])
@@ -124,12 +135,19 @@ def _names(mentions: Mentions) -> list[str]:
         for word in mentions.other_words
         if word.istitle()
         and word.isascii()
-        and word.lower() not in _NO_NAMES
-        and not re.match("(?i)every|any|some", word)
+        and len(word) > 1
+        and not cues_in(word)
         and not any(mention.words == word for mention in mentions.all)
-        and (not staff or re.search(rf"[^.!?] {word}\b|{word}(?:,| and| or) [A-Z]", text))
+        and re.search(rf"[^.!?] {word}\b|{word}{_AS_A_SUBJECT}", text)
     ]
     return [*staff, *strangers, STRANGER]
+
+
+def _list_of(item: str, most: int) -> str:
+    """Two or more, with an `and` or an `or` before the last."""
+    if most < 2:
+        return ""
+    return f"{item}(?:(?:,| and| or) {item}){{0,{most - 2}}},? (?:and|or) {item}"
 
 
 def _one_of(values: Iterable[str | float | dt.date]) -> str:

@@ -1,0 +1,80 @@
+"""Words, in English or Russian, that hint at what a wish is about. They are for a small model.
+
+A cue decides nothing. It offers the model a set phrase and its examples, or raises a question.
+"""
+
+import re
+from collections.abc import Sequence
+
+from honed.schedule.rules.rule import RUNS, Rule
+from honed.schedule.wishes.doubts import Part
+from honed.schedule.wishes.wish import Wish
+
+_CUES = {
+    "everyone": r"(?:every|any|some|no)[ -]?(?:one|body)|people|person|staff|team|employees?|who"
+    r"|whoever|each|all|все\w*|никто|ник[ое]\w+|кажд\w+|сотрудник\w*",
+    "two things": r"and|but|also|plus|while|or|nor|и|но|а|также|\w+[.;] \w+",
+    "condition": r"if|when|whenever|^should|unless|who|whoever|after|means|если|когда|после",
+    "in a row": r"rows?|consecutive\w*|running|straight|trot|bounce|spin|back.to.back|success\w+"
+    r"|next|after|before|follow\w*|then|clopen\w*|overnight|together|adjacent|blocks?|stretch\w*"
+    r"|runs?|streaks?|подряд|после|следующ\w+",
+    "lone day": r"single|lone|odd|isolated|split\w*|scatter\w*|own|itself|between|sandwich\w*"
+    r"|one-off|pairs|twos|одиноч\w+|разби\w+",
+    "both or neither": r"neither|nothing|none|not at all|(?:whole|full|half an?) weekends?|либо",
+    "same shift": r"same|consisten\w+|stick\w*|stays?|switch\w*|chang\w+|swap\w*|flip\w*|mix\w*"
+    r"|jump\w*|bounc\w+|or all|one (?:kind|type|sort)|одинаков\w+|одн[уи] и т\w+|меня\w+",
+    "mix": r"mix\w*|var[iy]\w*|both|as well|rotat\w+|different|of each|some|разн\w+|черед\w+",
+    "evenly": r"\w*fair\w*|even|evenly|equal\w*|same|shar\w+|split|divid\w+|balanc\w+|differ\w*"
+    r"|spread|turns?|within|level|match\w*|gap|as (?:many|much)|else|поровну|равн\w+|справедлив\w+"
+    r"|одинаков\w+",
+    "than": r"than|as (?:many|much|often)|exceed\w*|ahead|behind|чем",
+    "rest": r"rests?|between|gaps?|breaks?|turnaround|off|sleep|recover\w*"
+    r"|отдых\w*|между|перерыв\w*",
+    "wages": r"wages?|pay\w*|costs?|budget|labou?r|spend\w*|bill|\w* ?[£$€₽] ?\w*"
+    r"|зарплат\w+|бюджет\w*",
+    "if": r"if(?! (?:at all |it's |that's )?(?:poss|ok|you|we|i |need|necess))|unless"
+    r"|если(?! (?:можно|возможно|получится))",
+    "exception": r"except|excluding|apart from|other than|besides|кроме",
+    "floor": r"at least|minimum|min|or more|no (?:less|fewer) than|минимум|не мен(?:ее|ьше)",
+    "cap": r"at most|max|maximum|cap|tops|up to|limit|or (?:less|fewer)|no more than|максимум"
+    r"|не бол(?:ее|ьше)",
+    "off": r"off|free|home|away|themselves|выходн\w+",
+    "refusal": r"can[’']?t|cannot|won[’']t|mustn[’']t|never|hates?|dislikes?|не может",
+    "hours": r"\d+ ?(?:h|hrs?|hours?|час\w*)",
+    "daily": r"(?:hours|hrs|h|shifts?) (?:a|per|each|in (?:a|one)) day|daily|в день",
+}
+
+
+def cues_in(text: str) -> set[str]:
+    return {cue for cue, words in _CUES.items() if re.search(rf"(?i)(?<!\w)(?:{words})\b", text)}
+
+
+def ignored_cue(parts: Sequence[Part], text: str) -> str:
+    """A question, if the wish's wording points to something that the reading lacks."""
+    cues, rules = cues_in(text), [part for part in parts if isinstance(part, Rule)]
+    measures, limits = {rule.measure for rule in rules}, cues & {"floor", "cap", "off"}
+    is_conditional = any(rule.only_if for rule in rules) or measures & {"sequence", *RUNS}
+    faults = {
+        "It seems to have a condition": "if" in cues and not is_conditional,
+        "It seems to make an exception": "exception" in cues,
+        "It seems to be about hours": "hours" in cues and not measures & {"hours", "rest"},
+        "It seems to be about each day": "daily" in cues and all(r.per == "week" for r in rules),
+        "It seems to set a minimum": limits == {"floor"} and all(r.at_least is None for r in rules),
+        "It seems to set a maximum": limits == {"cap"}
+        and all(rule.at_most is None and rule.within is None for rule in rules),
+        "It seems to rule something out": "refusal" in cues and all(map(_only_gives_work, parts)),
+        "It doesn't say that it is about everyone": "everyone" not in cues
+        and any(map(_bans_everyone, rules)),
+    }
+    return next((fault for fault, found in faults.items() if found), "")
+
+
+def _only_gives_work(part: Part) -> bool:
+    if isinstance(part, Wish):
+        return part.kind in ("prefer_shift", "together")
+    return (part.measure, part.at_least, part.at_most, part.only_if) == ("shifts", 1, None, None)
+
+
+def _bans_everyone(rule: Rule) -> bool:
+    narrowed = rule.who or rule.roles or rule.only_if
+    return not narrowed and (rule.measure, rule.at_most) == ("shifts", 0)

@@ -3,11 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
+import openpyxl
 import pytest
 from stores import SHARED, day, needs_shared, seats, team, week_of, write_store
 
 import honed
-from honed.schedule import Rule, Scheduler, Seat, Wish, read_week, save
+from honed.schedule import Premium, Rule, Scheduler, Seat, Wish, read_week, save
 from honed.schedule.rules.owed import minimum_hours
 
 
@@ -193,3 +194,14 @@ def test_the_reference_holiday_and_sick_day(cli):
     [breach] = cli("schedule", "check", *arguments, "--json").data["violations"]
     assert (breach["rule"], breach["employee"]) == ("min_hours", "Ana")
     assert cli("schedule", "repair", *arguments).exit_code == 0
+
+
+def test_a_workbook_holds_rules_and_premiums(cli):
+    cli("schedule", "template", "shop.xlsx")
+    book = openpyxl.load_workbook("shop.xlsx")
+    book["More rules"].append(["Noor", None, "Evening", "Fri, Sat", None, None, None, "1", "yes"])
+    book["Premiums"].append(["1.5", None, "Sunday"])
+    book.save("shop.xlsx")
+    week, evenings = read_week("shop.xlsx"), {"shifts": ("Evening",), "days": ("fri", "sat")}
+    assert week.rules == (Rule(who=("Noor",), **evenings, at_most=1, must=True),)
+    assert week.premiums == (Premium(times=1.5, days=("sun",)),)

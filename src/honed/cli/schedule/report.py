@@ -158,9 +158,8 @@ def _person(week: Week, person: Employee) -> str:
 
 
 def _premium(premium: Premium) -> str:
-    rate = f"{premium.times:g} times the wage" + (
-        f" plus {money(premium.plus)}" * bool(premium.plus)
-    )
+    rate = "The wage" if premium.times == 1 else f"{premium.times:g} times the wage"
+    rate += f" plus {money(premium.plus)}" if premium.plus else ""
     days = (DAY_NAMES[WEEKDAYS.index(day)] for day in premium.days)
     when = [
         *premium.shifts,

@@ -32,12 +32,16 @@ _PEOPLE_COLUMNS = (
     "last_shift_end",
     "days_worked_before",
 )
+_RULE_COLUMNS = ("who", "measure", "shifts", "days", "dates", "per", "at_least", "at_most", "must")
+_PREMIUM_COLUMNS = ("times", "plus", "days", "dates", "shifts", "after", "before")
 _OPTIONAL_TABLES = {"rule": "More rules", "premium": "Premiums"}
 _HELP = {
     "Week": "The first day, how many days, and the rules for everyone.",
     "Shifts": "Under each day, how many people the shift needs. Roles: keyholder, or 2 keyholder.",
     "People": "Hours are paid hours a week. Leave a limit blank if there is none.",
     "Availability": "In each cell: any, off, hours such as 13:00-22:00, or names of shifts.",
+    "More rules": "A rule on each row. It is a wish, unless Must says yes.",
+    "Premiums": "When the hourly wage is so many times as high, or plus an amount.",
 }
 
 
@@ -113,7 +117,9 @@ def template(settings: Mapping[str, Any]) -> bytes:
         for name, rows in _sheets(settings).items():
             sheet = workbook.add_worksheet(name)
             for column, values in enumerate(zip(*rows, strict=True)):
-                sheet.set_column(column, column, max(len(str(v)) for v in values) + 3, as_text)
+                sheet.set_column(
+                    column, column, max(8, *(len(str(v)) for v in values)) + 3, as_text
+                )
             sheet.write(0, 0, _HELP[name], hint)
             for number, row in enumerate(rows):
                 sheet.write_row(
@@ -153,6 +159,8 @@ def _sheets(settings: Mapping[str, Any]) -> dict[str, list[list[str]]]:
         "Availability": table(
             ("name", *WEEKDAYS), [p | p.get("availability", {}) for p in people], "any"
         ),
+        "More rules": table(_RULE_COLUMNS, settings.get("rule", [])),
+        "Premiums": table(_PREMIUM_COLUMNS, settings.get("premium", [])),
     }
 
 

@@ -1,13 +1,15 @@
 """Words, in English or Russian, that hint at what a wish is about. They are for a small model.
 
-A cue decides nothing. It offers the model a set phrase and its examples, or raises a question.
+A cue decides nothing. It changes the phrases and examples that the model is offered, or raises a
+question.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from honed.schedule.rules.rule import RUNS, Rule
 from honed.schedule.wishes.doubts import Part
+from honed.schedule.wishes.mentions import Mentions
 from honed.schedule.wishes.wish import Wish
 
 _CUES = {
@@ -23,6 +25,11 @@ _CUES = {
     "both or neither": r"neither|nothing|none|not at all|(?:whole|full|half an?) weekends?|либо",
     "same shift": r"same|consisten\w+|stick\w*|stays?|switch\w*|chang\w+|swap\w*|flip\w*|mix\w*"
     r"|jump\w*|bounc\w+|or all|one (?:kind|type|sort)|одинаков\w+|одн[уи] и т\w+|меня\w+",
+    "same day": r"days?|both|at once|same time|together|дн\w+|день",
+    "days off": r"days?|one|either|or|part|half|some|выходн\w+",
+    "alone": r"alone|own|\w+sel(?:f|ves)|solo|unsupervised|third|three|else|another|just|only|left"
+    r"|leave|company|од(?:ин|на|ного|ну)|вдво[её]м",
+    "total": r"in all|total|altogether|overall|whole|всего",
     "mix": r"mix\w*|var[iy]\w*|both|as well|rotat\w+|different|of each|some|разн\w+|черед\w+",
     "evenly": r"\w*fair\w*|even|evenly|equal\w*|same|shar\w+|split|divid\w+|balanc\w+|differ\w*"
     r"|spread|turns?|within|level|match\w*|gap|as (?:many|much)|else|поровну|равн\w+|справедлив\w+"
@@ -43,10 +50,35 @@ _CUES = {
     "hours": r"\d+ ?(?:h|hrs?|hours?|час\w*)",
     "daily": r"(?:hours|hrs|h|shifts?) (?:a|per|each|in (?:a|one)) day|daily|в день",
 }
+# These say plainly which kinds of phrase are meant, in a wish that names so many people and days.
+_PLAIN: tuple[tuple[str, tuple[str, ...], Callable[[int, int], bool]], ...] = (
+    (
+        r"in a row|consecutive|on the trot|back.to.back|(?:days|nights|shifts) (?:running|straight)"
+        r"|without a (?:break|day off)|подряд",
+        ("in a row", "same shift"),
+        lambda people, days: True,
+    ),
+    (r"(?:lone|single|isolated|split) days? off", ("lone day",), lambda people, days: not days),
+    (r"or (?:neither|nothing|not at all)", ("both or neither",), lambda people, days: days == 2),
+    (r"same shifts?", ("same shift",), lambda people, days: people < 2),
+    (r"same days?", ("same day",), lambda people, days: people > 1),
+    (r"(?:more|fewer|less)(?: \w+)? than (?-i:[A-Z])\w+", ("than",), lambda people, _: people > 1),
+    (r"evenly|equally|fairly|differ|same (?:number|hours|amount)", ("evenly",), lambda *_: True),
+    (f"{_CUES['if']}|who(?:ever)?", ("condition",), lambda people, days: days == 2),
+)
+
+
+def plain_cues(mentions: Mentions) -> set[str]:
+    people, days = len(mentions.of("person")), len(mentions.days)
+    days = len(mentions.of("day")) if days == 1 else days
+    found = (
+        cues for words, cues, fits in _PLAIN if fits(people, days) and _has(mentions.text, words)
+    )
+    return {cue for cues in found for cue in cues} & cues_in(mentions.text)
 
 
 def cues_in(text: str) -> set[str]:
-    return {cue for cue, words in _CUES.items() if re.search(rf"(?i)(?<!\w)(?:{words})\b", text)}
+    return {cue for cue, words in _CUES.items() if _has(text, words)}
 
 
 def ignored_cue(parts: Sequence[Part], text: str) -> str:
@@ -67,6 +99,16 @@ def ignored_cue(parts: Sequence[Part], text: str) -> str:
         and any(map(_bans_everyone, rules)),
     }
     return next((fault for fault, found in faults.items() if found), "")
+
+
+def contradicts(first: Sequence[Part], second: Sequence[Part]) -> bool:
+    """Whether one reading takes work away and the other gives it."""
+    bans = [isinstance(part, Rule) and part.at_most == 0 for part in first]
+    return bool(bans) and all(bans) and all(map(_only_gives_work, second))
+
+
+def _has(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w)(?:{words})\b", text))
 
 
 def _only_gives_work(part: Part) -> bool:

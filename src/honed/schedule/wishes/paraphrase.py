@@ -2,17 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
 from honed import Request
 from honed.core.prompts import render
 from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, WEEKDAYS
-from honed.schedule.wishes.cues import cues_in
+from honed.schedule.wishes.cues import cues_in, plain_cues
 from honed.schedule.wishes.doubts import Part
 from honed.schedule.wishes.mentions import Mentions
-from honed.schedule.wishes.phrases import PHRASES, Meaning
+from honed.schedule.wishes.phrases import PHRASES, Phrase
 from honed.schedule.wishes.vocabulary import Slots, slot_patterns
 from honed.schedule.wishes.wish import Wish
 from honed.schedule.words import listed
@@ -26,12 +26,13 @@ def request(mentions: Mentions, corrected: Sequence[Wish], but: str = "") -> Req
 
     It can't use the phrases of `but`, which is an earlier reply.
     """
-    fresh = (p for p, _ in _phrases(mentions) if not any(re.fullmatch(p, s) for s in _split(but)))
-    one = "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern in fresh)
-    second = f"(?:; (?:{one}))?" if "two things" in cues_in(mentions.text) else ""
+    fresh = [p for p in _phrases(mentions) if not any(re.fullmatch(p.text, s) for s in _split(but))]
+    plain = plain_cues(mentions)
+    first = _any_of(p for p in fresh if p.cue in plain) or f"{UNCLEAR}|{_any_of(fresh)}"
+    second = f"(?:; (?:{_any_of(fresh)}))?" if "two things" in cues_in(mentions.text) else ""
     system = render("schedule/wishes/paraphrase.md", week=mentions.week)
     examples = (*worked(mentions), *((wish.text, _said(wish)) for wish in corrected))
-    pattern = f"{UNCLEAR}|(?:{one}){second}"
+    pattern = f"(?:{first}){second}"
     return Request("generator", system, mentions.text, examples=examples, pattern=pattern)
 
 
@@ -39,7 +40,7 @@ def parts_in(reply: str, mentions: Mentions) -> list[Part]:
     """Nothing, unless all of the reply is set phrases with a meaning."""
     parts: list[Part] = []
     for said in _split(reply):
-        matches = ((re.fullmatch(p, said), meaning) for p, meaning in _phrases(mentions))
+        matches = ((re.fullmatch(p.text, said), p.meaning) for p in _phrases(mentions))
         filled = ((Slots(m.groupdict(), mentions), meaning) for m, meaning in matches if m)
         if not (meant := next((meaning(s) for s, meaning in filled if not s.repeats), [])):
             return []
@@ -56,12 +57,19 @@ def worked(mentions: Mentions) -> list[tuple[str, str]]:
     shown = dict.fromkeys(("any", *cues_in(mentions.text)), True)
     shown |= {"people": several, "numbers": "number" in needed, "times": "time" in needed}
     shown["rest"] = {"rest", "hours"} <= shown.keys()
+    shown["same day"] = several and "same day" in shown
+    if plain := plain_cues(mentions):
+        shown = dict.fromkeys(("any", *plain), True)
     names = {"first": daytime[0].name, "last": daytime[-1].name}
     return [
         (wish.format(**names), said.format(**names))
         for group in filter(shown.get, _examples())
         for wish, said in _examples()[group].items()
     ]
+
+
+def _any_of(phrases: Iterable[Phrase]) -> str:
+    return "|".join(re.sub(r"\(\?P<\w+>", "(?:", phrase.text) for phrase in phrases)
 
 
 def _split(reply: str) -> list[str]:
@@ -73,10 +81,10 @@ def _examples() -> dict[str, dict[str, str]]:
     return tomllib.loads((files(__package__) / "worked.toml").read_text(encoding="utf-8"))
 
 
-def _phrases(mentions: Mentions) -> Iterator[tuple[str, Meaning]]:
+def _phrases(mentions: Mentions) -> Iterator[Phrase]:
     """Without the phrases, and their optional words, that the wish has nothing to fill with."""
     slots, cues = slot_patterns(mentions), {"", *cues_in(mentions.text)}
-    for text, meaning, _ in (phrase for phrase in PHRASES if phrase.cue in cues):
+    for text, meaning, cue in (phrase for phrase in PHRASES if phrase.cue in cues):
         if "everyone" in slots["who"]:
             text = text.replace("{who} never works?", "(?:{who} never works?|nobody works)")
         lacking = "|".join(m[0][1:-1] for m in _SLOT.finditer(text) if m[1] not in slots)
@@ -87,7 +95,8 @@ def _phrases(mentions: Mentions) -> Iterator[tuple[str, Meaning]]:
             if re.search(gap, text):
                 continue
         text = text.replace("[", "(?:").replace("]", ")?")
-        yield _SLOT.sub(lambda m: f"(?P<{m[1]}{m[2]}>{slots[m[1]]})", text), meaning
+        text = _SLOT.sub(lambda m: f"(?P<{m[1]}{m[2]}>{slots[m[1]]})", text)
+        yield Phrase(text, meaning, cue)
 
 
 def _said(wish: Wish) -> str:

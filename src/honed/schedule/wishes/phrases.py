@@ -40,7 +40,9 @@ def phrase(*texts: str, cue: str = "") -> Callable[[Meaning], Meaning]:
 
 @phrase(
     "{who} (?:is|are) off on {when}",
+    "{who} (?:is|are) off on {when} for {shifts}",
     "{who} never works? {shifts}[ on {when}]",
+    "{who} (?:avoid|dislike|hate)s? {shifts}[ on {when}]",
     "{who} never works? {hours}[ on {when}]",
     "{who} never works? on {when}",
 )
@@ -97,7 +99,11 @@ def _cover(s: Slots) -> list[Part]:
     return [rule(shifts=s.shifts(), per="shift" if s["shifts"] or s["each"] else "day")]
 
 
-@phrase(*(works + " {things}[ on {when}][ {per}][ (?P<both>between them)]" for works in _WORKS))
+@phrase(
+    *(works + " {things}[ on {when}][ {per}][ (?P<both>between them)]" for works in _WORKS),
+    "{who} works? {shifts} {bound} times?[ on {when}][ {per}]",
+    "{who} never works? {shifts} (?P<beyond>more) than {n} times?[ on {when}][ {per}]",
+)
 def _count(s: Slots) -> list[Part]:
     fields = s.people() | s.things() | s.when() | s.bounds() | s.period()
     if fields["measure"] == "weekends" and not s["per"]:
@@ -128,7 +134,7 @@ def _sequence(s: Slots) -> list[Part]:
     return [Rule(**s.people(), measure="sequence", shifts=s.shifts(), then=then, at_most=0)]
 
 
-@phrase("{who} (?:has|have) {bound} days? off[ on {when}][ {per}]")
+@phrase("{who} (?:has|have) {bound} days? off[ on {when}][ {per}]", cue="days off")
 def _days_off(s: Slots) -> list[Part]:
     return [Rule(**s.people(), measure="days_off", **s.when(), **s.bounds(), **s.period())]
 
@@ -210,8 +216,9 @@ def _pair(s: Slots) -> list[Part]:
 
 @phrase(
     "{several} (?P<way>never work|are never[ both] off) on the same day",
-    "{several} never (?:have|take) the same day off",
+    "{several} never (?:have|take) (?:the same day off|a day off on the same day)",
     "{several} (?P<way>always work) on the same days",
+    cue="same day",
 )
 def _same_day(s: Slots) -> list[Part]:
     rule = partial(Rule, who=s.names("several"), measure="people", per="day")
@@ -233,6 +240,7 @@ def _supervised(s: Slots) -> list[Part]:
 @phrase(
     "{who} never works? [{shifts} ]alone[ on {when}]",
     "{several} never work [{shifts} ]together without a third person[ on {when}]",
+    cue="alone",
 )
 def _not_alone(s: Slots) -> list[Part]:
     heads = len(s.names("several")) or 1
@@ -246,6 +254,8 @@ def _not_alone(s: Slots) -> list[Part]:
     "(?:works [{shifts2} ]|(?P<off2>never works [{shifts3} ]|is off ))on {when2}",
     "if {who} (?:works[ {shifts}]|(?P<off>is off)), {who2} "
     "(?:works[ {shifts2}]|(?P<off2>never works[ {shifts3}]|is off)) that day",
+    "whoever (?:works [{shifts} ]|(?P<off>is off ))on {when} "
+    "(?:works [{shifts2} ]|(?P<off2>never works [{shifts3} ]|is off ))on {when2}",
     cue="condition",
 )
 def _conditional(s: Slots) -> list[Part]:

@@ -10,7 +10,7 @@ from honed.schedule.rules.rule import Rule
 from honed.schedule.week import Week
 from honed.schedule.wishes import paraphrase, record
 from honed.schedule.wishes.answers import as_answer, from_answer
-from honed.schedule.wishes.cues import ignored_cue
+from honed.schedule.wishes.cues import contradicts, ignored_cue
 from honed.schedule.wishes.doubts import Part, doubt, left_out
 from honed.schedule.wishes.mentions import Mentions
 from honed.schedule.wishes.shorthands import as_shorthand, rules_of
@@ -40,14 +40,16 @@ class WishReader:
     async def _by_paraphrase(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
         """A phrase that doesn't fit the wish's words is struck out, and the model tries again."""
         mentions, reply, doubted = Mentions(attempt.task.text, self._week), "", Wish("")
+        parts: list[Part] = []
         for _ in range(TRIES):
+            earlier = parts
             reply = await attempt.ask(paraphrase.request(mentions, corrected, but=reply), str)
             try:
                 parts = paraphrase.parts_in(reply, mentions)
             except InputError:
                 parts = []
             wish = _vetted(parts, mentions)
-            if wish.kind != "free_text":
+            if wish.kind != "free_text" and not contradicts(earlier, parts):
                 fault = ignored_cue(parts, mentions.text)
                 return _question(wish.reading, fault) if fault else wish
             doubted = doubted if doubted.question else wish

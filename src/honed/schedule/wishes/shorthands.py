@@ -21,7 +21,8 @@ def as_shorthand(rule: Rule) -> Wish:
     """A wish for this one rule, of the kind that says the same if there is one."""
     wish = Wish("", "rule", rule.who, rule.days, rule.shifts, dates=rule.dates)
     named = partial(Rule, who=rule.who, days=rule.days, dates=rule.dates, shifts=rule.shifts)
-    if rule.who and rule.span == 1 and replace(rule, per="week") == named(at_most=0):
+    all_off = named(measure="days_off", at_least=len(rule.days or rule.dates))
+    if rule.who and rule.span == 1 and replace(rule, per="week") in (named(at_most=0), all_off):
         wish = replace(wish, kind="avoid_shift" if rule.shifts else "day_off")
     elif rule == named(measure="people", per="moment", at_most=1):
         wish = replace(wish, kind="apart")

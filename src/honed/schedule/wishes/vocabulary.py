@@ -30,13 +30,14 @@ def slot_patterns(mentions: Mentions) -> dict[str, str]:
     day = _one_of(labels)
     several = _list_of(people, len(names) - 1)
     group = f"{people}|{several}" if several else people
-    general = len(names) == 1 or "everyone" in cues_in(mentions.text)
+    cues = cues_in(mentions.text)
+    general = len(names) == 1 or "everyone" in cues
     days = "|".join(filter(None, [day, _list_of(day, len(labels))]))
     slots = {
         "who": group + "|everyone" * general + (roles and f"|every {roles}"),
         "one": people,
         "several": several,
-        "others": group + (roles and f"|a {roles}"),
+        "others": "|".join(filter(None, [several and group, roles and f"a {roles}"])),
         "heads": "person|people"
         + (roles and f"|{roles}s?")
         + (f"|of {several}" if several else ""),
@@ -48,7 +49,7 @@ def slot_patterns(mentions: Mentions) -> dict[str, str]:
         "hours": time and f"after {time}|before {time}|between {time} and {time}",
         "n": number,
         "bound": f"(?:at most|at least|exactly|fewer than|{number} to) {number}",
-        "per": f"a day|a week|in all|in any {number} (?:days|weeks)"
+        "per": "in all|" * ("total" in cues) + f"a day|a week|in any {number} (?:days|weeks)"
         f"|a week on average over {number} weeks",
     }
     return {name: pattern for name, pattern in slots.items() if pattern}
@@ -99,6 +100,8 @@ class Slots:
         return window(*[0, *times][-2:])
 
     def things(self) -> dict[str, Any]:
+        if not self["things"]:
+            return {"measure": "shifts", "shifts": self.shifts()}
         measure = self["things"].split()[-1].removesuffix("s") + "s"
         return {"measure": measure, "shifts": self.shifts("things")}
 

@@ -2,7 +2,7 @@ import pytest
 from stores import day, seats, team, week_of
 
 import honed
-from honed.schedule import Scheduler, Seat
+from honed.schedule import Scheduler, Seat, Wish
 
 
 def test_a_week_is_solved_fairly_repeatably_and_with_no_model():
@@ -95,3 +95,16 @@ def test_a_large_week_is_valid_and_shared_out():
     result = Scheduler().solve(week_of(people, {"Early": 12, "Late": 12}, days=14))
     hours = [result.hours(name) for name in people]
     assert result.valid and max(hours) - min(hours) <= 32
+
+
+def test_neighbourhood_search_ends_at_the_least_true_cost(monkeypatch):
+    monkeypatch.setattr("honed.schedule.solver.search.SMALL_WEEK_SEATS", 0)
+    week = week_of({"Ana": "", "Ben": ""}, {"Early": 1}, days=14)
+    # One of each day's two wishes must fail, so its weight grows past the other's.
+    wishes = [
+        Wish(f"{name} {n}", "day_off", (name,), dates=(day(n),), priority=priority)
+        for n in range(14)
+        for name, priority in (("Ana", 4 + n % 2), ("Ben", 5 - n % 2))
+    ]
+    result = Scheduler(seconds=20).solve(week, wishes)
+    assert [seat.employee for seat in result.seats] == ["Ana", "Ben"] * 7

@@ -33,7 +33,11 @@ class Cost(NamedTuple):
     weight: int = 1
 
     def at(self, total: int) -> int:
-        return self.weight * max(0, *(slope * total + base for slope, base in self.lines))
+        height = 0
+        for slope, base in self.lines:  # The search's innermost loop: max() takes twice as long.
+            if slope * total + base > height:
+                height = slope * total + base
+        return self.weight * height
 
 
 class Gate(NamedTuple):

@@ -1,5 +1,6 @@
 """Large neighbourhood search: groups of people plan some of their days anew, in turn."""
 
+import datetime as dt
 import math
 import random
 import time
@@ -8,12 +9,14 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+from honed.schedule.solver.breakout import Breakout
 from honed.schedule.solver.problem import Problem
 from honed.schedule.solver.program import Answer, Program
 from honed.schedule.week import Seat
 
 SPANS = (7, 10, 14, 28)
-FIRST_PERSON_DAYS = 60
+FIRST_PERSON_DAYS = 30
+SHARE_IN_TWO_PARTS = 0.5
 AT_ONCE = 2
 
 
@@ -31,7 +34,9 @@ class _Turn(NamedTuple):
     answer: Future[Answer]
 
 
-def improve(problem: Problem, rank: int, deadline: float, pace: Pace) -> bool:
+def improve(
+    problem: Problem, rank: int, deadline: float, pace: Pace, breakout: Breakout | None = None
+) -> bool:
     """Lowers an aim's cost. False if time ran out before gains dried up.
 
     They have dried up after `patience` turns without one, and three more for each turn up to the
@@ -50,11 +55,8 @@ def improve(problem: Problem, rank: int, deadline: float, pace: Pace) -> bool:
                 if not (sore := _costly_seats(problem, rank, (size + 1) // 2, dice)):
                     break
                 people = _group(sore, staff, {n for t in turns for n in t.people}, size, dice)
-                first = dates.index(sore[0].date) - dice.randrange(span)
-                first = max(0, min(first, len(dates) - span))
-                days = (
-                    formula.day(n, date) for n in people for date in dates[first : first + span]
-                )
+                chosen = _days(dates, dates.index(sore[0].date), span, dice)
+                days = (formula.day(name, date) for name in people for date in chosen)
                 program = Program(problem, problem.freed(v for d in days for v in d.values()), rank)
                 turns.append(
                     _Turn(span, people, pool.submit(program.solve, "exact", left, pace.turn))
@@ -65,7 +67,8 @@ def improve(problem: Problem, rank: int, deadline: float, pace: Pace) -> bool:
             turn, taken = turns.popleft(), taken + 1
             values, proved, effort = turn.answer.result()
             spent += effort
-            if values and problem.consider(values):
+            gained = problem.consider(values or {})
+            if breakout.turn() if breakout else gained:
                 last_gain = taken
             if proved and (len(turn.people), turn.span) == (len(staff), len(dates)):
                 break
@@ -86,6 +89,15 @@ def _costly_seats(problem: Problem, rank: int, count: int, dice: random.Random) 
                 break
             terms = formula.gates[variable].terms
     return seats or (dice.sample(list(formula.seats.values()), 1) if any(costs) else [])
+
+
+def _days(dates: list[dt.date], sore: int, span: int, dice: random.Random) -> list[dt.date]:
+    """Around the sore day. With half of them in another week, someone can trade weekends."""
+    in_two = span < len(dates) >= 14 and span > 7 and dice.random() < SHARE_IN_TWO_PARTS
+    length = span // 2 if in_two else span
+    first = max(0, min(sore - dice.randrange(1, max(2, length - 1)), len(dates) - length))
+    other = (first + 7 * dice.randrange(1, len(dates) // 7)) % len(dates) if in_two else first
+    return dates[first : first + length] + dates[other : other + length]
 
 
 def _group(

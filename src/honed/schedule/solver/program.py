@@ -101,10 +101,11 @@ class Program:
         return Answer(values, proved, solver.response_proto.deterministic_time)
 
     def _cost(self, cost: Cost, total: Any, low: int, high: int, now: int) -> Any:
+        ends = cost.at(low) // cost.weight, cost.at(high) // cost.weight
         for slope, base in (*cost.lines, (0, 0)):
-            if all(cost.weight * (slope * end + base) == cost.at(end) for end in (low, high)):
+            if (slope * low + base, slope * high + base) == ends:
                 return cost.weight * (slope * total + base)  # One line is highest all the way.
-        height = self._model.new_int_var(0, max(cost.at(low), cost.at(high)) // cost.weight, "")
+        height = self._model.new_int_var(0, max(ends), "")
         if self._hinted:
             self._model.add_hint(height, cost.at(now) // cost.weight)
         for slope, base in cost.lines:

@@ -9,6 +9,7 @@ from honed.schedule.rules.builtin import musts, no_overlap
 from honed.schedule.rules.cases import Case, cases
 from honed.schedule.rules.rule import Rule, is_shared
 from honed.schedule.solver import costs, neighbourhoods
+from honed.schedule.solver.breakout import Breakout
 from honed.schedule.solver.formula import Cost, Formula, Limit, priced
 from honed.schedule.solver.limits import limits_of
 from honed.schedule.solver.neighbourhoods import Pace
@@ -28,7 +29,10 @@ OTHER_GAP_COST = 480
 EFFORT_PER_SECOND = 0.1
 FAIRNESS_EFFORT_PER_SEAT = 0.0005
 # And in a large one: for a turn of neighbourhood search, and for all that share the work.
-TURN_EFFORT, FAIRNESS_TURN_EFFORT, FAIRNESS_EFFORT_PER_SECOND = 0.3, 0.03, 0.05
+TURN_EFFORT, BREAKOUT_TURN_EFFORT = 0.1, 0.05
+FAIRNESS_TURN_EFFORT, FAIRNESS_EFFORT_PER_SECOND = 0.03, 0.05
+# Turns without a gain that end a search, and the share of its time that is kept for true weights.
+PATIENCE_PER_SECOND, SETTLING_SHARE = 2, 0.3
 # Local search finds a large week's roster at once or, as a rule, not at all.
 LOCAL_SEARCH_EFFORT = 0.5
 
@@ -133,7 +137,14 @@ class Search:
         if not is_large(problem) and self._whole(problem, rank, EFFORT_PER_SECOND * self.seconds):
             return
         deadline = self._started + self.seconds
-        if not neighbourhoods.improve(problem, rank, deadline, Pace(TURN_EFFORT, self.seconds)):
+        breakout, patience = Breakout(problem, rank), PATIENCE_PER_SECOND * self.seconds
+        sooner = deadline - SETTLING_SHARE * max(0, self.seconds_left)
+        ended = neighbourhoods.improve(
+            problem, rank, sooner, Pace(BREAKOUT_TURN_EFFORT, patience), breakout
+        )
+        breakout.end()
+        ended &= neighbourhoods.improve(problem, rank, deadline, Pace(TURN_EFFORT, patience))
+        if not ended:
             logging.getLogger("honed").warning("More seconds may give a better result.")
 
     def _aims(self, formula: Formula, first: Iterable[Cost]) -> list[list[Cost]]:

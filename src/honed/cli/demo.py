@@ -18,16 +18,17 @@ if TYPE_CHECKING:
 
 INTRODUCTION = """\
 A library's database has house rules that its tables don't show: cancelled events don't count, \
-and fines are kept in cents. Nobody tells the model. Everything below is done now."""
+and fines are kept in cents. Nobody tells the model, and it is shown no solved examples, so \
+all that changes is what code enforces. Everything below is done now."""
 EMBEDDED = "The embedded model takes about 3 minutes for this on 2 cores."
 DOWNLOAD = (
     " First it is downloaded, once: 6.2 GB from Hugging Face, which is about 9 minutes at "
-    "100 Mbit/s. A 90 MB model for search comes with it."
+    "100 Mbit/s."
 )
 HEADINGS = {
     "before": "1. Test questions, with an empty playbook",
     "epoch 1": "2. Solved questions: code finds what their queries agree on, and enforces it",
-    "after": "3. The test questions again; their answers were never shown",
+    "after": "3. The test questions again, with those guards",
 }
 
 
@@ -73,6 +74,7 @@ def demo(**options: Any) -> None:
             checks=[honed.runs_on(library)],
             playbook=book,
             reflector=None,  # Six tasks are too few to try a rule that a model wrote.
+            recall=0,
             budget=honed.Budget(rounds=2),
             **build.models(options),
         )

@@ -130,7 +130,7 @@ def parallel(count, whole, gate):
         options = {"batch": 16, "concurrency": at_once, "gate": gate}
         prompts(url)
         spent = seconds(
-            (lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+            (lambda: subprocess.run(command, check=True, capture_output=True))
             if whole
             else (lambda: agent(url, book, model).learn(tasks(count), **options))
         )

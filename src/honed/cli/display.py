@@ -9,9 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from honed import Progress, Run, Score, Step, Usage
 from honed.cli.output import printable
+from honed.core.run import Run
+from honed.core.score import Progress, Score, Step
 from honed.core.terminal import stderr
+from honed.core.usage import Usage
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = stderr

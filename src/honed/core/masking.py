@@ -36,7 +36,6 @@ _MASKS = [
         ),
     )
 ]
-_IS_SECRET = re.compile(f"(?i){_SECRET_NAME}").fullmatch
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 
 
@@ -84,4 +83,4 @@ def _walk(value: Any, rewrite: Callable[[str], str], name: str = "") -> Any:
         return [_walk(item, rewrite, name) for item in value]
     if not isinstance(value, str):
         return value
-    return "[secret]" if _IS_SECRET(name) else rewrite(value)
+    return "[secret]" if re.fullmatch(f"(?i){_SECRET_NAME}", name) else rewrite(value)

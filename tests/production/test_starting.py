@@ -36,7 +36,11 @@ def cached():
 
 
 @pytest.mark.parametrize(
-    ("opening", "also"), [("Playbook()", []), ("ExportedPlaybook('book.json')", ["sqlalchemy"])]
+    ("opening", "also"),
+    [
+        ("Playbook()", ["sqlalchemy.dialects.postgresql"]),
+        ("ExportedPlaybook('book.json')", ["sqlalchemy"]),
+    ],
 )
 def test_where_all_fits_a_recall_loads_no_embedder_and_none_of_the_learning(book, opening, also):
     program = (

@@ -256,3 +256,9 @@ def test_runs_that_are_written_together_are_stored_as_one_at_a_time(any_store):
         assert [(t.passed, t.total) for t in activity(book._memory.store, name).scores] == [(0, 2)]
         found.append({stored.run.id: (stored.run, stored.feedback) for stored in book.runs()})
     assert found[0] == found[1] and len(found[0]["grows"][0].conversation.messages) == 4
+
+
+def test_a_new_store_on_postgresql_indexes_only_the_runs_that_wait(postgres):
+    query = "SELECT indexdef FROM pg_indexes WHERE indexname = 'runs_waiting'"
+    with Store(postgres.new_database()).transaction() as connection:
+        assert " WHERE " in connection.exec_driver_sql(query).scalar()

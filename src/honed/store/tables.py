@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     TypeDecorator,
+    event,
     false,
     text,
     types,
@@ -43,7 +44,14 @@ def _playbook() -> Column[Any]:
 
 
 def _where(name: str, condition: str, *columns: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
+    index = Index(name, *columns, sqlite_where=text(condition))
+
+    @event.listens_for(index, "before_create")
+    def _(*_args: object, **_kwargs: object) -> None:
+        """Not sooner, since naming a dialect imports it, and this one is slow."""
+        index.dialect_kwargs["postgresql_where"] = text(condition)
+
+    return index
 
 
 playbooks = Table(

@@ -6,6 +6,7 @@ A folder that a release has made is never changed.
 
 import datetime as dt
 import json
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -14,6 +15,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 from starlette.testclient import TestClient
 from support import cast, finding, whole
+from web.rota.manager import OpenWeek
 
 from honed import Agent, Playbook
 from honed.store.activity import activity
@@ -59,15 +61,30 @@ def make(folder):
     for name in ("playbook.json", "playbook.md"):
         book.export_file(folder / name)
 
-    pages = site(store)
-    week = pages.post("/rota/example").url.path
-    pages.post(week, data={"action": "solve", "revision": 1})
-    sick = {"action": "sick", "revision": 2, "name": "Grace", "first": "2027-04-07"}
-    pages.post(week, data=sick).raise_for_status()
+    desk = Playbook("desk", store)
+    desk.add("Waive at most 10.", on="waive", block_if="call.arguments.dollars > 10", enforce=True)
+    desk.add("Acme's year ends in March.", tenant="acme")
+    with desk.run("Waive my fine.", id="blocked", tenant="acme") as run:
+        run.guards.check("waive", {"dollars": 40})
+        run.record([{"role": "system", "content": "Be brief."}, *TRACE], tools=[{"name": "fine"}])
+    desk.feedback("blocked", score=0.5, end_user=True)
+    desk.export_file(folder / "guards.md")
+
+    week = OpenWeek(pages := site(store), pages.post("/rota/example").url.path)
+    week.do("solve").do("publish").do("sick", name="Grace", first="2027-04-07")
+    desk.flush()
     (folder / "contents.json").write_text(json.dumps(contents(store)) + "\n")
     with closing(sqlite3.connect(store)) as connection:
         connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
-    (folder / "store.db.lock").unlink()
+    for beside in folder.glob("store.db?*"):
+        beside.unlink()
+
+
+def as_shown(store, id):
+    week = OpenWeek(site(store), f"/rota/{id}")
+    calendar = week.download("ics").decode()
+    uids = sorted(re.findall(r"UID:(\S+)", calendar))
+    return {"seats": week.seats(), "uids": uids, "link": week.link_of("Grace")}
 
 
 def contents(store):
@@ -80,9 +97,13 @@ def contents(store):
         "runs": book.runs(limit=100),
         "activity": activity(Store(store), "fines"),
         "weeks": [
-            {"id": week.id, "revision": week.revision, **week.record}
+            {"id": week.id, "revision": week.revision}
+            | (as_shown(store, week.id) if week.shop else week.record)
             for week in Rotas(Store(store), "shop").weeks()
         ],
+        "guards": (desk := Playbook("desk", store)).snapshot(),
+        "firings": desk.firings("e1"),
+        "conversations": desk.runs(),
     }
     return to_jsonable_python(found, fallback=str)
 

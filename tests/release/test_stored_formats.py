@@ -11,7 +11,8 @@ from release import sample_store
 from support import rules_of
 from web.rota.manager import OpenWeek
 
-from honed import Playbook
+from honed import ExportedPlaybook, Playbook
+from honed.store.database import REVISION
 
 STORES = Path(__file__).with_name("stores")
 
@@ -33,7 +34,7 @@ def as_far_as(now, then):
 def test_all_of_it_reads_as_it_did():
     then = json.loads(Path("contents.json").read_text())
     assert as_far_as(sample_store.contents("store.db"), then) == then
-    assert all(then.values())
+    assert all(then.values()) and (STORES / REVISION).is_dir()
 
 
 def test_its_finished_job_is_not_paid_for_again_and_its_waiting_feedback_is_learned_from():
@@ -47,16 +48,18 @@ def test_its_saved_week_opens_whole_and_goes_on():
     [saved] = json.loads(Path("contents.json").read_text())["weeks"]
     week = OpenWeek(sample_store.site("store.db"), f"/rota/{saved['id']}")
     assert week.seats() == sorted(map(tuple, saved["seats"])) and week.is_valid
-    assert "instead of Grace" in week.text() and "Grace, Wednesday: Absent" in week.text()
+    assert "Grace, Wednesday: Absent" in week.text()
     assert "Grace, Friday: Leave" in week.text() and "Theo 0–13" in week.text("people")
     assert week.next().do("solve").is_valid
     reopened = OpenWeek(sample_store.site("store.db"), week.url)
     assert reopened.text("history") == week.text("history")
 
 
+@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0001"], indirect=True)
 def test_its_calendar_keeps_the_uids_that_it_gave_out():
     [saved] = json.loads(Path("contents.json").read_text())["weeks"]
     week = OpenWeek(sample_store.site("store.db"), f"/rota/{saved['id']}")
+    assert "instead of Grace" in week.text()
     calendar = week.download("ics").decode()
     uids = " ".join(sorted(re.findall(r"UID:(\S+)", calendar)))
     # Of the 27 that this week's download had when format 0001 was released.
@@ -75,3 +78,9 @@ def test_its_exports_import_and_a_deletion_in_one_is_still_a_review():
     Path("playbook.md").write_text(kept, encoding="utf-8")
     book.import_file("playbook.md")
     assert rules_of(book) == ["Two lines:\nthe second."]
+
+
+@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0002"], indirect=True)
+def test_its_guards_still_block():
+    for book in (Playbook("desk", "store.db"), ExportedPlaybook("guards.md")):
+        assert book.guards().check("waive", {"dollars": 11})

@@ -117,6 +117,11 @@ def test_a_phrase_that_leaves_something_out_is_struck_out_for_a_second_try():
     assert [bool(re.fullmatch(second.pattern, reply)) for reply in replies] == [False, True]
 
 
+def test_a_liking_is_not_taken_for_every_day():
+    wish, _ = read("Ana enjoys closing", ["Ana works Late every day", "Ana prefers Late"], SMALL)
+    assert (wish.kind, wish.shifts) == ("prefer_shift", ("Late",))
+
+
 def test_a_first_name_that_two_people_share_is_asked_about():
     week = week_of({"Ana Roe": "", "Ana Day": ""})
     wish, _ = read("Ana wants Friday off", "Ana Roe is off on Friday", SMALL, week)

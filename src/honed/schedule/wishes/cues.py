@@ -29,6 +29,8 @@ _CUES = {
     "days off": r"days?|one|either|or|part|half|some|выходн\w+",
     "alone": r"alone|own|\w+sel(?:f|ves)|solo|unsupervised|third|three|else|another|just|only|left"
     r"|leave|company|од(?:ин|на|ного|ну)|вдво[её]м",
+    "every day": r"every\w*|each|daily|always|all|any|must|needs?|has to"
+    r"|кажд\w+|всегда|ежедневн\w+",
     "total": r"in all|total|altogether|overall|whole|всего",
     "mix": r"mix\w*|var[iy]\w*|both|as well|rotat\w+|different|of each|some|разн\w+|черед\w+",
     "evenly": r"\w*fair\w*|even|evenly|equal\w*|same|shar\w+|split|divid\w+|balanc\w+|differ\w*"

@@ -28,18 +28,22 @@ def request(mentions: Mentions, corrected: Sequence[Wish], but: str = "") -> Req
     """
     fresh = [p for p in _phrases(mentions) if not any(re.fullmatch(p.text, s) for s in _split(but))]
     plain = plain_cues(mentions)
-    first = _any_of(p for p in fresh if p.cue in plain) or f"{UNCLEAR}|{_any_of(fresh)}"
+    first = _any_of(p for p in fresh if p.cue in plain) if plain else f"{UNCLEAR}|{_any_of(fresh)}"
     second = f"(?:; (?:{_any_of(fresh)}))?" if "two things" in cues_in(mentions.text) else ""
     system = render("schedule/wishes/paraphrase.md", week=mentions.week)
     examples = (*worked(mentions), *((wish.text, _said(wish)) for wish in corrected))
-    pattern = f"(?:{first}){second}"
-    return Request("generator", system, mentions.text, examples=examples, pattern=pattern)
+    pattern = f"(?:{first}){second}" if first else UNCLEAR
+    return Request(
+        "generator", system, _with_spellings(mentions), examples=examples, pattern=pattern
+    )
 
 
 def parts_in(reply: str, mentions: Mentions) -> list[Part]:
     """Nothing, unless all of the reply is set phrases with a meaning."""
     parts: list[Part] = []
     for said in _split(reply):
+        if said.endswith("every day") and "every day" not in cues_in(mentions.text):
+            return []
         matches = ((re.fullmatch(p.text, said), p.meaning) for p in _phrases(mentions))
         filled = ((Slots(m.groupdict(), mentions), meaning) for m, meaning in matches if m)
         if not (meant := next((meaning(s) for s, meaning in filled if not s.repeats), [])):
@@ -66,6 +70,13 @@ def worked(mentions: Mentions) -> list[tuple[str, str]]:
         for group in filter(shown.get, _examples())
         for wish, said in _examples()[group].items()
     ]
+
+
+def _with_spellings(mentions: Mentions) -> str:
+    """In another alphabet, the model would spell a name its own way, which the pattern forbids."""
+    if len(mentions.of("person")) < len(mentions.week.employees) or mentions.text.isascii():
+        return mentions.text
+    return f"Staff: {', '.join(mentions.week.employees)}\n{mentions.text}"
 
 
 def _any_of(phrases: Iterable[Phrase]) -> str:

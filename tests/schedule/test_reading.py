@@ -118,7 +118,7 @@ def test_a_phrase_that_leaves_something_out_is_struck_out_for_a_second_try():
 
 
 def test_a_liking_is_not_taken_for_every_day():
-    wish, _ = read("Ana enjoys closing", ["Ana works Late every day", "Ana prefers Late"], SMALL)
+    wish, _ = read("Ana enjoys closing", "Ana works Late every day", SMALL)
     assert (wish.kind, wish.shifts) == ("prefer_shift", ("Late",))
 
 

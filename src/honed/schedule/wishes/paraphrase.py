@@ -18,6 +18,7 @@ from honed.schedule.wishes.wish import Wish
 from honed.schedule.words import listed
 
 UNCLEAR = "unclear"
+_EVERY_DAY = re.compile(r" works? (.+) every day$")
 _SLOT = re.compile(r"\{([a-z]+)(\d?)\}")
 
 
@@ -43,7 +44,10 @@ def parts_in(reply: str, mentions: Mentions) -> list[Part]:
     parts: list[Part] = []
     for said in _split(reply):
         if said.endswith("every day") and "every day" not in cues_in(mentions.text):
-            return []
+            # To end "Ana works Late", the model had to add days that the wish doesn't give.
+            said, mended = _EVERY_DAY.subn(r" prefers \1", said)
+            if not mended or len(mentions.of("person")) != 1:
+                return []
         matches = ((re.fullmatch(p.text, said), p.meaning) for p in _phrases(mentions))
         filled = ((Slots(m.groupdict(), mentions), meaning) for m, meaning in matches if m)
         if not (meant := next((meaning(s) for s, meaning in filled if not s.repeats), [])):

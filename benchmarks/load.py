@@ -4,7 +4,8 @@
 
 `--before` is the Python of an environment with commit ae0c65c, and `--peer` of one with
 ace-framework 0.13.0. Every answer is wrong and teaches a new rule, which is the dearest case.
-Tokens are characters over four. The parts `recall`, `pages` and `embedded` run only if named.
+Tokens are characters over four. The slow parts run only if named: `gated`, which is `parallel`
+with the gate, `recall`, `pages` and `embedded`.
 """
 
 import argparse
@@ -64,17 +65,20 @@ def learning(options):
     show("For each learned task, by entries", found)
 
 
-def parallel(options):
+def parallel(options, gate=False):
     sizes = {"48 tasks in process": (48, False), "192 tasks as a whole command": (192, True)}
-    for gate in (False, True):
-        # With the gate, today's side mostly waits, so the two sizes may overlap.
-        with ThreadPoolExecutor(1 + gate) as pool:
-            runs = {
-                name: pool.submit(sides, options, "parallel", *size, gate, together=True)
-                for name, size in sizes.items()
-            }
-        for name, run in runs.items():
-            show(f"{name}, gate {'on' if gate else 'off'}", run.result())
+    # With the gate, today's side mostly waits, so the two sizes may overlap.
+    with ThreadPoolExecutor(1 + gate) as pool:
+        runs = {
+            name: pool.submit(sides, options, "parallel", *size, gate, together=True)
+            for name, size in sizes.items()
+        }
+    for name, run in runs.items():
+        show(f"{name}, gate {'on' if gate else 'off'}", run.result())
+
+
+def gated(options):
+    parallel(options, gate=True)
 
 
 def scaling(options):
@@ -94,7 +98,7 @@ def writers(options):
 
 def main():
     usual = {p.__name__: p for p in (starting, learning, parallel, scaling, recording, writers)}
-    others = ("recall", "pages", "embedded")
+    others = ("gated", "recall", "pages", "embedded")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join([*usual, *others]))
     parser.add_argument("--before", type=os.path.abspath)
@@ -106,6 +110,8 @@ def main():
     for name in options.parts or usual:
         if name in usual:
             usual[name](options)
+        elif name == "gated":
+            gated(options)
         else:
             show(name, {"today": measured(sys.executable, "workloads.py", name)})
 

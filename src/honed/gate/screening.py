@@ -43,7 +43,7 @@ class Screening:
             heat = itertools.islice(cases, size := max(ROUND, done // 8))
             found = await self._try([(case, *self._halves()) for case in heat])
             if not done and len(self.open) > 2 and not any(any(t.scores) for _, t in found):
-                return await self._one_at_a_time()
+                return await self._each_alone()
             self._credit(found)
             done, idle = done + size, 0 if found else idle + size
         return None
@@ -81,7 +81,7 @@ class Screening:
         one = [rule for rule in self.open if self._random.random() < 0.5]
         return one, [rule for rule in self.open if rule not in one]
 
-    async def _one_at_a_time(self) -> None:
+    async def _each_alone(self) -> None:
         """Where every half fails every task, some rules may be hiding what the others do."""
         tried = dict.fromkeys(self.open, 0)
 
@@ -90,9 +90,10 @@ class Screening:
             return lead + 1 / math.sqrt(tried[rule]) if tried[rule] else math.inf
 
         while self._decide() and (left := [r for r in self.open if tried[r] < len(self._cases)]):
-            rule = max(left, key=promise)
-            self._credit(await self._try([(self._cases[tried[rule]], [rule], [])]))
-            tried[rule] += 1
+            # Several in a round, so that their calls can be made at once.
+            best = sorted(left, key=promise, reverse=True)[: max(1, len(left) // ROUND)]
+            self._credit(await self._try([(self._cases[tried[r]], [r], []) for r in best]))
+            tried |= {rule: tried[rule] + 1 for rule in best}
 
     async def _try(
         self, halves: list[tuple[Case, list[Entry], list[Entry]]]

@@ -170,6 +170,8 @@ def test_a_real_model_reads_a_wish(browser):
         follow(page, "Change")
         page.locator("details[name=way]").first.evaluate("part => part.open = true")
         page.get_by_role("combobox", name="It means").select_option("day_off")
+        for box in page.get_by_role("checkbox").all():  # The model's reading has ticked some.
+            box.uncheck()
         page.get_by_role("checkbox", name="Lena").check()
         page.get_by_role("checkbox", name="Fri").check()
         press(page, "Save the wish")

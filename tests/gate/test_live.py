@@ -65,3 +65,10 @@ def test_an_interval_that_is_read_again_and_again_keeps_its_error_rate(flips):
         return any(honed.Effect.of(gains[:count]).low > 0 for count in range(4, 121, 4))
 
     assert sum(map(ever_helps, range(400))) <= 0.05 * 400
+
+
+def test_the_order_of_the_scores_changes_no_digit_of_an_effect():
+    dice = random.Random(0)
+    scores = [dice.random() for _ in range(50)]
+    effects = {honed.Effect.of(dice.sample(scores, len(scores))) for _ in range(20)}
+    assert len(effects) == 1

@@ -39,9 +39,10 @@ class Effect:
         count = sum(map(len, samples))
         if not all(samples):
             return cls(count=count)
-        means = [sum(sample) / len(sample) for sample in samples]
+        # Summed exactly, so that the order of the samples changes no digit.
+        means = [math.fsum(sample) / len(sample) for sample in samples]
         spreads = [
-            (len(sample), sum((value - mean) ** 2 for value in sample))
+            (len(sample), math.fsum((value - mean) ** 2 for value in sample))
             for sample, mean in zip(samples, means, strict=True)
         ]
         estimate, margin = sum(means), _margin(spreads, 1)

@@ -67,7 +67,7 @@ class Evidence:
         gains = defaultdict(list)
         for trial in self.trials:
             gains[trial.task].append(trial.gain)
-        return Effect.of([sum(own) / len(own) for own in gains.values()])
+        return Effect.of([math.fsum(own) / len(own) for own in gains.values()])
 
     @cached_property
     def live_effect(self) -> Effect:

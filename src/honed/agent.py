@@ -38,7 +38,7 @@ from honed.loop.generator import ModelGenerator
 from honed.loop.repairer import repair
 from honed.loop.runner import Runner
 from honed.loop.tools import Tool
-from honed.memory.index import RecallSetting
+from honed.memory.recall import RecallSetting
 from honed.playbook import Playbook
 from honed.store.jobs import Job
 from honed.tasks.files import Cases, as_cases

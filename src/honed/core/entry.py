@@ -47,6 +47,9 @@ class Entry:
     edited: bool = False
     from_end_user: bool = False
 
+    def __hash__(self) -> int:
+        return hash(self.text)  # Trials hash hundreds at a time, and all the fields take long.
+
     def is_for(self, tenant: str | None) -> bool:
         return self.tenant in (None, tenant)
 

@@ -78,8 +78,10 @@ class Screening:
         return unsettled and not self._trials.is_spent
 
     def _halves(self) -> tuple[list[Entry], list[Entry]]:
-        one = [rule for rule in self.open if self._random.random() < 0.5]
-        return one, [rule for rule in self.open if rule not in one]
+        halves: tuple[list[Entry], list[Entry]] = [], []
+        for rule in self.open:
+            halves[self._random.random() >= 0.5].append(rule)
+        return halves
 
     async def _each_alone(self) -> None:
         """Where every half fails every task, some rules may be hiding what the others do."""

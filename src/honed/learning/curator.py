@@ -61,7 +61,9 @@ async def curated(rule: Entry, index: Index, curator: Curator, experience: Exper
         return Delta((Revise(known.id, replace(rule, status="rejected")),))
 
     under_review = rule.status == "proposed"
-    neighbours = index.rules_like(rule.text, RESEMBLING, rule.tenant, proposed=under_review)
+    neighbours = await call(
+        index.rules_like, rule.text, RESEMBLING, rule.tenant, proposed=under_review
+    )
     delta = await call(curator, Proposal(entry=rule, neighbours=neighbours, ask=experience.ask))
     entries = [
         replace(c.entry, text=mask(c.entry.text))

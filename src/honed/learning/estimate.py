@@ -14,7 +14,7 @@ from honed.learning.settings import Settings
 from honed.learning.trainer import gate_answers
 from honed.learning.transcript import transcript
 from honed.loop.generator import ModelGenerator
-from honed.memory.index import ALWAYS_TOKENS, NEAREST, SIMILAR_TOKENS
+from honed.memory.recall import ALWAYS_TOKENS, NEAREST, SIMILAR_TOKENS
 from honed.memory.versions import Memory
 
 SAMPLE = 30

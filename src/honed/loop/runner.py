@@ -10,7 +10,7 @@ from honed.core import telemetry
 from honed.core.conversation import one_turn
 from honed.core.database import Database
 from honed.core.entry import Recalled, Snapshot
-from honed.core.functions import name_of
+from honed.core.functions import call, name_of
 from honed.core.guard import ANSWER, Firing
 from honed.core.identity import given, now
 from honed.core.model import Model, Role
@@ -25,7 +25,8 @@ from honed.loop.engine import Loop
 from honed.loop.repairer import repair
 from honed.loop.toolbox import Toolbox
 from honed.loop.tools import Tool
-from honed.memory.index import Index, RecallSetting
+from honed.memory.index import Index
+from honed.memory.recall import RecallSetting
 from honed.memory.versions import Memory
 from honed.memory.withholding import withhold
 from honed.models.caller import Caller
@@ -75,7 +76,9 @@ class Runner:
         guards = GuardCheck(on_answer, self._schema() if on_answer else Schema(), fired.extend)
         checks += [guards] if on_answer else []
         toolbox = Toolbox(self.tools, Guards(own, task.text, fired.extend), effects)
-        recalled = self.recalled(task.text, index, hide_own=hide_own, tenant=task.tenant)
+        recalled = await call(
+            self.recalled, task.text, index, hide_own=hide_own, tenant=task.tenant
+        )
         recalled, exposed = withhold(recalled, run_id, withheld)
         shown = tuple(entry.id for entry in recalled.entries)
         caller = self.caller(run_id, self.budget, task.tenant)

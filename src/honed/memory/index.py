@@ -1,12 +1,12 @@
-"""Chooses the entries that a task is shown, in two tiers, each under its own token cap."""
+"""One version of a playbook, kept ready for search."""
 
 import itertools
 import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +14,20 @@ from numpy.typing import NDArray
 from honed.core.entry import Entry, Recalled, Snapshot, plain
 from honed.core.identity import digest
 from honed.core.masking import mask
-from honed.core.prompts import CHARACTERS_PER_TOKEN
-from honed.memory.boilerplate import LONG, Boilerplate, without_shared
+from honed.memory.boilerplate import LONG, Boilerplate
+from honed.memory.recall import (
+    ALWAYS_TOKENS,
+    SIMILAR_TOKENS,
+    RecallSetting,
+    filled,
+    nearest,
+    shortlist,
+    tokens_of,
+)
 from honed.memory.similarity import Corpus, Similarity
 from honed.memory.slots import Slots
 
 Places = NDArray[np.intp]
-RecallSetting = Literal["auto", "all"] | int
-ALWAYS_TOKENS = 800
-SIMILAR_TOKENS = 1200
-NEAREST = 4
-FLOOR = 0.2
-# With fixed choices, an example much farther than the nearest mostly votes for a wrong one.
-CHOICE_MARGIN = 0.08
 RIVALS = 4
 RECALLS_KEPT = 256
 UNKNOWN = -1
@@ -43,7 +44,7 @@ _FACTS = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """One version of a playbook, ready to be searched. The next is made from it by `changed`."""
+    """The next version, or a variant, is made from this one by `changed`."""
 
     corpus: Corpus
     snapshot: Snapshot = field(default_factory=Snapshot)
@@ -54,7 +55,7 @@ class Index:
     _slots: Slots = field(default_factory=Slots)
     _facts: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _FACTS))
     _boilerplate: Boilerplate = field(default_factory=Boilerplate)
-    _warned: set[int] = field(default_factory=set)
+    _warned: threading.Event = field(default_factory=threading.Event)
 
     def changed(self, entries: Iterable[Entry], header: Snapshot | None = None) -> "Index":
         """With these entries added or replaced, and with the version and settings of `header`."""
@@ -65,7 +66,7 @@ class Index:
         facts = np.concatenate([self._facts, np.empty(len(by_id) - len(self.by_id), _FACTS)])
         for entry in reworded:
             own = facts[places.setdefault(entry.id, len(places))]
-            own["tokens"], own["text_row"], own["cue_rows"] = _tokens(entry), UNKNOWN, UNKNOWN
+            own["tokens"], own["text_row"], own["cue_rows"] = tokens_of(entry), UNKNOWN, UNKNOWN
             key = (entry.kind, plain(entry.text))
             by_text[key] = (*by_text.get(key, ()), entry.id)
         if new:
@@ -95,7 +96,8 @@ class Index:
             long = [max(len(e.text), len(e.source_task or "")) > LONG for e in snapshot.entries]
             facts["cue_rows"][long] = UNKNOWN
         guarded = ({e.id: e for e in self.guards} | new).values()
-        guards = tuple(entry for entry in guarded if entry.guard and entry.in_use)
+        in_use = (entry for entry in guarded if entry.guard and entry.in_use)
+        guards = tuple(sorted(in_use, key=lambda entry: places[entry.id]))
         return Index(
             self.corpus,
             snapshot,
@@ -147,10 +149,7 @@ class Index:
         tokens: int | None = None,
         tenant: str | None = None,
     ) -> Recalled:
-        """`hide_own` leaves out the task's own example, which holds its answer.
-
-        `tokens` takes the place of both tiers' caps and of the floor: all that fits is shown.
-        """
+        """`hide_own` leaves out the task's own example, which holds its answer."""
         asked = task, setting, choices, hide_own, tokens, tenant
         if (found := self._recalled.get(asked)) is None:
             if len(self._recalled) >= RECALLS_KEPT:
@@ -177,52 +176,18 @@ class Index:
 
         own = plain(mask(task)) if hide_own else ""
         entries = self.snapshot.entries
-        first, pool = self._tiers(tenant)
+        first, places = self._tiers(tenant)
         always = tuple(filter(allowed, (entries[at] for at in first)))
+        pool = filter(allowed, (entries[at] for at in places))
+        ranked = (found for found in self._ranked(task, places) if allowed(found[1]))
         if tokens is not None:
-            return self._filled(task, tokens, always, pool, allowed, setting)
+            return filled(tokens, always, tuple(pool), ranked, setting)
         if setting == "all":
-            return Recalled(always + tuple(filter(allowed, (entries[at] for at in pool))))
-        near: list[Entry] = []
-        too_long: list[Entry] = []
-        floor = FLOOR if setting == "auto" else -1.0
-        for score, entry in self._ranked(task, pool) if setting else ():
-            if score < floor or len(near) == (NEAREST if setting == "auto" else setting):
-                break
-            if not allowed(entry):
-                continue
-            if _tokens(entry := _beside(task, entry)) > SIMILAR_TOKENS:
-                too_long.append(entry)
-                continue
-            near.append(entry)
-            if setting == "auto" and choices and entry.kind == "example":
-                floor = max(floor, score - CHOICE_MARGIN)
-        if too_long and not near:
-            self._say_none_fits(too_long[0], SIMILAR_TOKENS)
-        similar = tuple(_within(SIMILAR_TOKENS, near))[::-1]
-        narrows = choices and setting == "auto"
-        return Recalled(
-            always, similar, self._shortlist(choices, always + similar) if narrows else ()
-        )
-
-    def _filled(
-        self,
-        task: str,
-        tokens: int,
-        always: tuple[Entry, ...],
-        places: Places,
-        allowed: Callable[[Entry], bool],
-        setting: RecallSetting,
-    ) -> Recalled:
-        pool = tuple(filter(allowed, (self.snapshot.entries[at] for at in places)))
-        count = setting if isinstance(setting, int) else len(pool)
-        if count >= len(pool) and sum(map(_tokens, always + pool)) <= tokens:
-            return Recalled(always + pool)
-        share = tokens * ALWAYS_TOKENS // (ALWAYS_TOKENS + SIMILAR_TOKENS) if pool else tokens
-        always = tuple(_within(share, always))
-        ranked = (entry for _, entry in self._ranked(task, places))
-        nearest = itertools.islice(filter(allowed, ranked), count)
-        return Recalled(always, tuple(_within(tokens - sum(map(_tokens, always)), nearest))[::-1])
+            return Recalled(always + tuple(pool))
+        similar = nearest(task, ranked, setting, bool(choices), self._say_none_fits)
+        if choices and setting == "auto":
+            return Recalled(always, similar, shortlist(choices, always + similar, self._answers))
+        return Recalled(always, similar)
 
     def find(self, kind: str, text: str, tenant: str | None = None) -> Entry | None:
         """The entry that says just this, whatever its status. An open one comes first."""
@@ -245,13 +210,6 @@ class Index:
         scores = self._rule_similarity.to(text)[wanted]
         best = itertools.islice(self._best(scores, self._rules[wanted]), RIVALS)
         return tuple(rule for score, rule in best if score >= floor)
-
-    def _shortlist(self, choices: tuple[str, ...], shown: tuple[Entry, ...]) -> tuple[str, ...]:
-        """The choices, less those whose examples are all far from this task."""
-        near = {entry.answer.casefold() for entry in shown if entry.answer}
-        trusted = " ".join(e.text for e in shown if e.kind == "rule" and e.status == "active")
-        far = self._answers - near if near else set()
-        return tuple(c for c in choices if c.casefold() not in far or c in trusted)
 
     def _tiers(self, tenant: str | None) -> tuple[list[int], Places]:
         """The places of what is always shown, and searched. A tenant's rules follow the shared."""
@@ -279,13 +237,13 @@ class Index:
         """What tells this task from others."""
         return self._slots.remove(self._boilerplate.remove(text))
 
-    def _say_none_fits(self, entry: Entry, room: int) -> None:
-        if room not in self._warned:
-            self._warned.add(room)
+    def _say_none_fits(self, entry: Entry) -> None:
+        if not self._warned.is_set():
+            self._warned.set()
             logging.getLogger("honed").warning(
                 "No similar entry was shown: the nearest, %s, takes %d tokens, and recall has "
                 "room for %d. Give it more with --recall-tokens.",
-                *(entry.id, _tokens(entry), room),
+                *(entry.id, tokens_of(entry), SIMILAR_TOKENS),
             )
 
     def _best(self, scores: NDArray[np.float64], places: Places) -> Iterator[tuple[float, Entry]]:
@@ -361,12 +319,6 @@ def _owner(tenant: str | None) -> bytes:
     return b"" if tenant is None else digest(tenant).encode()
 
 
-def _beside(task: str, entry: Entry) -> Entry:
-    """An example as it is shown beside this task."""
-    text = without_shared(entry.text, task) if entry.kind == "example" else entry.text
-    return entry if text == entry.text else replace(entry, text=text)
-
-
 def _texts(entry: Entry | None) -> object:
     return entry and (entry.text, entry.answer, entry.source_task, entry.tool_calls, entry.working)
 
@@ -379,21 +331,3 @@ def _holding(values: Iterable[str], entries: Iterable[Entry]) -> list[bool]:
 
 def _searched(entries: Iterable[Entry]) -> Iterator[Entry]:
     return (entry for entry in entries if entry.in_prompts and entry.scope == "similar")
-
-
-def fit_the_prefix(entries: Iterable[Entry]) -> bool:
-    return sum(map(_tokens, entries)) <= ALWAYS_TOKENS
-
-
-def _tokens(entry: Entry) -> int:
-    """Counted in bytes, since text outside ASCII takes more tokens too."""
-    calls = "".join(f"{c.tool}{c.arguments}{c.result}" for c in entry.tool_calls)
-    whole = f"{entry.text}{calls}{entry.working}{entry.answer or ''}"
-    return len(whole.encode()) // CHARACTERS_PER_TOKEN + 4
-
-
-def _within(tokens: int, entries: Iterable[Entry]) -> Iterator[Entry]:
-    for entry in entries:
-        if _tokens(entry) <= tokens:
-            tokens -= _tokens(entry)
-            yield entry

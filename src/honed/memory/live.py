@@ -11,7 +11,8 @@ from honed.core.errors import HonedError
 from honed.core.functions import describe
 from honed.core.masking import well_formed
 from honed.core.prompts import clip
-from honed.memory.index import Index, RecallSetting
+from honed.memory.index import Index
+from honed.memory.recall import RecallSetting
 from honed.memory.versions import Memory
 
 FIRST_READ_SECONDS = 30

@@ -21,6 +21,7 @@ class Memory:
         self.name, self.store = name, store
         self.vectors = Vectors(store, EMBEDDER, embed)
         self.latest = self._empty = Index(Corpus(embed, self.vectors))
+        self._varied: tuple[Index, Variant] = self._empty, ()
         self._kept = lru_cache(INDEXES_KEPT)(self._make)
 
     @contextmanager
@@ -44,7 +45,16 @@ class Memory:
         return self._read(None) if version is None else self._kept(version, variant)
 
     def _make(self, version: int, variant: Variant) -> Index:
-        return self._kept(version, ()).changed(variant) if variant else self._read(version)
+        """Variants in a row differ in a few entries of many, so each is made from the last."""
+        if not variant:
+            return self._read(version)
+        base, (last, varied) = self._kept(version, ()), self._varied
+        if (last.snapshot.version, len(last.by_id)) != (version, len(base.by_id)):
+            last, varied = base, ()
+        wanted = {e.id: base.by_id[e.id] for e in varied} | {e.id: e for e in variant}
+        index = last.changed(e for id, e in wanted.items() if last.by_id.get(id) is not e)
+        self._varied = index, variant
+        return index
 
     def _read(self, version: int | None) -> Index:
         """Only what has changed since the last one is read."""

@@ -14,7 +14,7 @@ from honed.core.journal import Copy
 from honed.formats.files import opening, read_text, write_whole
 from honed.memory.formats import agents, block, foreign, markdown, native, skill
 from honed.memory.formats.damage import DamageError
-from honed.memory.index import fit_the_prefix
+from honed.memory.recall import fit_the_prefix
 
 FileFormat = Literal["json", "markdown", "ace", "skillbook", "skill", "agents"]
 _WRITERS: dict[FileFormat, Callable[[Copy], str]] = {

@@ -5,9 +5,10 @@ import logging
 import os
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback, StoredRun
@@ -48,21 +49,16 @@ def record_files(
     bad: list[BadLine] = []
     calls: dict[str, int] = {}
     with tempfile.TemporaryFile() as waiting:
-        count = 0
-        for found in _read(recorder, paths, tools, tenant, bad):
-            pickle.dump(found, waiting)
-            count += 1
-        if bad and not (skip_bad and count):
-            cure = " With --skip-bad, the other lines are." if count else ""
+        batches = _set_aside(_read(recorder, paths, tools, tenant, bad), waiting)
+        if bad and not (skip_bad and batches):
+            cure = " With --skip-bad, the other lines are." if batches else ""
             raise InputError("\n".join([*map(str, bad), f"Nothing was recorded.{cure}"]))
         for line in bad:
             _log.warning("Skipped %s", line)
         waiting.seek(0)
-        while count:  # In batches, so that other writers get their turns.
-            batch, end = [], waiting.tell() + _BATCH_BYTES
-            while count and waiting.tell() < end:
-                batch.append(pickle.load(waiting))
-                count -= 1
+        for size in batches:  # One at a time, so that other writers get their turns.
+            load = pickle.Unpickler(waiting).load
+            batch = [load() for _ in range(size)]
             for at in recorder.record([logged for _, _, logged in batch]):
                 file, number, (run, _) = batch[at]
                 bad.append(
@@ -71,6 +67,18 @@ def record_files(
                 _log.warning("%s", bad[-1])
             calls |= {run.id: len(run.conversation.calls) for _, _, (run, _) in batch}
     return Recorded(list(calls), sum(calls.values()), bad)
+
+
+def _set_aside(items: Iterable[object], file: BinaryIO) -> list[int]:
+    """Returns each batch's size. A batch has one pickler, which names each class only once."""
+    sizes, end = [], -1
+    for item in items:
+        if file.tell() > end:
+            pickler, end = pickle.Pickler(file), file.tell() + _BATCH_BYTES
+            sizes.append(0)
+        pickler.dump(item)
+        sizes[-1] += 1
+    return sizes
 
 
 def _read(
@@ -87,8 +95,9 @@ def _read(
                 reason = f"It names the tenant {trace.tenant!r}, and --tenant another."
                 bad.append(BadLine(str(path), line, reason))
                 continue
-            conversation = replace(trace.conversation, tools=trace.conversation.tools or schemas)
-            trace = replace(trace, conversation=conversation, tenant=trace.tenant or tenant)
+            if schemas and not trace.conversation.tools:
+                trace = replace(trace, conversation=replace(trace.conversation, tools=schemas))
+            trace = replace(trace, tenant=tenant) if tenant else trace
             yield str(path), line, recorder.as_run(trace)
 
 

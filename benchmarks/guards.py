@@ -22,11 +22,11 @@ def lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def with_guards(book, guards, on=None):
+def with_guards(book, guards):
     for number, guard in enumerate(itertools.islice(itertools.cycle(guards), GUARDS)):
         # Each gets a text of its own, so that no cache can answer for another.
         condition = f"({guard['block_if']}) && {number} >= 0"
-        book.add(f"{guard['text']} ({number})", on=on or guard["on"], block_if=condition)
+        book.add(f"{guard['text']} ({number})", on=guard["on"], block_if=condition)
     return book
 
 

@@ -26,6 +26,7 @@ STOPS = {
     "budget": "the budget ran out",
     "repeated": "a repair repeated an earlier draft",
     "no repair": "the repairer had no move left",
+    "blocked": "the agent kept breaking a guard",
     "error": "a model failed",
 }
 

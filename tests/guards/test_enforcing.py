@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
-from support import asked, cast, whole
+from support import Answer, asked, cast, whole
 
 import honed
 from honed import Agent, BlockedError, Budget, ExportedPlaybook, Playbook
@@ -140,3 +140,18 @@ def test_an_mcp_client_asks_about_a_call(book):
 
     over, fine = asyncio.run(ask())
     assert over["blocked"] and RULE in over["reason"] and not fine["blocked"]
+
+
+def test_the_command_says_that_guards_stopped_the_agent(cli, provider, book):
+    Path("till.py").write_text("def refund(amount: int):\n    return 'paid'\n")
+    call = {"name": "refund", "arguments": '{"amount": 90}'}
+    provider.script = lambda body: Answer(tool_call=call) if "tools" in body else refunding(90)
+    result = cli("run", "Refund me.", "--tool", "till.py:refund")
+    assert result.exit_code == 1 and "kept breaking a guard" in result.stderr
+
+
+def test_the_latest_firing_comes_first_within_one_second(any_store, book):
+    for amount in range(51, 60):
+        book.guards().check("refund", {"amount": amount})
+    latest = [f'refund({{"amount": {amount}}})' for amount in (59, 58, 57)]
+    assert [firing.what for firing in book.firings("e1", limit=3)] == latest

@@ -1,6 +1,8 @@
 """A rule's condition, which code evaluates before a tool runs or an answer leaves."""
 
+import os
 from dataclasses import dataclass, field
+from time import time_ns
 from typing import Literal
 
 Mode = Literal["watch", "enforce"]
@@ -54,6 +56,11 @@ class Firing:
     error: str = ""
     run_id: str = ""
     time: str = ""
+
+
+def firing_key(time: str) -> str:
+    """Keys sort by `time`, and within its second in the order of their making."""
+    return f"{time} {time_ns()} {os.urandom(6).hex()}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,12 @@
 """The times that guards fired in real work, within one transaction."""
 
-import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, func, select
 
 from honed.core.entry import id_of, number_of
-from honed.core.guard import Firing
+from honed.core.guard import Firing, firing_key
 from honed.core.identity import now
 from honed.core.masking import without_secrets
 from honed.core.prompts import clip
@@ -27,7 +26,7 @@ class Firings:
             {
                 "playbook": self.playbook,
                 "entry": number_of(firing.id),
-                "key": f"{kept.time} {uuid.uuid4().hex[:12]}",
+                "key": firing_key(kept.time),
                 "run_id": run_id,
                 "record": dump(kept),
                 "tenant": tenant,

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from honed.core.guard import Firing, Guard
+from honed.core.guard import Firing, Guard, firing_key
 from honed.integrations.coding_agents.clients import CLIENTS
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ class Project(NamedTuple):
         for firing in firings:
             what = without_secrets(firing.what)[:KEPT_OF_A_CALL]
             record = json.dumps(vars(firing) | {"what": what, "run_id": session, "time": time})
-            key = f"{time} {os.urandom(6).hex()}"
-            rows.append((self.playbook, int(firing.id[1:]), key, session, record))
+            rows.append((self.playbook, int(firing.id[1:]), firing_key(time), session, record))
         with self._connected() as connection, connection:
             connection.executemany(_NOTE, rows)
         return None

@@ -158,3 +158,9 @@ def test_on_real_conversations_no_guard_that_is_too_broad_is_enforced():
     assert [len(result.failed) for result in results] == [1, 6, 3, 3, 0, 0, 1, 0, 7, 2, 6]
     assert [len(result.passed) for result in results] == [0, 2, 0, 0, 0, 1, 0, 0, 3, 3, 7]
     assert [result.id for result in results if result.mode == "enforce"] == ["e1", "e3", "e7"]
+
+
+def test_a_check_misses_nothing_where_an_id_repeats(cli):
+    Playbook().add(RULE, on="refund", block_if=OVER, enforce=True)
+    runs = file_of(line("same", 70, None), line("same", 7, None))
+    assert cli("runs", "check", runs, "--json").data["flagged"] == {"same": ["e1"]}

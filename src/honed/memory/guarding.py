@@ -86,13 +86,15 @@ def in_mode(entry: Entry, result: Backtest) -> Entry:
 
 def check_file(entries: Sequence[Entry], path: Path) -> dict[str, list[Firing]]:
     """What the enforced guards make of each run in a file of traces, by its id."""
-    enforced, found, bad = [entry for entry in entries if entry.enforced], {}, []
+    enforced, bad = [entry for entry in entries if entry.enforced], []
+    found: dict[str, list[Firing]] = {}
     for line, trace in read_traces(path):
         if isinstance(trace, InputError):
             bad.append(f"{path}, line {line}: {trace}")
         else:
             own = [entry for entry in enforced if entry.is_for(trace.tenant)]
-            found[trace.id] = list(replay(own, trace.conversation, trace.answer, trace.time))
+            fired = replay(own, trace.conversation, trace.answer, trace.time)
+            found.setdefault(trace.id, []).extend(fired)
     if bad or not found:
         raise InputError("\n".join(bad) or f"{path} holds no runs.")
     return found

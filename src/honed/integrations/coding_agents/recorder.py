@@ -6,6 +6,7 @@ python -m honed.integrations.coding_agents.recorder PLAYBOOK < event.json
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -21,8 +22,9 @@ def record_session(book: Playbook, transcript: Path, last_words: str) -> None:
             # A run that has a successor was complete when that was recorded.
             if following and history.runs.has(following.id):
                 continue
-        if trace:
-            recorder.record([recorder.as_run(trace)])
+        # A run that was judged keeps its answer, so its session goes on under another id.
+        while trace and recorder.record([recorder.as_run(trace)]):
+            trace = replace(trace, id=f"{trace.id}+")
 
 
 def _readable(transcript: Path, last_words: str) -> Iterator[Trace]:

@@ -9,6 +9,7 @@ import uuid
 from pathlib import Path
 
 NO_NPM = 'call.commands.exists(c, c.name == "npm")'
+GAVE_UP = b"Honed let this event pass: it took over"
 REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 
 
@@ -84,6 +85,7 @@ def hook(event, *arguments, **fields):
     command = [sys.executable, "-m", "honed", "hook", *(arguments or ["claude-code"])]
     done = subprocess.run(command, input=event, capture_output=True, timeout=60)
     assert done.returncode == 0 and b"Traceback" not in done.stderr
+    assert GAVE_UP not in done.stderr
     return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else None
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sessions import NO_NPM, agent, corrected, denial, hook, ran, user, write
+from sessions import GAVE_UP, NO_NPM, agent, corrected, denial, hook, ran, user, write
 
 import honed
 
@@ -105,7 +105,22 @@ def test_a_stop_records_in_silence_with_the_words_that_the_file_still_lacks(book
     eventually(lambda: [stored.run.answer for stored in book.runs()] == ["Clean."])
 
 
-def test_a_session_that_cannot_be_recorded_is_logged(book):
+def test_a_session_goes_on_beside_the_run_that_was_judged(book):
+    def answers():
+        return {stored.run.id: stored.run.answer for stored in book.runs()}
+
+    lines = [user("Add zod."), agent("Used npm.")]
+    hook("Stop", transcript_path=str(write(lines)))
+    eventually(answers)
+    book.feedback("s1", passed=False)
+    for said, answer in [("No, use pnpm.", "Used pnpm."), ("Lint.", "Clean.")]:
+        lines += [user(said), agent(answer)]
+        hook("Stop", transcript_path=str(write(lines)))
+        eventually(lambda last=answer: answers() == {"s1": "Used npm.", "s1+": last})
+    assert "No, use pnpm." in [m.text for m in book.find_run("s1+").conversation.messages]
+
+
+def test_a_session_that_cannot_be_recorded_is_logged(any_store, book):
     assert hook("Stop", transcript_path="missing.jsonl") is None
     assert "was not recorded" in eventually(Path(".honed/hook.log").read_text)
 
@@ -161,8 +176,9 @@ def test_a_store_that_is_being_written_still_denies_and_a_locked_one_passes(book
 def test_it_gives_up_on_an_event_that_never_ends():
     code = "from honed.integrations.coding_agents import hook; hook.GIVE_UP_SECONDS = 1"
     code += "; hook.main(['codex'])"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
-        assert process.wait(30) == 0
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        assert process.wait(30) == 0 and GAVE_UP in process.stderr.read()
 
 
 def test_the_hook_before_a_call_loads_nothing_slow(book):

@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
     options = dict(pairwise(words))
     client = next((word for word in words if word in CLIENTS), "")
     if hasattr(signal, "SIGALRM"):
-        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+        signal.signal(signal.SIGALRM, _give_up)
         signal.alarm(GIVE_UP_SECONDS)
     gc.disable()  # It ends before there is anything to collect.
     try:
@@ -49,6 +49,13 @@ def serve(client: str, store: str | None, playbook: str) -> None:
             print(json.dumps({"hookSpecificOutput": reply}))
     except Exception as error:
         print(f"Honed let this event pass: {error!r}", file=sys.stderr, flush=True)
+
+
+def _give_up(*_: object) -> None:
+    try:  # Not `print`, which the alarm may have interrupted.
+        os.write(2, b"Honed let this event pass: it took over %d seconds.\n" % GIVE_UP_SECONDS)
+    finally:
+        os._exit(0)
 
 
 def _give_lessons(project: Project, event: Event) -> Event | None:

@@ -32,6 +32,7 @@ _NOTE = "INSERT INTO firings (playbook, entry, key, run_id, record) VALUES (?, ?
 class Project(NamedTuple):
     store: str
     playbook: str
+    log_folder: str
 
     def rules(self) -> list["Entry"]:
         """Those in use."""
@@ -68,13 +69,16 @@ class Project(NamedTuple):
         return None
 
     def record(self, event: dict[str, Any], seconds: float) -> None:
-        """Starts the recorder, and waits so long. Its complaints go to a log beside the store."""
+        """Starts the recorder, and waits so long. Its complaints go to a log."""
         import subprocess
 
         recorder = "honed.integrations.coding_agents.recorder"
-        log = os.path.join(os.path.dirname(self.store), "hook.log")
+        with suppress(FileExistsError):  # With a store on a server, there may be no folder yet.
+            os.mkdir(self.log_folder)
+            with open(os.path.join(self.log_folder, ".gitignore"), "w") as ignored:
+                ignored.write("*\n")
         with (
-            open(os.devnull if "://" in self.store else log, "a") as complaints,
+            open(os.path.join(self.log_folder, "hook.log"), "a") as complaints,
             suppress(subprocess.TimeoutExpired),
         ):
             subprocess.Popen(
@@ -103,15 +107,15 @@ class Project(NamedTuple):
 
 def find_project(client: str, cwd: str | None, store: str | None, playbook: str) -> Project | None:
     """The nearest folder that was set up, or else the nearest with a store."""
-    if store := store or os.environ.get("HONED_STORE"):
-        store = store.removeprefix("sqlite:///")
-        if "://" in store:
-            return Project(store, playbook)
     folders = [os.path.abspath(cwd or ".")]
     while (above := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(above)
     # The agent may have left the folder in which it was started.
     folders += filter(None, [os.environ.get("CLAUDE_PROJECT_DIR")])
     folders.sort(key=lambda at: not os.path.isfile(os.path.join(at, CLIENTS[client].settings)))
-    stores = (os.path.join(at, os.path.expanduser(store or STORE)) for at in folders)
-    return next((Project(path, playbook) for path in stores if os.path.isfile(path)), None)
+    store = (store or os.environ.get("HONED_STORE") or STORE).removeprefix("sqlite:///")
+    if "://" in store:
+        return Project(store, playbook, os.path.join(folders[0], os.path.dirname(STORE)))
+    stores = (os.path.join(at, os.path.expanduser(store)) for at in folders)
+    path = next(filter(os.path.isfile, stores), None)
+    return Project(path, playbook, os.path.dirname(path)) if path else None

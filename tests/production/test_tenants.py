@@ -153,15 +153,25 @@ def test_what_end_users_teach_is_only_proposed_whatever_the_trials_would_say():
     assert planted in book.recall("Fine B?")
 
 
-def test_an_end_user_replaces_no_example_and_no_feedback(cli, caplog):
+def test_an_end_user_replaces_no_example_and_no_feedback(cli):
     book = Playbook()
     judged(book, "staff")
     book.learn(model=cast(), review=True)
     judged(book, "stranger", correction="0", end_user=True)
-    cli("feedback", "staff", "--pass", "--end-user")
+    refused = cli("feedback", "staff", "--pass", "--end-user")
+    assert refused.exit_code == 2 and "keeps the feedback" in refused.stderr and not refused.stdout
     book.learn(model=cast())
     assert [(e.answer, e.is_open) for e in book.snapshot().entries] == [("2.5", True), ("0", True)]
-    assert not book.stored_run("staff").feedback.passed and "keeps the feedback" in caplog.text
+    assert not book.stored_run("staff").feedback.passed
+
+
+def test_refused_rows_of_end_users_are_not_counted_as_given(caplog):
+    book = Playbook()
+    judged(book, "staff")
+    book.record("new", "250", task=FINE)
+    Path("thumbs.csv").write_text("id,passed\nstaff,true\nnew,true\n")
+    assert book.feedback_file("thumbs.csv", end_user=True) == ["new"]
+    assert "'staff' keeps the feedback" in caplog.text
 
 
 @pytest.mark.parametrize("end_user", [False, True])

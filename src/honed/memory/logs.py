@@ -124,8 +124,7 @@ def give_feedback(recorder: Recorder, path: Path, end_user: bool = False) -> lis
         raise InputError(f"{path} holds no feedback. Give each run's id, and passed or score.")
     if blank:
         _log.warning("%s: rows left out, since they give no feedback: %d.", path, blank)
-    recorder.feedback(given.items())
-    return list(given)
+    return recorder.feedback(given.items())
 
 
 def run_filter(failed: bool, search: str) -> Callable[[StoredRun], bool] | None:

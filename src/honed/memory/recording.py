@@ -1,5 +1,6 @@
 """Keeps the runs of an agent that Honed doesn't run, and their feedback."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,11 +29,16 @@ class Recorder:
         with self.memory.history(write=True) as history:
             return save(history, runs)
 
-    def feedback(self, given: Iterable[tuple[str, Feedback]]) -> None:
+    def feedback(self, given: Iterable[tuple[str, Feedback]]) -> list[str]:
+        """Returns the ids of the runs that took it. It is an error if none did."""
         cleaned = [(well_formed(id), self._clean_feedback(feedback)) for id, feedback in given]
         with self.memory.history(write=True) as history:
-            for id, feedback in cleaned:
-                history.runs.give(id, feedback)
+            refusals = {id: history.runs.give(id, feedback) for id, feedback in cleaned}
+        if not (taken := [id for id, refusal in refusals.items() if not refusal]):
+            raise InputError("\n".join(filter(None, refusals.values())))
+        for refusal in filter(None, refusals.values()):
+            logging.getLogger("honed").warning("%s", refusal)
+        return taken
 
     def cleaned(self, draft: Draft) -> Draft:
         calls = tuple(rewritten(call, self.clean) for call in draft.tool_calls)

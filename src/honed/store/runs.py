@@ -110,16 +110,15 @@ class Runs:
             cure = f"The playbook {other!r} has: name it with --playbook."
         return InputError(f"The playbook {self.playbook!r} has no run {id!r}. {cure}")
 
-    def give(self, id: str, feedback: Feedback) -> None:
+    def give(self, id: str, feedback: Feedback) -> str | None:
+        """Returns why it was refused, if it was."""
         if not (stored := self.connection.execute(_FEEDBACK, self._key(id)).first()):
             raise self._missing(id)
         tallies = Tallies(self.connection, self.playbook)
         if earlier := _feedback(stored):
             if feedback.end_user and not earlier.end_user:
-                message = (
-                    "The run %r keeps the feedback that it has. An end user's can't replace it."
-                )
-                return logging.getLogger("honed").warning(message, id)
+                kept = f"The run {id!r} keeps the feedback that it has."
+                return f"{kept} An end user's can't replace it."
             tallies.add_feedback(stored.created, -earlier.passed, -1)
         tallies.add_feedback(stored.created, int(feedback.passed), 1)
         self._update(id, feedback=dump(feedback), signal=digest(given(feedback)))
@@ -129,8 +128,8 @@ class Runs:
         """Feedback from a run's own line. Reading it again undoes none that was given since."""
         name, own = digest(given(feedback)), runs.c.logged_feedback
         news = (own != name) | (own.is_(None) & runs.c.feedback.is_(None))
-        if self._update(id, news, logged_feedback=name):
-            self.give(id, feedback)
+        if self._update(id, news, logged_feedback=name) and (refusal := self.give(id, feedback)):
+            logging.getLogger("honed").warning("%s", refusal)
 
     def waiting(self, follow_ups: bool) -> list[str]:
         """The ids of the runs whose signal has not been learned from, oldest first."""

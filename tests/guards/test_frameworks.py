@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import agents
+import agents.mcp
 import langchain.agents
 import pydantic_ai
 import pytest
@@ -136,3 +137,18 @@ def test_a_graph_of_ones_own_guards_its_tool_node(book):
     result = graph.compile().invoke({"messages": ["Refund me.", AIMessage("", tool_calls=asked)]})
     assert [m.status for m in result["messages"][2:]] == ["error", "success"]
     assert till.refunded == [40]
+
+
+def test_what_the_openai_guardrails_cannot_reach_is_named(book, caplog):
+    safe = openai_agents.guarded(agents.Agent("returns"), book)
+    openai_agents.guarded(agents.Agent("desk", handoffs=[safe]), book)
+    assert not caplog.text
+    clerk = agents.Agent(
+        "clerk",
+        tools=[agents.WebSearchTool()],
+        handoffs=[safe, agents.Agent("billing"), agents.handoff(agents.Agent("sales"))],
+        mcp_servers=[agents.mcp.MCPServerStdio({"command": "never-started"}, name="files")],
+    )
+    openai_agents.guarded(clerk, book)
+    assert all(name in caplog.text for name in ("web_search", "billing", "sales", "files"))
+    assert "returns" not in caplog.text

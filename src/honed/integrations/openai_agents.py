@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import logging
 import weakref
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +26,7 @@ from honed.integrations.guarding import Source, as_text, guards_of
 
 __all__ = ["guarded"]
 
+_NAME = "honed"
 # A guardrail is shown a run's input but not its calls, so they are kept here while the run lives.
 _calls: dict[int, list[dict[str, Any]]] = {}
 
@@ -33,6 +36,12 @@ def guarded(agent: Agent[Any], source: Source) -> Agent[Any]:
 
     The SDK can't send an answer back, so a blocked one trips its output guardrail.
     """
+    if beyond := ", ".join(_beyond_reach(agent)):
+        logging.getLogger("honed").warning(
+            "The guards of the agent %r don't reach %s. Give each agent that it hands off to its "
+            "own guarded(), and call other tools through function tools.",
+            *(agent.name, beyond),
+        )
 
     async def before(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         call, guards = data.context, await asyncio.to_thread(guards_of, source)
@@ -63,8 +72,18 @@ def guarded(agent: Agent[Any], source: Source) -> Agent[Any]:
 
     return agent.clone(
         tools=[with_guards(t) if isinstance(t, FunctionTool) else t for t in agent.tools],
-        output_guardrails=[*agent.output_guardrails, OutputGuardrail(answer, "honed")],
+        output_guardrails=[*agent.output_guardrails, OutputGuardrail(answer, _NAME)],
     )
+
+
+def _beyond_reach(agent: Agent[Any]) -> Iterator[str]:
+    yield from (f"the tool {t.name!r}" for t in agent.tools if not isinstance(t, FunctionTool))
+    yield from (f"the MCP server {server.name!r}" for server in agent.mcp_servers)
+    for target in agent.handoffs:
+        if not isinstance(target, Agent):  # It doesn't tell whether its agent is guarded.
+            yield f"the handoff to {target.agent_name!r}"
+        elif all(guardrail.name != _NAME for guardrail in target.output_guardrails):
+            yield f"the handoff to {target.name!r}"
 
 
 def _arguments(call: ToolContext[Any]) -> dict[str, Any]:

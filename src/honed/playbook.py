@@ -188,6 +188,7 @@ class Playbook:
 
     def stored_run(self, id: object) -> StoredRun:
         """A run with its feedback and grade."""
+        self.flush()
         with self._memory.history() as history:
             return history.runs.stored(_as_id(id))
 
@@ -201,6 +202,7 @@ class Playbook:
         tenant: object = None,
     ) -> list[StoredRun]:
         """The newest first. With `search`, those that hold each of its words."""
+        self.flush()
         with self._memory.history() as history:
             return history.runs.latest(limit, skip, run_filter(failed, search), as_tenant(tenant))
 
@@ -277,6 +279,7 @@ class Playbook:
 
     def backtest(self, *ids: str, apply: bool = True) -> list[Backtest]:
         """Replay guards over all recorded runs and, with `apply`, set the modes they earned."""
+        self._requests.catch_up()
         snapshot = self.snapshot()
         results, ruling = settled(self._memory, snapshot.version, guarded(snapshot.entries, ids))
         if apply and ruling.changed:
@@ -427,6 +430,7 @@ class Playbook:
     ) -> "Assembly":
         from honed.learning.assembly import Assembly
 
+        self._requests.catch_up()
         return Assembly(self._recorder, model, models)
 
 

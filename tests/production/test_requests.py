@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -300,3 +301,24 @@ print(run.lessons)"""
     Path("shipped").chmod(0o700)
     assert done.returncode == 0 and FINE in done.stdout, done.stderr
     assert "readonly" in done.stderr and "never reached the store: 1" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "sees_it",
+    [
+        lambda book: book.stored_run("late"),
+        lambda book: book.runs(search="late"),
+        lambda book: book.backtest()[0].unjudged,
+        lambda book: book.estimate(model=cast()).most.calls,
+        lambda book: book.learn(model=(model := cast()), guards=False) and model.requests,
+    ],
+)
+def test_whatever_reads_runs_waits_for_those_that_are_queued(sees_it, monkeypatch):
+    book, commit = Playbook(deadline=0.01), outbox.Outbox._commit
+    book.add("No refunds.", on="refund", block_if="true")
+    monkeypatch.setattr(outbox.Outbox, "_commit", lambda *own: time.sleep(1) or commit(*own))
+    call = {"type": "tool_use", "id": "c", "name": "refund", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "c", "content": "No.", "is_error": True}
+    turns = [("user", FINE), ("assistant", [call]), ("user", [result]), ("assistant", "250")]
+    serve(book, "late", FINE, [{"role": role, "content": said} for role, said in turns])
+    assert sees_it(book)

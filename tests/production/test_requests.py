@@ -20,6 +20,7 @@ from support import cast, finding
 
 import honed
 from honed import Playbook
+from honed.core.background import Deadline
 from honed.memory import live
 from honed.store import outbox
 
@@ -68,6 +69,14 @@ def outage(request, monkeypatch):
     return server.frozen if request.param == "frozen" else restarting
 
 
+@pytest.fixture
+def patient_search(monkeypatch):
+    """The deadline limits only the waits for the store, so the machine's speed decides nothing."""
+    search = live.LiveMemory.search
+    monkeypatch.setattr(live.LiveMemory, "search", lambda *own: search(*own[:-1], Deadline(None)))
+
+
+@pytest.mark.usefixtures("patient_search")
 def test_in_an_outage_requests_get_lessons_and_guards_and_nothing_is_lost(outage, caplog):
     book = taught(deadline=2)
     guard = book.add("Never refund.", on="refund", block_if="true", enforce=True)
@@ -98,6 +107,7 @@ def test_a_run_is_in_the_store_when_its_block_ends(any_store):
     assert "Be brief." in serve(book, "next").lessons
 
 
+@pytest.mark.usefixtures("patient_search")
 def test_a_new_process_gets_lessons_from_a_locked_store():
     Playbook().add(FINE, answer="2.5")  # Its vector is not stored yet.
     with locked():
@@ -136,12 +146,15 @@ def test_a_search_that_hangs_leaves_the_rules_that_are_always_shown(monkeypatch,
 
 
 def test_while_a_new_version_is_indexed_the_one_before_is_used(monkeypatch):
-    book, release = taught(deadline=1), threading.Event()
-    prepare = live.Index.prepare
+    book, release = taught(deadline=60), threading.Event()
+    index, prepare = live.LiveMemory._index, live.Index.prepare
+    # Only the wait for the indexing is short, so the machine's speed decides nothing.
+    monkeypatch.setattr(live.LiveMemory, "_index", lambda *own: index(*own[:-1], Deadline(0.1)))
     monkeypatch.setattr(live.Index, "prepare", lambda index: release.wait() and prepare(index))
     book.add("How much is fine D?", answer="7.5")
     run = serve(book, "r")
     release.set()
+    monkeypatch.setattr(live.LiveMemory, "_index", index)
     assert run.shown == ("e1", "e2") and "7.5" in book.recall(FINE)
 
 

@@ -63,3 +63,11 @@ def test_a_rule_about_someone_who_has_gone_is_named_as_left_out(example):
     second = example.next().do("remove_person", person="Noor")
     assert "“Give Noor more hours” is left out" in second.text("rules")
     assert "left out" not in example.text("rules")
+
+
+def test_a_known_wording_about_someone_who_has_gone_is_asked_about(site, example):
+    text = "Noor wants more hours"
+    example.do("correct", wish=text, kind="more_hours", employees="Noor")
+    site.script = lambda request: reading("more_hours", ["Noor"])
+    second = example.next().do("remove_person", person="Noor").do("wish", text=text)
+    assert text in second.text("rules")

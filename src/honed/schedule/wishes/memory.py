@@ -47,17 +47,21 @@ async def gather(
         found[plain(wish.text)] = wish
         if remember:
             _keep(playbook, wish, STANDING)
+    # Only a standing wish can be left out here. A given one was read for this week, or refused.
     return [wish for wish in found.values() if _still_applies(week, wish)], usage
 
 
 async def _read(
     week: Week, text: str, known: Mapping[str, Entry], playbook: Playbook, model: Model | str | None
 ) -> tuple[Wish, Usage]:
-    if plain(text) in known:
-        return replace(_recalled(known[plain(text)]), text=text), Usage()
+    if (entry := known.get(plain(text))) and not _gone(week, wish := _recalled(entry)):
+        return replace(wish, text=text), Usage()
     reader = Agent("", choices=(), playbook=playbook, model=model, generator=WishReader(week))
     run = await reader.arun(text)
-    return replace(from_answer(text, run.answer), read_by="model"), run.usage
+    wish = replace(from_answer(text, run.answer), read_by="model")
+    if gone := _gone(week, wish):
+        raise InputError(f"The wish {text!r}: this week has no {gone[0]!r}. Say it another way.")
+    return wish, run.usage
 
 
 def _checkable(wish: Wish) -> Wish:
@@ -122,12 +126,14 @@ def _recalled(entry: Entry) -> Wish:
 
 
 def _still_applies(week: Week, wish: Wish) -> bool:
+    if gone := _gone(week, wish):
+        logging.getLogger("honed").warning("Left out %r: this week has no %r.", wish.text, gone[0])
+    return not gone
+
+
+def _gone(week: Week, wish: Wish) -> list[str]:
     rules = [part for rule in wish.rules for part in (rule, rule.only_if) if part]
     people = [*wish.employees, *(name for rule in rules for name in (*rule.who, *rule.than))]
     shifts = [*wish.shifts, *(name for rule in rules for name in (*rule.shifts, *rule.then))]
-    gone = [n for n in people if n not in week.employees] + [
-        s for s in shifts if s not in week.shifts
-    ]
-    if gone:
-        logging.getLogger("honed").warning("Left out %r: this week has no %r.", wish.text, gone[0])
-    return not gone
+    gone = [name for name in people if name not in week.employees]
+    return gone + [name for name in shifts if name not in week.shifts]

@@ -53,6 +53,7 @@ class Agent:
     With `recall_tokens`, a task is shown as many entries as fit in that many, the nearest first.
     Agents that name the same `cache`, in one store, ask a model the same thing only once.
     With an `output` type, answers are repaired to fit it, and a run's `output` is an instance.
+    An agent that is `exempt` meets none of the playbook's guards, and backtests skip its runs.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Agent:
         teacher: Teacher | None = None,
         cache: str | None = None,
         output: type[pydantic.BaseModel] | None = None,
+        exempt: bool = False,
     ) -> None:
         if recall not in ("auto", "all") and not (isinstance(recall, int) and recall >= 0):
             raise InputError(
@@ -106,6 +108,7 @@ class Agent:
             recall=recall,
             recall_tokens=recall_tokens,
             cache=cache,
+            exempt=exempt,
         )
 
     async def arun(

@@ -101,7 +101,7 @@ class Run:
 
     `time` says when it took place, in ISO 8601, if that is known. `output` is the answer as the
     agent's `output` type, if it has one and the answer fits it. `client` names the coding agent
-    whose transcript it is from.
+    whose transcript it is from. No guard applies to one that is `exempt`.
     """
 
     id: str
@@ -118,6 +118,7 @@ class Run:
     failed_patches: tuple[FailedPatch, ...] = ()
     output: Any = field(default=None, compare=False)
     client: str = ""
+    exempt: bool = False
 
     def __post_init__(self) -> None:
         if not self.conversation.messages:  # As in a run that format 0001 stored.

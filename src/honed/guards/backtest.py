@@ -35,7 +35,7 @@ def replay(
 def backtest(entries: Sequence[Entry], runs: Iterable[StoredRun]) -> list[Backtest]:
     found: dict[tuple[str, str], list[str]] = defaultdict(list)
     errors: dict[str, str] = {}
-    for stored in runs:
+    for stored in (stored for stored in runs if not stored.run.exempt):
         run = stored.run
         if stored.feedback and stored.feedback.end_user:  # Anyone could give it.
             stored = replace(stored, feedback=None)

@@ -50,6 +50,7 @@ class Runner:
     recall: RecallSetting = "auto"
     recall_tokens: int | None = None
     cache: str | None = None
+    exempt: bool = False
 
     async def run(
         self,
@@ -71,7 +72,7 @@ class Runner:
         checks = [*([ChoiceCheck(choices)] if choices else []), *self.checks]
         checks += map(ProseRule, dict.fromkeys(task.rules))
         fired: list[Firing] = []
-        own = index.guards_for(task.tenant)
+        own = () if self.exempt else index.guards_for(task.tenant)
         on_answer = [entry for entry in own if entry.guard and entry.guard.on == ANSWER]
         guards = GuardCheck(on_answer, self._schema() if on_answer else Schema(), fired.extend)
         checks += [guards] if on_answer else []
@@ -117,6 +118,7 @@ class Runner:
             conversation=one_turn(task.text, best.answer, best.tool_calls, told, schemas),
             time=now(),
             failed_patches=tuple(trail.failed_patches),
+            exempt=self.exempt,
         )
         with self.memory.history(write=True, durable=durable) as history:
             history.runs.save(run, teaches=teaches)
@@ -128,7 +130,8 @@ class Runner:
         self, task: str, index: Index, *, hide_own: bool = False, tenant: str | None = None
     ) -> Recalled:
         _, choices = self.settings(index.snapshot)
-        return index.checking([ANSWER, *(tool.name for tool in self.tools)]).recall(
+        checked = [] if self.exempt else [ANSWER, *(tool.name for tool in self.tools)]
+        return index.checking(checked).recall(
             task, self.recall, choices, hide_own=hide_own, tokens=self.recall_tokens, tenant=tenant
         )
 
@@ -162,7 +165,7 @@ class Runner:
             {role: model.name for role, model in self.models.items()},
             given(self.budget),
             self.recall,
-            *filter(None, [self.recall_tokens]),
+            *filter(None, [self.recall_tokens, self.exempt]),
         ]
 
 

@@ -196,6 +196,7 @@ class Scheduler:
             recall=0,
             generator=generator,
             repairer=repairer,
+            exempt=True,
         )
         prose = [wish.text for wish in board.brief.wishes if wish.kind == "free_text" and judge]
         return await agent.arun(board.task, rules=prose, teaches=False)

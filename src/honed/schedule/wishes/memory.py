@@ -56,8 +56,10 @@ async def _read(
 ) -> tuple[Wish, Usage]:
     if (entry := known.get(plain(text))) and not _gone(week, wish := _recalled(entry)):
         return replace(wish, text=text), Usage()
-    reader = Agent("", choices=(), playbook=playbook, model=model, generator=WishReader(week))
-    run = await reader.arun(text)
+    reader = Agent(
+        "", choices=(), playbook=playbook, model=model, generator=WishReader(week), exempt=True
+    )
+    run = await reader.arun(text, teaches=False)
     wish = replace(from_answer(text, run.answer), read_by="model")
     if gone := _gone(week, wish):
         raise InputError(f"The wish {text!r}: this week has no {gone[0]!r}. Say it another way.")

@@ -151,3 +151,41 @@ def test_an_extra_seat_that_is_lost_on_one_day_stands_on_the_other():
     roster.remove(next(seat for seat in roster if seat[1:] == (week.dates[1], "Early")))
     result = Scheduler().check(week, roster, [wish])
     assert result.valid and result.wishes[0].met is False
+
+
+def test_a_given_wish_is_read_anew_if_its_remembered_reading_names_someone_gone():
+    text, week = "Ben can't do Fridays", week_of({"Ben": ""})
+    Scheduler().correct_wish(team(), Wish(text, "day_off", ("Ana",), ("fri",)))
+    model = cast(generator=reading("day_off", ["Ben"], ["fri"]))
+    [read] = Scheduler(model=model).read_wishes(week, [Wish(text, must=True)])
+    assert (read.employees, read.must, read.read_by) == (("Ben",), True, "model")
+
+
+def test_a_must_about_someone_gone_is_refused_though_it_is_remembered():
+    text = "Ana can't do Fridays"
+    scheduler = Scheduler(model=cast(generator=reading("day_off", ["Ana"], ["fri"])))
+    scheduler.read_wishes(team(), [text], remember=True)
+    with pytest.raises(honed.InputError, match="can't be a must"):
+        scheduler.solve(week_of({"Ben": ""}), [Wish(text, must=True)])
+
+
+def test_scheduling_meets_no_guard_and_is_no_evidence_for_one():
+    book = honed.Playbook()
+    book.add("Cite a source.", on="answer", block_if='!answer.contains("http")', enforce=True)
+    model = cast(generator=reading("day_off", ["Ana"], ["fri"]))
+    result = Scheduler(model=model).solve(team(), ["Ana can't do Fridays"])
+    assert result.valid and result.wishes[0].met and not book.runs(failed=True)
+    assert not Scheduler().solve(week_of({"Ana": ""}, {"Early": 2}, days=1)).valid
+    [test] = book.backtest()
+    assert not (test.failed or test.unjudged or book.firings("e1"))
+    book.learn(model=(teacher := cast()), guards=False)
+    assert not teacher.requests
+
+
+def test_no_other_agent_is_shown_a_wish():
+    book, wish = honed.Playbook(), Wish("Ana is off Monday", "day_off", ("Ana",), ("mon",))
+    Scheduler().read_wishes(team(), [wish], remember=True)
+    Scheduler().correct_wish(team(), Wish("Ben is off Monday", "day_off", ("Ben",), ("mon",)))
+    book.export_file("book.json")
+    for source in (book, honed.ExportedPlaybook("book.json")):
+        assert source.recall("Fix the build", tokens=2000) == source.recall(wish.text) == ""

@@ -12,6 +12,8 @@ Scope = Literal["always", "similar"]
 Status = Literal["active", "provisional", "proposed", "rejected", "retired"]
 ALIKE = 0.6
 ERASED = "[erased]"
+# Their entries are a scheduler's records of wishes, and no lesson for any agent.
+_WISH_SECTIONS = ("wish readings", "standing wishes")
 _ID = re.compile(r"e[1-9][0-9]{0,8}")
 
 
@@ -81,7 +83,9 @@ class Entry:
     @property
     def in_prompts(self) -> bool:
         """Not if code enforces it, or is still testing a convention that it mined."""
-        return self.in_use and not (self.enforced or (self.guard and self.guard.convention))
+        by_code = self.enforced or (self.guard and self.guard.convention)
+        is_wish = self.kind == "example" and self.section in _WISH_SECTIONS
+        return self.in_use and not (by_code or is_wish)
 
     @property
     def is_open(self) -> bool:

@@ -2,20 +2,24 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
 from honed import Agent, Entry, InputError, Model, Playbook, Usage
 from honed.core.entry import plain
+from honed.core.words import shared_words
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.names import resolve
 from honed.schedule.files.rules import spelled
 from honed.schedule.week import Week
 from honed.schedule.wishes.answers import as_answer, from_answer
-from honed.schedule.wishes.reader import READINGS, WishReader
+from honed.schedule.wishes.reader import WishReader
 from honed.schedule.wishes.wish import KINDS, Kind, Wish
 
-CORRECTED, STANDING = READINGS
+# Recall knows these sections, and shows their entries to no agent.
+READINGS = CORRECTED, STANDING = "wish readings", "standing wishes"
+EXAMPLES = 4
 
 
 async def gather(
@@ -56,14 +60,25 @@ async def _read(
 ) -> tuple[Wish, Usage]:
     if (entry := known.get(plain(text))) and not _gone(week, wish := _recalled(entry)):
         return replace(wish, text=text), Usage()
+    read = WishReader(week, _examples(text, known))
     reader = Agent(
-        "", choices=(), playbook=playbook, model=model, generator=WishReader(week), exempt=True
+        "", choices=(), playbook=playbook, model=model, recall=0, generator=read, exempt=True
     )
     run = await reader.arun(text, teaches=False)
     wish = replace(from_answer(text, run.answer), read_by="model")
     if gone := _gone(week, wish):
         raise InputError(f"The wish {text!r}: this week has no {gone[0]!r}. Say it another way.")
     return wish, run.usage
+
+
+def _examples(text: str, known: Mapping[str, Entry]) -> list[Wish]:
+    """The readings of the wishes that are worded most like this one, the nearest last."""
+    others, found = [entry for key, entry in known.items() if key != plain(text)], []
+    scores = shared_words(text, [entry.text for entry in others])
+    for score, entry in sorted(zip(scores, others, strict=True), key=lambda pair: pair[0]):
+        with suppress(ValueError):  # It is reported where its own wording is used.
+            found += [from_answer(entry.text, entry.answer or "")] if score else []
+    return found[-EXAMPLES:]
 
 
 def _checkable(wish: Wish) -> Wish:

@@ -1,7 +1,6 @@
 """A model reads a wish, and code holds the reading against the wish's own words."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from honed import Attempt, Draft, InputError
@@ -9,33 +8,27 @@ from honed.schedule.files.values import a_list
 from honed.schedule.rules.rule import Rule
 from honed.schedule.week import Week
 from honed.schedule.wishes import paraphrase, record
-from honed.schedule.wishes.answers import as_answer, from_answer
+from honed.schedule.wishes.answers import as_answer
 from honed.schedule.wishes.cues import contradicts, ignored_cue
 from honed.schedule.wishes.doubts import Part, doubt, left_out
 from honed.schedule.wishes.mentions import Mentions
 from honed.schedule.wishes.shorthands import as_shorthand, rules_of
 from honed.schedule.wishes.wish import Wish
 
-READINGS = ("wish readings", "standing wishes")
 TRIES = 2
 _CURE = "Say it another way, or correct the reading."
 
 
 class WishReader:
-    """The generator of an agent whose task is the wish's text."""
+    """The generator of an agent whose task is the wish's text. `examples` end with the nearest."""
 
-    def __init__(self, week: Week) -> None:
-        self._week = week
+    def __init__(self, week: Week, examples: Sequence[Wish]) -> None:
+        self._week, self._examples = week, examples
 
     async def __call__(self, attempt: Attempt) -> Draft:
-        corrected = []
-        for entry in attempt.recalled.similar:
-            with suppress(ValueError):
-                if entry.section in READINGS and entry.answer:
-                    corrected.append(from_answer(entry.text, entry.answer))
         is_small = attempt.ask.budget_for("generator").is_small
         read = self._by_paraphrase if is_small else self._by_record
-        return Draft(as_answer(await read(attempt, corrected)))
+        return Draft(as_answer(await read(attempt, self._examples)))
 
     async def _by_paraphrase(self, attempt: Attempt, corrected: Sequence[Wish]) -> Wish:
         """A phrase that doesn't fit the wish's words is struck out, and the model tries again."""

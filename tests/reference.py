@@ -2,6 +2,8 @@
 
 import dataclasses
 import inspect
+import re
+import typing
 from pathlib import Path
 
 import click
@@ -61,6 +63,9 @@ def names(module, leave_out):
         thing = getattr(module, name)
         if inspect.isfunction(thing):
             yield call(name, thing), first_sentence(thing)
+        elif typing.get_origin(thing):
+            alias = re.sub(r"(?:\w+\.)+", "", str(thing)).replace("|", r"\|")
+            yield f"`{name}`", f"`{alias}`"
         elif thing not in leave_out:
             fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
             own = ", ".join(f"`{f.name}`" for f in fields if not f.name.startswith("_"))

@@ -19,16 +19,18 @@ from honed.core.feedback import Feedback, StoredRun
 from honed.core.grade import Grade
 from honed.core.guard import Backtest, Firing, Guard
 from honed.core.journal import Edit, Erased, Explanation, Version
-from honed.core.model import Model, Reply, Request
+from honed.core.model import Model, Reply, Request, Role
 from honed.core.roles import (
     Attempt,
     Check,
     Experience,
     Format,
+    Generator,
     Occasion,
     PatchError,
     Proposal,
     Reflection,
+    Repairer,
 )
 from honed.core.run import Draft, Run, Verdict, Violation
 from honed.core.score import Learned, Progress, Ruling, Score, Step
@@ -69,6 +71,7 @@ __all__ = [
     "Feedback",
     "Firing",
     "Format",
+    "Generator",
     "Grade",
     "Guard",
     "Guards",
@@ -86,10 +89,12 @@ __all__ = [
     "Proposal",
     "Recording",
     "Reflection",
+    "Repairer",
     "Reply",
     "Request",
     "Retire",
     "Revise",
+    "Role",
     "Ruling",
     "Run",
     "Score",

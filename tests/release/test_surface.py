@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import typing
 from pathlib import Path
 
 import click
@@ -28,7 +29,9 @@ def parameters(name, function):
 def names(module):
     for export in module.__all__:
         name, value = f"{module.__name__}.{export}", getattr(module, export)
-        if not inspect.isclass(value):
+        if typing.get_origin(value):
+            yield name
+        elif not inspect.isclass(value):
             yield from parameters(name, value)
         elif issubclass(value, Exception):
             yield f"{name} is a {value.__base__.__name__}"

@@ -152,11 +152,6 @@ def number_of(id: str) -> int:
     return int(id[1:]) if _ID.fullmatch(id) else 0
 
 
-def plain(text: str) -> str:
-    """Two texts that agree in this form say the same thing."""
-    return " ".join(text.casefold().split()).rstrip(".?!")
-
-
 def worded_alike(one: str, other: str) -> bool:
     """Whether most words are the same and in the same order. It says nothing of the meaning."""
     from difflib import SequenceMatcher  # Not above, since a hook imports this module.

@@ -1,4 +1,4 @@
-"""How near texts are to a query by their words alone, where there is no time for an embedder."""
+"""Compares texts by their words alone, with no embedder."""
 
 import math
 import re
@@ -6,6 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 _WORD = re.compile(r"\w\w+")
+
+
+def plain(text: str) -> str:
+    """Two texts that agree in this form say the same thing."""
+    return " ".join(text.casefold().split()).rstrip(".?!")
 
 
 def words_of(text: str) -> list[str]:

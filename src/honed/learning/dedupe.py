@@ -4,11 +4,12 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
-from honed.core.entry import Entry, number_of, plain, with_status, worded_alike
+from honed.core.entry import Entry, number_of, with_status, worded_alike
 from honed.core.identity import digest
 from honed.core.model import Ask, Request
 from honed.core.prompts import as_data, render
 from honed.core.score import Ruling
+from honed.core.words import plain
 from honed.gate.trials import Trials
 from honed.learning.curator import numbers
 from honed.learning.trainer import Trainer

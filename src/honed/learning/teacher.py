@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from honed.core.context import ContextBudget
 from honed.core.delta import Add, Change, Delta, Dropped, Retire
-from honed.core.entry import Entry, plain
+from honed.core.entry import Entry
 from honed.core.errors import InputError
 from honed.core.functions import call
 from honed.core.identity import now
@@ -13,6 +13,7 @@ from honed.core.prompts import clip
 from honed.core.roles import Attempt, Curator, Experience, Reflection, Reflector, Teacher
 from honed.core.run import Draft, Run
 from honed.core.score import Step
+from honed.core.words import plain
 from honed.core.work import Outcome
 from honed.learning.corrections import around
 from honed.learning.curator import curate, curated

@@ -11,9 +11,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from honed.core.entry import Entry, Recalled, Snapshot, plain
+from honed.core.entry import Entry, Recalled, Snapshot
 from honed.core.identity import digest
 from honed.core.masking import mask
+from honed.core.words import plain
 from honed.memory.boilerplate import LONG, Boilerplate
 from honed.memory.recall import (
     ALWAYS_TOKENS,

@@ -6,10 +6,11 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 
-from honed.core.entry import Entry, number_of, plain
+from honed.core.entry import Entry, number_of
 from honed.core.errors import InputError
 from honed.core.identity import digest, given
 from honed.core.journal import Copy, Edit
+from honed.core.words import plain
 from honed.memory.formats.files import FileFormat, read_copy, scoped, write_copy
 from honed.memory.review import Past, as_exported, take_in
 from honed.memory.versions import Memory

@@ -7,10 +7,8 @@ from dataclasses import replace
 from typing import Literal
 
 import honed
-from honed import Agent, Budget, InputError, Model, Playbook, Run, Usage
+from honed import Agent, Budget, Generator, InputError, Model, Playbook, Repairer, Role, Run, Usage
 from honed.core.concurrency import blocking
-from honed.core.model import Role
-from honed.core.roles import Generator, Repairer
 from honed.schedule import sick_call
 from honed.schedule.engines.board import Board, RosterCheck
 from honed.schedule.engines.roles import ModelRoles, SolverRoles

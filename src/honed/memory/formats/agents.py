@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from honed.core.entry import Entry, Snapshot, plain
+from honed.core.entry import Entry, Snapshot
 from honed.core.journal import Copy
+from honed.core.words import plain
 from honed.memory.formats import block, markdown
 from honed.memory.formats.damage import DamageError
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import cast
 
 from honed import Agent, Entry, InputError, Model, Playbook, Usage
-from honed.core.entry import plain
-from honed.core.words import shared_words
+from honed.core.words import plain, shared_words
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.names import resolve
 from honed.schedule.files.rules import spelled

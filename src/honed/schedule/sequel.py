@@ -35,28 +35,3 @@ def moved_into(week: Week, seats: Sequence[Seat]) -> list[Seat]:
         for s in moved
         if s.date in week.dates and s.employee in week.employees and s.shift in week.shifts
     ]
-
-
-def repeated(week: Week) -> Week:
-    """The same needs and availability on the same weekdays after it. Leave keeps its dates."""
-    later = dt.timedelta(weeks=len(week.pay_weeks))
-    shifts = {
-        name: replace(
-            shift,
-            need={date + later: need for date, need in shift.need.items()},
-            most={date + later: most for date, most in shift.most.items()},
-        )
-        for name, shift in week.shifts.items()
-    }
-    people = {
-        name: replace(
-            person,
-            availability={date + later: free for date, free in person.availability.items()},
-            last_shift_end=None,
-            days_worked_before=0,
-        )
-        for name, person in week.employees.items()
-        if not person.last_day or person.last_day >= week.start + later
-    }
-    fresh = replace(week, absences=(), exceptions=(), earlier=())
-    return replace(fresh, start=week.start + later, shifts=shifts, employees=people)

@@ -18,8 +18,6 @@ from honed.schedule.files.windows import either, holds, joined, less_hours, less
 from honed.schedule.week import Availability, Employee, Leave, Week
 from honed.schedule.words import listed
 
-__all__ = ["UnclearMarkError", "with_availability", "with_own_sheet"]
-
 DAY = dt.timedelta(days=1)
 Days = dict[dt.date, Availability | None]
 

@@ -56,17 +56,25 @@ def _likely_missed(week: Week, name: str, date: dt.date, roster: Collection[Seat
     return max(0, min(short, max((paid_hours(week, [seat]) for seat in fitting), default=0)))
 
 
+def moves(before: Collection[Seat], after: Collection[Seat]) -> list[Change]:
+    gone, new = set(before) - set(after), set(after) - set(before)
+    return [
+        Change(*slot, removed, added)
+        for slot in sorted({seat[1:] for seat in gone | new})
+        for removed, added in itertools.zip_longest(
+            *(sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new))
+        )
+    ]
+
+
 def changes(
     checker: Checker, before: Collection[Seat], after: Collection[Seat]
 ) -> Iterator[Change]:
-    week, gone, new = checker.week, set(before) - set(after), set(after) - set(before)
-    slots = {seat[1:] for seat in gone | new}
-    for slot in sorted(slots, key=lambda slot: (slot[0], week.shifts[slot[1]].window)):
-        removed, added = (
-            sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new)
-        )
-        for old, taker in itertools.zip_longest(removed, added):
-            others = (Seat(name, *slot) for name in week.employees if name not in (old, taker))
-            freed = set(after) - {(taker, *slot)}
-            cover = (s for s in others if s not in freed and not checker.caused(after, freed | {s}))
-            yield Change(*slot, old, taker, tuple(seat.employee for seat in cover))
+    """The moves in the order of their shifts, each with who else could cover."""
+    week = checker.week
+    for move in sorted(moves(before, after), key=lambda m: (m.date, week.shifts[m.shift].window)):
+        slot, moved = (move.date, move.shift), (move.removed, move.added)
+        others = (Seat(name, *slot) for name in week.employees if name not in moved)
+        freed = set(after) - {(move.added, *slot)}
+        cover = (s for s in others if s not in freed and not checker.caused(after, freed | {s}))
+        yield replace(move, could_cover=tuple(seat.employee for seat in cover))

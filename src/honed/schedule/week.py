@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from honed.schedule.clock import DAY_NAMES, WHOLE_DAY, Window, clock
 from honed.schedule.rules.rule import Remedy, Rule
-from honed.schedule.words import amount, listed
+from honed.schedule.words import amount, head_count, listed
 
 # A shift on the date that it starts.
 Slot = tuple[dt.date, str]
@@ -46,7 +46,7 @@ class Shift:
 
     def headcount(self, date: dt.date) -> str:
         """`2`, or `2-3`."""
-        return "-".join(map(str, dict.fromkeys(self.heads(date))))
+        return head_count(self.heads(date), "-")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,10 @@ def amount(number: float, noun: str) -> str:
     return f"{round(number, 2):g} {noun if number == 1 else plural(noun)}"
 
 
+def head_count(heads: tuple[int, int], dash: str = "–") -> str:
+    return dash.join(map(str, dict.fromkeys(heads)))
+
+
 def money(number: float) -> str:
     return f"{number:,.2f}".removesuffix(".00")
 

@@ -12,8 +12,8 @@ from rich.text import Text
 
 from honed.cli.display import count, out, text, usage_line
 from honed.core.records import dump
-from honed.schedule import Employee, Outcome, Premium, Schedule, Week, Wish
-from honed.schedule.clock import DAY_NAMES, WEEKDAYS
+from honed.schedule import Employee, Outcome, Schedule, Week, Wish
+from honed.schedule.planning.differences import premium
 from honed.schedule.rules.openings import fitting_shifts, is_away
 from honed.schedule.rules.owed import minimum_hours
 from honed.schedule.words import amount, money
@@ -145,7 +145,7 @@ def show_week(week: Week) -> None:
     _section("Musts", [*budget, *(rule.sentence for rule in week.rules if rule.must)])
     wishes = (rule for rule in week.rules if not rule.must)
     _section("Wishes", (f"{rule.sentence} (priority {rule.priority})" for rule in wishes))
-    _section("Premiums", map(_premium, week.premiums))
+    _section("Premiums", map(premium, week.premiums))
 
 
 def _person(week: Week, person: Employee) -> str:
@@ -155,19 +155,6 @@ def _person(week: Week, person: Employee) -> str:
     ]
     wage = [] if person.wage is None else [f"paid {money(person.wage)} an hour"]
     return ", ".join([week.describe(person), *lowered, *wage])
-
-
-def _premium(premium: Premium) -> str:
-    rate = "The wage" if premium.times == 1 else f"{premium.times:g} times the wage"
-    rate += f" plus {money(premium.plus)}" if premium.plus else ""
-    days = (DAY_NAMES[WEEKDAYS.index(day)] for day in premium.days)
-    when = [
-        *premium.shifts,
-        *days,
-        *map(str, premium.dates),
-        *map(str, filter(None, [premium.window])),
-    ]
-    return f"{rate}: {', '.join(when) or 'always'}"
 
 
 def _table(corner: str, dates: Sequence[dt.date]) -> Table:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from honed.schedule.fairness import FULL_WEEK_HOURS
 from honed.schedule.hours import paid_hours, span
 from honed.schedule.rules.checker import Breach, Checker
 from honed.schedule.rules.openings import fitting_shifts
@@ -14,7 +15,6 @@ from honed.schedule.week import Seat, Week
 from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
 
-FULL_TIME = 40
 # Giving a shift away may leave its holder short, whoever takes it: that is no mark against them.
 _HOLDERS_LOSS = "min_hours"
 
@@ -112,7 +112,7 @@ class Cover:
         person = self.week.employees[option.name]
         [dates] = (dates for dates in self.week.pay_weeks if self.date in dates)
         least = minimum_hours(self.week, person, dates)
-        most = FULL_TIME if person.max_hours is None else person.max_hours
+        most = FULL_WEEK_HOURS if person.max_hours is None else person.max_hours
         fullness = (option.hours - least) / max(most - least, 1)
         faults = (not option.can_be_allowed, len(option.breaks), len(option.against))
         return *faults, round(fullness, 2), option.extra_cost, option.name

@@ -1,24 +1,19 @@
 """Says how two plans of a week differ, a line for each thing."""
 
 import datetime as dt
-import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from honed.schedule.clock import WHOLE_DAY, clock
 from honed.schedule.planning.facts import renamed
-from honed.schedule.planning.plan import Heads, Plan, turn
-from honed.schedule.result import Change
-from honed.schedule.week import Leave, Premium, Seat, Week
-from honed.schedule.words import listed, money
+from honed.schedule.planning.plan import Plan, turn
+from honed.schedule.sick_call import moves
+from honed.schedule.week import Leave, Premium, Week
+from honed.schedule.words import head_count, listed, money
 
 
 def counted(roles: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {role}" for role, count in roles.items())
-
-
-def head_count(heads: Heads) -> str:
-    return "–".join(map(str, dict.fromkeys(heads)))
 
 
 def short_date(date: dt.date) -> str:
@@ -76,17 +71,6 @@ def differences(before: Plan, after: Plan) -> list[str]:
     allowed = ([remedy.says for remedy in plan.week.exceptions] for plan in (before, after))
     lines += _added_and_removed("Exception", *allowed)
     return lines + [move.describe(after.week) for move in moves(before.seats, after.seats)]
-
-
-def moves(before: Collection[Seat], after: Collection[Seat]) -> list[Change]:
-    gone, new = set(before) - set(after), set(after) - set(before)
-    return [
-        Change(*slot, removed, added)
-        for slot in sorted({seat[1:] for seat in gone | new})
-        for removed, added in itertools.zip_longest(
-            *(sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new))
-        )
-    ]
 
 
 def _rules(plan: Plan) -> list[str]:

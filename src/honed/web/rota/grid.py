@@ -9,9 +9,9 @@ from typing import NamedTuple
 from honed.schedule import Breach, Employee, Shift, Week
 from honed.schedule.clock import WHOLE_DAY
 from honed.schedule.hours import paid_hours
-from honed.schedule.planning.differences import head_count
 from honed.schedule.rules.openings import fitting_shifts
 from honed.schedule.rules.owed import minimum_hours
+from honed.schedule.words import head_count
 from honed.web.rota.saved import Rota
 
 COLOURS = 6

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from honed.schedule import Breach, Seat, Wish
 from honed.schedule.hours import span
 from honed.schedule.planning import telling
-from honed.schedule.planning.differences import moves
 from honed.schedule.planning.plan import turn
 from honed.schedule.rules.checker import Checker
 from honed.schedule.rules.rule import MEASURES, PERIODS, Rule
+from honed.schedule.sick_call import moves
+from honed.schedule.words import head_count
 from honed.web.guard import is_loopback
 from honed.web.rota.actions.by_hand import cover_in
 from honed.web.rota.actions.solving import is_over_for
@@ -142,15 +143,12 @@ def shift(form: Form) -> Values:
         else None
     )
 
-    def text(heads: tuple[int, int]) -> str:
-        return "-".join(map(str, dict.fromkeys(heads)))
-
     def usual(key: str) -> str:
-        return text(plan.usual.heads.get((old.name, key), (0, 0))) if old else "1"
+        return head_count(plan.usual.heads.get((old.name, key), (0, 0)), "-") if old else "1"
 
     rows = [(*row, False) for row in (old.roles if old else {}).items()]
     rows += [(*row, True) for row in (old.seats if old else {}).items()]
-    days = _days(form, usual, lambda date: text(old.heads(date)) if old else "1", "0")
+    days = _days(form, usual, lambda date: old.headcount(date) if old else "1", "0")
     return {"shift": old, "days": list(days), "rows": rows, "roles": roles_in(plan)}
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from honed.core.identity import digest
 from honed.schedule.clock import DAY_NAMES, WEEKDAYS, clock
-from honed.schedule.planning.differences import counted, head_count, premium, short_date, spell
-from honed.schedule.words import amount, listed, money
+from honed.schedule.planning.differences import counted, premium, short_date, spell
+from honed.schedule.words import amount, head_count, listed, money
 from honed.web.pages import UPLOAD_MEGABYTES
 
 

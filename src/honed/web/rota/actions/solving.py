@@ -7,7 +7,7 @@ from dataclasses import replace
 from honed import InputError
 from honed.core.identity import digest
 from honed.schedule import OutOfTimeError, Schedule, Seat, Week
-from honed.schedule.hours import span
+from honed.schedule.hours import over_by, span
 from honed.schedule.planning.differences import spell
 from honed.schedule.planning.facts import basis
 from honed.schedule.planning.plan import Plan
@@ -29,7 +29,8 @@ def solve(form: Form) -> Done:
     since = _not_before_now(rota, day) if plan.has_roster else day
     # People have been told of a published week, and seats placed before any solve were meant.
     is_kept = plan.told is not None or plan.solved is None
-    start_from = [seat for seat in plan.seats if is_kept or _is_over(rota, seat, since)]
+    over = over_by(rota.schedule.week, since)
+    start_from = [seat for seat in plan.seats if is_kept or seat[1:] in over]
     if form["like_last_week"] and rota.earlier and not plan.seats:
         start_from = [s for s in moved_into(week, rota.earlier[-1].seats) if s.date >= day]
     pinned = _staying(rota, plan)
@@ -127,15 +128,9 @@ def _not_before_now(rota: Rota, day: dt.date) -> dt.date:
     return day if day > rota.today else rota.now
 
 
-def _is_over(rota: Rota, seat: Seat, since: dt.date) -> bool:
-    if isinstance(since, dt.datetime):
-        return span(rota.schedule.week, seat.date, seat.shift)[1] <= since
-    return seat.date < since
-
-
 def is_over_for(rota: Rota, name: str, day: dt.date) -> bool:
-    own = [seat for seat in rota.plan.seats if seat[:2] == (name, day)]
-    return day < rota.today or (bool(own) and all(_is_over(rota, s, rota.now) for s in own))
+    own = {seat[1:] for seat in rota.plan.seats if seat[:2] == (name, day)}
+    return day < rota.today or (bool(own) and own <= over_by(rota.schedule.week, rota.now))
 
 
 def _staying(rota: Rota, plan: Plan) -> Sequence[Seat]:

@@ -1,5 +1,6 @@
 """All that was said and done in a run. A plain task is a conversation of one turn."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -23,6 +24,10 @@ class ToolCall:
     def blocked_by(self) -> tuple[str, ...]:
         """The ids of the entries whose guards stopped it."""
         return tuple(re.findall(rf"{BLOCKED} (e\d+):", self.result)) if self.blocked else ()
+
+
+def as_written(call: ToolCall) -> str:
+    return f"{call.tool}({json.dumps(call.arguments, ensure_ascii=False, default=str)})"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Assertions on an answer's text, as promptfoo writes them in a cell: `not-icontains: sorry`."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
+
+from honed.core.records import is_json
 
 _FORM = re.compile(r"(?s)(?P<negated>not-)?(?P<kind>[a-z][a-z0-9-]*)(\([\d.]+\))?(:(?P<value>.*))?")
 
@@ -11,19 +12,11 @@ def _parts(value: str) -> list[str]:
     return [part.strip() for part in value.split(",")]
 
 
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
 _TESTS: dict[str, Callable[[str, str], object]] = {
     "equals": lambda answer, value: answer == value,
     "starts-with": str.startswith,
     "regex": lambda answer, value: re.search(value, answer),
-    "is-json": lambda answer, _: _is_json(answer),
+    "is-json": lambda answer, _: is_json(answer),
     "contains": lambda answer, value: value in answer,
     "contains-any": lambda answer, value: any(part in answer for part in _parts(value)),
     "contains-all": lambda answer, value: all(part in answer for part in _parts(value)),

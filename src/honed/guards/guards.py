@@ -10,10 +10,11 @@ from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 from honed.core import telemetry
-from honed.core.conversation import Message, ToolCall
+from honed.core.conversation import Message, ToolCall, as_written
 from honed.core.entry import Entry
 from honed.core.errors import BlockedError
 from honed.core.guard import BLOCKED, Firing
+from honed.core.records import as_text
 from honed.guards.conditions import ConditionError, Evaluation
 from honed.guards.facts import Facts
 
@@ -89,7 +90,7 @@ class Guards:
         def asked(*args: Any, **kwargs: Any) -> tuple[ToolCall, str]:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
-            call = ToolCall(name, json.loads(_as_json(_flat(bound))), "")
+            call = ToolCall(name, json.loads(as_text(_flat(bound))), "")
             return call, self.check(name, call.arguments)
 
         def guarded(*args: Any, **kwargs: Any) -> Any:
@@ -132,7 +133,7 @@ class Guards:
         return reason
 
     def _made(self, call: ToolCall, result: Any, failed: bool = False) -> Any:
-        text = result if isinstance(result, str) else _as_json(result)
+        text = as_text(result)
         self._messages.append(Message("tool", call=replace(call, result=text, failed=failed)))
         return result
 
@@ -157,13 +158,5 @@ def _flat(bound: inspect.BoundArguments) -> dict[str, Any]:
     return arguments
 
 
-def _as_json(value: object) -> str:
-    from pydantic_core import to_json
-
-    return to_json(value, fallback=str).decode()
-
-
 def _told(facts: Facts) -> str:
-    if not facts.call:
-        return facts.answer
-    return f"{facts.on}({json.dumps(facts.call.arguments, ensure_ascii=False, default=str)})"
+    return as_written(facts.call) if facts.call else facts.answer

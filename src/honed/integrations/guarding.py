@@ -1,7 +1,5 @@
 """What the adapters for agent frameworks share."""
 
-from pydantic_core import to_json
-
 from honed import ExportedPlaybook, Guards, Playbook
 
 # A run's own `guards` also tie each firing to that run.
@@ -11,7 +9,3 @@ Source = Playbook | ExportedPlaybook | Guards
 def guards_of(source: Source) -> Guards:
     """A playbook is asked each time, so that a new guard holds without a restart."""
     return source if isinstance(source, Guards) else source.guards()
-
-
-def as_text(output: object) -> str:
-    return output if isinstance(output, str) else to_json(output, fallback=str).decode()

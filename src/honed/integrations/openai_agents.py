@@ -22,7 +22,8 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
-from honed.integrations.guarding import Source, as_text, guards_of
+from honed.core.records import as_text
+from honed.integrations.guarding import Source, guards_of
 
 __all__ = ["guarded"]
 

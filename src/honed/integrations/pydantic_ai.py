@@ -9,7 +9,8 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ToolCallPart
 from pydantic_core import to_jsonable_python
 
-from honed.integrations.guarding import Source, as_text, guards_of
+from honed.core.records import as_text
+from honed.integrations.guarding import Source, guards_of
 
 __all__ = ["Guarded"]
 

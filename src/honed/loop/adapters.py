@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 import pydantic
-from pydantic_core import to_json
 
 from honed.checks.function import FunctionCheck
 from honed.core.errors import InputError, ModelError
 from honed.core.functions import call, describe, name_of
 from honed.core.model import ROLES, Model, Role
+from honed.core.records import as_text
 from honed.core.roles import Attempt, Check, Generator
 from honed.core.run import Draft
 from honed.models.naming import model as named_model
@@ -80,5 +80,4 @@ def _as_draft(result: object, task: str) -> Draft:
     if isinstance(result, list):
         with suppress(InputError):  # Otherwise the list is the answer.
             return replace(read_trace(result, task).draft, by="function")
-    text = result if isinstance(result, str) else to_json(result, fallback=str).decode()
-    return Draft(text, by="function")
+    return Draft(as_text(result), by="function")

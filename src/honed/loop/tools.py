@@ -6,12 +6,12 @@ from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
 import pydantic
-import pydantic_core
 
 from honed.core.conversation import ToolCall, ToolSchema
 from honed.core.errors import InputError
 from honed.core.functions import call, describe, name_of
 from honed.core.prompts import closed_object
+from honed.core.records import as_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__honed_side_effects__"
@@ -74,9 +74,7 @@ class Tool:
             return ToolCall(self.name, arguments, "; ".join(faults), failed=True)
         except Exception as error:
             return ToolCall(self.name, arguments, describe(error), failed=True)
-        if not isinstance(result, str):
-            result = pydantic_core.to_json(result, fallback=str).decode()
-        return ToolCall(self.name, arguments, result)
+        return ToolCall(self.name, arguments, as_text(result))
 
 
 def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:

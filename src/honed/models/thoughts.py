@@ -1,7 +1,8 @@
 """Parts a model's answer from the thinking that a server left in front of it."""
 
-import json
 import re
+
+from honed.core.records import is_json
 
 _START, _END = "<think>", "</think>"
 _CODE_OR_TAG = re.compile(rf"(?s)```.*?```|`[^`\n]+`|{_START}|{_END}")
@@ -12,16 +13,8 @@ def without_thought(text: str) -> str:
     if text.startswith(_START):
         return text.partition(_END)[2].strip()
     # Some chat templates open the thought in the prompt, so that only its end is in the reply.
-    if _END in text and not _is_json(text):
+    if _END in text and not is_json(text):
         tags = (found for found in _CODE_OR_TAG.finditer(text) if found[0] in (_START, _END))
         if (first := next(tags, None)) and first[0] == _END:
             return text[first.end() :].strip()
     return text
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

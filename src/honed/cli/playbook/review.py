@@ -1,6 +1,5 @@
 """`honed playbook review`: a person decides on each proposed entry, in the terminal."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -11,10 +10,11 @@ from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.output import command_line, emit
 from honed.cli.playbook.guards import Row
+from honed.core.conversation import as_written
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
-    from honed import Backtest, Entry, Playbook, Run, ToolCall
+    from honed import Backtest, Entry, Playbook, Run
 
 CALLS_LISTED = 5
 TOKENS_QUOTED = 60
@@ -122,7 +122,7 @@ def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
     for message in steps_behind(entry.text, run.conversation):
         if call := message.call:
             label = "refused" if message.interrupted else "failed" if call.failed else "ran"
-            yield label, clip(_told(call), TOKENS_QUOTED), ""
+            yield label, clip(as_written(call), TOKENS_QUOTED), ""
             if label == "failed":
                 yield "", clip(call.result, TOKENS_QUOTED), "dim"
         elif message.role == "user":
@@ -132,7 +132,11 @@ def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
     if copied := copied_from_a_result(entry.text, run.conversation):
         doubt = "It repeats a tool's result. Accept it only if you trust that text."
         yield "careful", doubt, "yellow"
-        yield "", f"{clip(_told(copied[0]), TOKENS_QUOTED)}: {clip(copied[1], TOKENS_QUOTED)}", ""
+        yield (
+            "",
+            f"{clip(as_written(copied[0]), TOKENS_QUOTED)}: {clip(copied[1], TOKENS_QUOTED)}",
+            "",
+        )
 
 
 def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[Row]:
@@ -155,7 +159,3 @@ def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[
     yield from (("", step, "dim") for step in list(dict.fromkeys(steps))[:CALLS_LISTED])
     if test.unchecked:
         yield "errs on", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"
-
-
-def _told(call: "ToolCall") -> str:
-    return f"{call.tool}({json.dumps(call.arguments, ensure_ascii=False)})"

@@ -1,12 +1,11 @@
 """Asks a project's guards about a call that a coding agent is about to make."""
 
-import json
 import sys
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from honed.core.conversation import Message, ToolCall
+from honed.core.conversation import Message, ToolCall, as_written
 from honed.core.errors import InputError
 from honed.core.guard import BLOCKED, Firing, Guard
 from honed.guards.conditions import ConditionError, Evaluation, looks_back
@@ -58,8 +57,7 @@ def _firings(guards: dict[str, Guard], call: ToolCall, evaluation: Evaluation) -
 
 
 def _firing(id: str, call: ToolCall, blocked: bool, error: str = "") -> Firing:
-    what = f"{call.tool}({json.dumps(call.arguments, ensure_ascii=False)})"
-    return Firing(id=id, what=what, blocked=blocked, error=error)
+    return Firing(id=id, what=as_written(call), blocked=blocked, error=error)
 
 
 def _before(call: ToolCall, event: dict[str, Any]) -> Sequence[Message]:

@@ -174,6 +174,14 @@ def test_refused_rows_of_end_users_are_not_counted_as_given(caplog):
     assert "'staff' keeps the feedback" in caplog.text
 
 
+def test_an_end_users_row_replaces_no_earlier_row_of_the_same_file(caplog):
+    book = Playbook()
+    book.record("r", "250", task=FINE)
+    Path("both.csv").write_text("id,passed,end_user\nr,false,false\nr,true,true\n")
+    assert book.feedback_file("both.csv") == ["r"]
+    assert not book.stored_run("r").feedback.passed and "keeps the feedback" in caplog.text
+
+
 @pytest.mark.parametrize("end_user", [False, True])
 def test_end_users_feedback_enforces_no_guard_and_is_no_live_evidence(end_user):
     book = Playbook(withhold=0.5, deadline=60)

@@ -103,7 +103,7 @@ def _read(
 
 def give_feedback(recorder: Recorder, path: Path, end_user: bool = False) -> list[str]:
     """All of a file's feedback or, if any line is bad, none."""
-    given: dict[str, Feedback] = {}
+    given: list[tuple[str, Feedback]] = []
     bad, blank = [], 0
     with recorder.memory.history() as history:
         for line, row in feedback_rows(path):
@@ -114,7 +114,7 @@ def give_feedback(recorder: Recorder, path: Path, end_user: bool = False) -> lis
                     raise InputError("It has no 'id'. Name the run that it is about.")
                 if feedback := read_feedback(row.get("feedback") or row):
                     marked = replace(feedback, end_user=end_user or feedback.end_user)
-                    given[history.runs.run(id).id] = marked
+                    given.append((history.runs.run(id).id, marked))
                 blank += not feedback
             except InputError as error:
                 bad.append(BadLine(str(path), line, str(error)))
@@ -124,7 +124,7 @@ def give_feedback(recorder: Recorder, path: Path, end_user: bool = False) -> lis
         raise InputError(f"{path} holds no feedback. Give each run's id, and passed or score.")
     if blank:
         _log.warning("%s: rows left out, since they give no feedback: %d.", path, blank)
-    return recorder.feedback(given.items())
+    return recorder.feedback(given)
 
 
 def run_filter(failed: bool, search: str) -> Callable[[StoredRun], bool] | None:

@@ -33,10 +33,11 @@ class Recorder:
         """Returns the ids of the runs that took it. It is an error if none did."""
         cleaned = [(well_formed(id), self._clean_feedback(feedback)) for id, feedback in given]
         with self.memory.history(write=True) as history:
-            refusals = {id: history.runs.give(id, feedback) for id, feedback in cleaned}
-        if not (taken := [id for id, refusal in refusals.items() if not refusal]):
-            raise InputError("\n".join(filter(None, refusals.values())))
-        for refusal in filter(None, refusals.values()):
+            answers = [(id, history.runs.give(id, feedback)) for id, feedback in cleaned]
+        refusals = [refusal for _, refusal in answers if refusal]
+        if not (taken := list(dict.fromkeys(id for id, refusal in answers if not refusal))):
+            raise InputError("\n".join(refusals))
+        for refusal in refusals:
             logging.getLogger("honed").warning("%s", refusal)
         return taken
 

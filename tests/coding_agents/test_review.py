@@ -17,7 +17,7 @@ from sessions import (
     user,
     write,
 )
-from support import findings, wants
+from support import decision, findings, wants
 
 import honed
 from honed.cli.main import main
@@ -195,3 +195,25 @@ def test_a_small_model_is_given_one_correction_at_a_time():
     assert "eslint" in second and "zod" not in second
     one, other = book.snapshot().entries
     assert one.text.endswith("never npm") and other.text.endswith("use biome.")
+
+
+@pytest.mark.parametrize("context_tokens", [4000, 8000, 32_000])
+@pytest.mark.parametrize("turns", [1, 6, 80])
+@pytest.mark.parametrize("corrects", [False, True])
+def test_a_session_takes_the_calls_that_were_estimated(context_tokens, turns, corrects):
+    def reply(request):
+        if "corrections" in request.schema["properties"]:
+            return json.dumps({"corrections": list(range(turns + 1)) * corrects})
+        if "guards" in request.schema["properties"]:
+            return json.dumps({"guards": [{"rule": "?", "text": "", "on": "", "block_if": ""}]})
+        if request.role == "curator":
+            return decision("add")
+        return findings(*(f"Use pnpm {n} here, never npm." for n in range(3)))
+
+    said = ([user(f"No, try way {n}."), agent(f"Tried way {n}.")] for n in range(turns))
+    book, model = honed.Playbook(), honed.ScriptedModel(reply, context_tokens=context_tokens)
+    book.record_file(write([user("Lint."), *ran("eslint ."), *(m for two in said for m in two)]))
+    estimate = book.estimate(model=model)
+    book.learn(model=model)
+    assert estimate.least.calls <= len(model.requests) <= estimate.most.calls
+    assert corrects or estimate.least.calls == len(model.requests)

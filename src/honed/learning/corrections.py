@@ -1,4 +1,4 @@
-"""Finds the turns in which a user corrects the agent, in one short call."""
+"""Finds the turns in which a user corrects the agent, in as few short calls as will hold them."""
 
 import json
 from dataclasses import replace
@@ -10,6 +10,7 @@ from honed.core.conversation import Conversation, Message
 from honed.core.model import Ask, Request
 from honed.core.prompts import Shape, as_data, clip, closed_object, render
 from honed.core.roles import Experience
+from honed.core.run import Run
 
 LONGEST_TURN = 150
 SHORTEST_TURN = 20
@@ -34,10 +35,9 @@ async def find_corrections(
 ) -> tuple[int, ...]:
     """Their places in the conversation."""
     places, messages = conversation.follow_ups, conversation.messages
-    tokens = max(SHORTEST_TURN, min(LONGEST_TURN, budget.reading // (2 * len(places))))
-    at_once, found = max(1, budget.reading // (2 * tokens)), []
-    for first in range(0, len(places), at_once):
-        some = dict(enumerate(places[first : first + at_once], start=1))
+    tokens, found = _turn_size(places, budget), []
+    for batch in searches(places, budget):
+        some = dict(enumerate(batch, start=1))
         prompt = "\n".join(
             f"{number}. Agent: {_said(messages[:at], tokens)}\n"
             f"   User: {as_data(clip(messages[at].text, tokens))}"
@@ -52,6 +52,17 @@ async def find_corrections(
     return tuple(at for at in places if at in found or at in stopped)
 
 
+def searches(places: tuple[int, ...], budget: ContextBudget) -> list[tuple[int, ...]]:
+    """The turns that each call reads."""
+    at_once = max(1, budget.reading // (2 * _turn_size(places, budget)))
+    return [places[first : first + at_once] for first in range(0, len(places), at_once)]
+
+
+def one_by_one(run: Run, budget: ContextBudget) -> bool:
+    """Of a session's many tasks, a small model would heed only the last."""
+    return bool(run.client) and budget.is_small
+
+
 def around(correction: int, experience: Experience) -> Experience:
     """Only the request that was corrected, and the agent's work on it."""
     run, messages = experience.run, experience.run.conversation.messages
@@ -59,6 +70,10 @@ def around(correction: int, experience: Experience) -> Experience:
     part = Conversation(messages[max(earlier, default=0) : correction])
     note = messages[correction].text
     return replace(experience, run=replace(run, conversation=part), corrections=(), note=note)
+
+
+def _turn_size(places: tuple[int, ...], budget: ContextBudget) -> int:
+    return max(SHORTEST_TURN, min(LONGEST_TURN, budget.reading // (2 * len(places))))
 
 
 def _said(earlier: tuple[Message, ...], tokens: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import mean
 
 from honed.core.context import budget_of
@@ -9,6 +10,8 @@ from honed.core.model import Model, Role
 from honed.core.prompts import CHARACTERS_PER_TOKEN
 from honed.core.task import Case
 from honed.core.usage import Estimate, Usage
+from honed.learning.corrections import one_by_one, searches
+from honed.learning.guard_writer import batch_size
 from honed.learning.scorer import Scorer
 from honed.learning.settings import Settings
 from honed.learning.trainer import gate_answers
@@ -47,16 +50,20 @@ def of_learning(
 
 def of_runs(memory: Memory, models: Models, corrections: bool) -> Estimate:
     """Of the recorded runs that `learn` has yet to read."""
-    reading, total = budget_of(models["reflector"]).reading, Estimate()
+    budget, total = budget_of(models["reflector"]), Estimate()
     with memory.history() as history:
         for signal in map(history.runs.signal, history.runs.waiting(corrections)):
-            told, step = transcript(signal.run.conversation, reading), signal.step
+            told, step = transcript(signal.run.conversation, budget.reading), signal.step
             size = _tokens(told.instructions, told.tools, told.steps, step.note)
-            searched = corrections and step.passed and bool(signal.run.conversation.follow_ups)
-            search = _calls(models["reflector"], searched, min(size, reading) // 2, FRAME)
+            turns = signal.run.conversation.follow_ups if corrections and step.passed else ()
+            calls = len(searches(turns, budget)) if turns else 0
+            search = _calls(models["reflector"], calls, min(size, budget.reading) // 2, FRAME)
             reflected = not step.passed or step.run.stumbled or bool(step.note)
             least = _calls(models["reflector"], reflected, ROLE_PROMPT + size, REPLY)
-            most = _lessons(models, reflected or searched, size)
+            corrected = len(turns) if one_by_one(signal.run, budget) else bool(turns)
+            most = _lessons(models, max(reflected, corrected), size)
+            if signal.run.conversation.calls:
+                most += _guards(models, max(reflected, corrected) * budget.lessons, size)
             total += Estimate(search + least, search + most)
     return total
 
@@ -135,6 +142,13 @@ def _lessons(models: Models, runs: int, size: float) -> Usage:
     budget = budget_of(models["reflector"])
     reflecting = _calls(models["reflector"], runs, ROLE_PROMPT + min(size, budget.reading), REPLY)
     return reflecting + _calls(models["curator"], runs * budget.lessons, ROLE_PROMPT, RULE)
+
+
+def _guards(models: Models, rules: int, size: float) -> Usage:
+    """If each batch has to be mended once. A small model is asked for none."""
+    budget = budget_of(models["curator"])
+    calls = 0 if budget.is_small else 2 * ceil(rules / batch_size(budget.reading))
+    return _calls(models["curator"], calls, ROLE_PROMPT + min(size, budget.reading), REPLY)
 
 
 def _calls(model: Model, count: int, read: float, written: float) -> Usage:

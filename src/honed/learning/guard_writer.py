@@ -68,7 +68,7 @@ class GuardWriter:
     tenant: str | None = None
 
     def batches(self, rules: Sequence[Entry]) -> list[Sequence[Entry]]:
-        size = max(1, min(RULES_AT_ONCE, self._tokens // 3_000))
+        size = batch_size(self._tokens)
         return [rules[at : at + size] for at in range(0, len(rules), size)]
 
     async def write(self, rules: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
@@ -227,6 +227,10 @@ class GuardWriter:
         for call in sorted((c for c in self._calls if not c.failed), key=lambda c: len(c.result)):
             by_tool[call.tool].append(call)
         return [own[len(own) // 2] for _, own in sorted(by_tool.items())]
+
+
+def batch_size(tokens: int) -> int:
+    return max(1, min(RULES_AT_ONCE, tokens // 3_000))
 
 
 def _bare(conversation: Conversation) -> Conversation:

@@ -15,7 +15,7 @@ from honed.core.run import Draft, Run
 from honed.core.score import Step
 from honed.core.words import plain
 from honed.core.work import Outcome
-from honed.learning.corrections import around
+from honed.learning.corrections import around, one_by_one
 from honed.learning.curator import curate, curated
 from honed.learning.examples import example_of, keep
 from honed.learning.reflector import reflect
@@ -64,10 +64,9 @@ class UsualTeacher:
             recalled=attempt.recalled,
             ask=attempt.ask,
         )
-        # Of a session's many tasks, a small model would heed only the last.
-        one_by_one = run.client and budget.is_small and corrections
+        parts = [around(at, experience) for at in corrections if one_by_one(run, budget)]
         reflector, lessons = self.roles.reflector, Delta()
-        for part in [around(at, experience) for at in corrections] if one_by_one else [experience]:
+        for part in parts or [experience]:
             found = await call(reflector, part) if reflector else Reflection()
             said = dict.fromkeys(found.helpful, True) | dict.fromkeys(found.harmful, False)
             votes |= {id: vote for id, vote in said.items() if id in run.shown}

@@ -130,6 +130,9 @@ class Rota:
         is_same_roster = advice.of_roster == digest(sorted(self.plan.seats))
         return advice if is_same_roster else replace(advice, opinions=())
 
+    def then(self, edit: Edit) -> "Rota":
+        return replace(self, edits=self.history.then(edit).edits)
+
     def neighbour(self, step: int) -> Dates | None:
         index = self.weeks.index(self.dates) + step
         return self.weeks[index] if 0 <= index < len(self.weeks) else None

@@ -26,6 +26,7 @@ from honed.schedule.planning.plan import Plan, pattern_of
 from honed.web.pages import TOO_LARGE, UPLOAD_BYTES, Visit, go, post
 from honed.web.rota.intake import IntakePages
 from honed.web.rota.matching import same_staff
+from honed.web.rota.past import rewrite_by
 from honed.web.rota.saved import Rota, Weeks
 from honed.web.rota.week import WeekPages
 
@@ -123,8 +124,9 @@ class UploadPages:
     ) -> Response:
         is_saved = rota.dates in rota.weeks
         edit = rota.history.edit(plan, f"Updated from {source}", rota.now)
-        stale = None
-        if visit["agreed"] == digest(edit.details):
+        rewrite, stale = rewrite_by(edit, rota, self.weeks), None
+        shown = digest(edit.details, bool(rewrite))
+        if visit["agreed"] == shown:
             if not is_saved:
                 return go(self.weeks.begin(rota, f"Made from {source}", plan))
             self.weeks.save(rota, edit)
@@ -139,7 +141,8 @@ class UploadPages:
             source=source,
             changes=edit.details,
             notes=plan.notes,
-            agreed=digest(edit.details),
+            rewrite=rewrite,
+            agreed=shown,
             separate=uuid.uuid4().hex,
             **carried,
         )

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
@@ -22,6 +22,7 @@ from honed.web.rota.actions import by_hand, people, solving, store, telling, wis
 from honed.web.rota.forms import Done, Filled, Form
 from honed.web.rota.grid import Grid
 from honed.web.rota.links import events_of
+from honed.web.rota.past import rewrite_by
 from honed.web.rota.saved import Rota, Weeks
 from honed.web.rota.screens import DOWNLOADS, SCREENS
 from honed.web.rota.wording import HELPERS
@@ -94,6 +95,10 @@ class WeekPages:
             else:
                 plan, says, screen, kind = ACTIONS[visit["action"]](Form(rota, visit))
                 edit = rota.history.edit(plan, says, rota.now, kind)
+            if not visit["past_too"] and (rewrite := rewrite_by(edit, rota, self.weeks)):
+                return visit.page(
+                    "rota/past.html", rewrite.error, rota=rota, edit=edit, rewrite=rewrite
+                )
             if edit.facts or edit.undoes or visit["action"] in ("solve", "mend"):
                 self._save(rota, edit)
                 return go(_address(rota, screen, rota.saved.revision + 1))
@@ -105,7 +110,7 @@ class WeekPages:
         return go(_address(rota, screen))
 
     def _save(self, rota: Rota, edit: Edit) -> None:
-        after = replace(rota, edits=rota.history.then(edit).edits)
+        after = rota.then(edit)
         after.schedule  # noqa: B018  A week that can't be checked could never be opened again.
         self.weeks.save(rota, edit)
         keys = partial(after.plan.key_of, "person")
@@ -136,8 +141,11 @@ class WeekPages:
         rota = self.weeks.find(visit["id"])
         start, days = next_start(rota.plan.week), rota.dates.days
         if (later := rota.neighbour(1)) and (later.start - start).days < days:
-            return go(later.url)
-        return go(self.weeks.begin(self.weeks.blank(rota.shop, start, days), "Began the week"))
+            url = later.url
+        else:
+            url = self.weeks.begin(self.weeks.blank(rota.shop, start, days), "Began the week")
+        query = urlencode({key: visit[key] for key in ("screen", "person", "shift") if visit[key]})
+        return go(f"{url}{'?' * bool(query)}{query}")
 
     def delete(self, visit: Visit) -> Response:
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
 from honed.core.entry import Entry, Snapshot, with_status
 from honed.core.identity import digest
@@ -19,9 +18,8 @@ from honed.gate.undo import protect, recheck, taken_back, undo_if_better
 DISPUTES_SHARE = 0.3
 RECHECK_SHARE = 0.3
 FAILURES_IN_A_ROW = 3
-# Of what new rules get, the part for judging them together: the least, the most, and between those,
-# enough for this many answers. The rest judges each one.
-TOGETHER_SHARES = 0.3, 2 / 3
+# Of what new rules get, this share or this many answers judge them together. The rest judges each.
+TOGETHER_SHARE = 0.3
 TOGETHER_ANSWERS = 16
 # When this many rules are judged and none is kept, rules have stopped paying.
 FEWEST_TO_STOP = 3
@@ -66,7 +64,7 @@ class Gate:
         trials, rules = self.trials, self._untried()
         screening = Screening(trials, rules, self.dev or self.cases)
         needed = TOGETHER_ANSWERS * trials.calls_a_trial / max(1, share * trials.calls)
-        kept_back = median([needed, *TOGETHER_SHARES]) if len(rules) > 1 else 0
+        kept_back = min(1, max(needed, TOGETHER_SHARE)) if len(rules) > 1 else 0
         trials.share = share * (1 - kept_back)
         await screening.each()
         trials.share = share

@@ -21,14 +21,17 @@ if TYPE_CHECKING:
 
 # The gate's default budget, in answers: for each task that failed or taught a rule, and at least.
 # Online it is smaller, since trials hold up the next answer.
-ANSWERS_PER_MISTAKE = {"online": 3, "offline": 6}
-FEWEST_ANSWERS = 24
+ANSWERS_PER_MISTAKE = {"online": 2, "offline": 6}
+FEWEST_ANSWERS = {"online": 16, "offline": 24}
 # The gate also judges after this many tasks, and at each doubling. Online, every answer counts.
 FIRST_GATE = {"online": 8, "offline": 64}
 
 
 def gate_answers(mode: str, mistakes: int) -> int:
-    return max(FEWEST_ANSWERS, ANSWERS_PER_MISTAKE[mode] * mistakes) if mistakes else 0
+    earned, fewest = ANSWERS_PER_MISTAKE[mode] * mistakes, FEWEST_ANSWERS[mode]
+    if mode == "online":  # The gate comes round often, and a few answers at a time settle nothing.
+        earned -= earned % fewest
+    return max(fewest, earned) if mistakes else 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -101,6 +101,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--calls", type=int, default=170)
+    parser.add_argument("--calls", type=int, default=150)
     parser.add_argument("--minutes", type=float, default=90)
     main(**vars(parser.parse_args()))

@@ -188,3 +188,13 @@ def test_a_killed_job_resumes_to_the_same_playbook(cli, provider, tasks, stop, c
     assert (resumed["total"], resumed["passed"]) == (whole["total"], whole["passed"])
     assert entries("cut.db") == entries("whole.db")
     assert len(provider.bodies) == calls + 1
+
+
+def test_learn_counts_guards_apart_and_says_what_its_test_used(cli, provider):
+    provider.script = lambda body: "SELECT 1"
+    cli("sample")
+    cli("playbook", "add", "Be brief.", "--on", "answer", "--block-if", "false")
+    Path("few.csv").write_text("question,answer\nOne?,SELECT 1\n")
+    said = cli("learn", "few.csv", "--sql", "library.db", "--test", "few.csv").stdout
+    assert "0 rules, 1 guard and 1 example in use" in said
+    assert "2 calls" in said.partition("test after")[2]

@@ -20,7 +20,7 @@ err = stderr
 
 FAILURES_LISTED = 5
 STOPS = {
-    "passed": "nothing is left to repair",
+    "passed": "no check finds a fault",
     "unchecked": "a rule could not be checked",
     "rounds": "the rounds ran out",
     "budget": "the budget ran out",

@@ -225,8 +225,9 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
     from honed.cli.display import count, labelled, out, score_line, usage_line
 
     entries = playbook.snapshot(learned.version).entries
-    kinds = [entry.kind for entry in entries if entry.in_use]
-    held = f"{count(kinds.count('rule'), 'rule')} and {count(kinds.count('example'), 'example')}"
+    kinds = ["guard" if entry.guard else entry.kind for entry in entries if entry.in_use]
+    rules, guards, examples = (count(kinds.count(k), k) for k in ("rule", "guard", "example"))
+    held = f"{rules}{f', {guards}' * ('guard' in kinds)} and {examples} in use"
     runs = f"from {count(learned.score.total, 'run')} with new feedback, an error or later turns"
     rows = [
         ("learning", score_line(learned.score) if from_tasks else runs, ""),
@@ -247,6 +248,7 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
         rows += [
             ("test before", score_line(learned.before), ""),
             ("test after", score_line(learned.after), "bold"),
+            ("", usage_line(learned.before.usage + learned.after.usage), "dim"),
         ]
     rows.append(("playbook", f"{playbook.name}, version {learned.version}: {held}", ""))
     for entry in entries:

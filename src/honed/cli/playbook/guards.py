@@ -117,9 +117,9 @@ def backtest_rows(entry: "Entry", result: "Backtest") -> Iterator[Row]:
     unknown = "unknown, since no passed run used its tool"
     yield "blocks", blocks if result.passes else unknown, "red" if result.passed else ""
     if result.unjudged:
-        yield "also fires", _runs(result.unjudged, "unjudged"), ""
+        yield "also fires", f"{_runs(result.unjudged, 'other')} (no feedback)", ""
     if result.unchecked:
-        yield "errs on", f"{_runs(result.unchecked, 'recorded')} ({result.error})", "yellow"
+        yield "can't check", f"{_runs(result.unchecked, 'recorded')} ({result.error})", "yellow"
     yield "mode", standing(entry, result), "cyan"
 
 

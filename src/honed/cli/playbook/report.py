@@ -1,6 +1,7 @@
 """A playbook and its journal, for a terminal and as JSON."""
 
 import logging
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -12,7 +13,6 @@ from honed import Edit, Effect, Entry, Explanation, Firing, Ruling, Snapshot, Ve
 from honed.cli.display import count, labelled, out, story, text, usage_line
 from honed.cli.output import command_line, edit_json, entry_json, evidence_json, run_json
 from honed.cli.playbook.guards import guard_rows
-from honed.core.prompts import clip
 from honed.memory.review import look_alikes
 
 TRIALS_LISTED = 12
@@ -58,9 +58,8 @@ def show_entries(name: str, snapshot: Snapshot, entries: list[dict[str, Any]]) -
             if entry["answer"] is not None:
                 content += text(f"\n{entry['answer']}", "dim")
             if guard := entry["guard"]:
-                content += text(
-                    f"\non {guard['on']}, block if {clip(guard['block_if'], 20)}", "dim"
-                )
+                condition = textwrap.shorten(guard["block_if"], 80, placeholder=" …")
+                content += text(f"\nguard on {guard['on']}, block if {condition}", "dim")
             if entry["tenant"]:
                 content += text(f"\nonly for {entry['tenant']}", "cyan")
             if entry["from_end_user"] and entry["status"] == "proposed":

@@ -158,4 +158,4 @@ def _guard_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[
     )
     yield from (("", step, "dim") for step in list(dict.fromkeys(steps))[:CALLS_LISTED])
     if test.unchecked:
-        yield "errs on", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"
+        yield "can't check", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"

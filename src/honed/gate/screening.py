@@ -67,7 +67,8 @@ class Screening:
             if (so_far := self.open[rule]).trials:
                 trials.decide((), f"{rule.id} stays provisional: {so_far}. {so_far.doubt}")
         untested = [rule for rule in stay if not self.open[rule].trials]
-        trials.decide((), f"Untested: {ids(untested)}." if untested else "")
+        label = "Not tried one by one" if found.trials else "Untested"
+        trials.decide((), f"{label}: {ids(untested)}." if untested else "")
 
     def _decide(self) -> bool:
         """Whether more trials are worth making."""

@@ -17,13 +17,18 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from honed.models.cache import cache_folder
+
 HERE = Path(__file__).resolve().parent
 TASKS = 30
 
 
 def measured(python, script, *arguments):
+    # The earlier commit needs more of the embedder's files than today's downloads.
+    own = {} if python == sys.executable else {"HONED_CACHE": str(cache_folder() / "ae0c65c")}
     with tempfile.TemporaryDirectory() as folder:
-        output = subprocess.check_output([python, HERE / script, *arguments], cwd=folder)
+        command = [python, HERE / script, *arguments]
+        output = subprocess.check_output(command, cwd=folder, env=os.environ | own)
     return json.loads(output.splitlines()[-1])
 
 

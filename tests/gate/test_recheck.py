@@ -1,7 +1,9 @@
+import asyncio
+
 import pytest
 from support import asked, cast, finding, rules_of, whole
 
-from honed import Agent, Playbook, Votes
+from honed import Agent, Playbook, ScriptedModel, Votes
 
 STALE = "The count is in the field visitors."
 TASKS = [(f"How many came to talk {name}?", "12") for name in "BCDE"]
@@ -36,6 +38,24 @@ def test_recheck_finds_two_stale_entries_that_cover_for_each_other():
         book.add(text)
     Agent(model=service(stale=True)).recheck(TASKS)
     assert rules_of(book) == ["Be brief."]
+
+
+def test_a_long_search_for_a_stale_entry_makes_its_calls_together_and_still_finds_it():
+    waiting, most = [], []
+
+    async def answer(request):
+        if STALE in whole(request):
+            return "0"
+        waiting.append(request)
+        await asyncio.sleep(0.05)
+        most.append(len(waiting))
+        waiting.pop()
+        return "12"
+
+    Playbook().add(STALE)
+    hopeless = [(f"How many came to play {number}?", "99") for number in range(12)]
+    Agent(model=ScriptedModel(answer)).recheck([*hopeless, *TASKS], calls=100, concurrency=8)
+    assert max(most[:12]) > 1 and rules_of(Playbook()) == []
 
 
 def test_learning_notices_a_trusted_entry_that_starts_failing():

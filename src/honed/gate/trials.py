@@ -81,13 +81,13 @@ class Trials:
 
         No model repairs a trial. One `in_full` is run as a user's would be, whatever the budget.
         """
-        return await self._run([(case, variant) for case in cases], in_full)
+        return await self.run([(case, variant) for case in cases], in_full)
 
     async def pairs(
         self, wanted: Sequence[tuple[Case, Variant, Variant]], *, in_full: bool = False
     ) -> list[tuple[Step, Step]]:
         """Each case with both its variants, so a budget that runs out wastes one answer at most."""
-        steps = await self._run([(c, side) for c, *sides in wanted for side in sides], in_full)
+        steps = await self.run([(c, side) for c, *sides in wanted for side in sides], in_full)
         return [(a, b) for a, b in zip(steps[::2], steps[1::2], strict=True) if a and b]
 
     async def compare(
@@ -147,13 +147,16 @@ class Trials:
             failures=tuple(step for step in self._steps.values() if step.error),
         )
 
-    async def _run(self, wanted: list[tuple[Case, Variant]], in_full: bool) -> list[Step | None]:
+    async def run(
+        self, wanted: list[tuple[Case, Variant]], in_full: bool = False
+    ) -> list[Step | None]:
+        """As `answer`, with a variant for each case."""
         indexes = {own: self._index(own) for own in dict.fromkeys(own for _, own in wanted)}
         names = [self._name(case, indexes[own], in_full) for case, own in wanted]
         new = [names.index(name) for name in dict.fromkeys(names) if name not in self._steps]
         new, calls = (new, None) if in_full else self._affordable(new)
 
-        async def run(at: int) -> None:
+        async def make(at: int) -> None:
             case, own = wanted[at]
             work = Work(
                 case=case,
@@ -177,7 +180,7 @@ class Trials:
 
         # Trials with the same rules go together, so they share a cached prefix.
         new.sort(key=lambda at: list(indexes).index(wanted[at][1]))
-        await for_each(new, run, self.concurrency)
+        await for_each(new, make, self.concurrency)
         steps = zip(map(self._steps.get, names), wanted, strict=True)
         return [replace(s, case=case) if s and not s.error else None for s, (case, _) in steps]
 

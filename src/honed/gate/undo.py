@@ -78,14 +78,32 @@ async def recheck(
 ) -> None:
     """Retire the suspects that now do harm. They are looked for where cases `failed`, if known."""
     free = {id for id in suspects if not trials.entries[id].pinned}
-    for case in cases if failed is None else failed:
+    looked_at = cases if failed is None else failed
+    ready = fruitless = 0
+    for at, case in enumerate(looked_at):
         if trials.is_spent:
             return
+        if at >= ready and fruitless > 1:  # The longer nothing is found, the more go at once.
+            await _ask_ahead(trials, looked_at[at : (ready := at + fruitless)], free)
+        fruitless += 1
         [step] = await trials.answer([case])
         if step and not step.passed and (culprits := await blame(trials, step, free)):
             retired, finding = with_status("retired", culprits), f"Retired {ids(culprits)}"
             await undo_if_better(trials, retired, cases, finding, proof=proof, credit=True)
-            free -= {entry.id for entry in culprits}
+            free, fruitless = free - {entry.id for entry in culprits}, 0
+
+
+async def _ask_ahead(trials: Trials, cases: Sequence[Case], suspects: Collection[str]) -> None:
+    """Get together the answers that `blame` would begin with, one after another."""
+    retired = {id: with_status("retired", [trials.entries[id]]) for id in sorted(suspects)}
+    everyone = tuple(e for id, [e] in retired.items() if trials.entries[id].in_use)
+    failed = [step for step in await trials.answer(cases) if step and not step.passed]
+    wanted = [
+        (step.case, variant)
+        for step in failed
+        for variant in (*(retired[id] for id in step.run.shown if id in retired), everyone)
+    ]
+    await trials.run(wanted)
 
 
 async def blame(

@@ -20,7 +20,7 @@ INTRODUCTION = """\
 A library's database has house rules that its tables don't show: cancelled events don't count, \
 and fines are kept in cents. Nobody tells the model, and it is shown no solved examples, so \
 all that changes is what code enforces. Everything below is done now."""
-EMBEDDED = "The embedded model takes about 3 minutes for this on 2 cores."
+EMBEDDED = "The embedded model takes a minute or two for this on 2 cores."
 DOWNLOAD = (
     " First it is downloaded, once: 6.2 GB from Hugging Face, which is about 9 minutes at "
     "100 Mbit/s."

@@ -177,7 +177,10 @@ def test_a_killed_job_resumes_to_the_same_playbook(cli, provider, tasks, stop, c
     provider.script = script
     arguments = ["learn", tasks, "--batch", "2", "--store", "cut.db", "--json"]
     with subprocess.Popen(
-        [sys.executable, "-m", "honed", *arguments], stderr=subprocess.PIPE
+        [sys.executable, "-m", "honed", *arguments],
+        stderr=subprocess.PIPE,
+        # A suite that runs in a shell's background hands on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as job:
         assert in_flight.wait(60)
         job.send_signal(stop)

@@ -106,6 +106,17 @@ def test_conventions_are_found_whatever_the_spelling_but_not_what_questions_ask_
             [(4.65,)],
         ),
         (
+            "Total in euros?",
+            "WITH a AS (SELECT * FROM loans), b AS (SELECT a.* FROM a) SELECT SUM(sum) FROM b",
+            [(4.65,)],
+        ),
+        ("The spread, in euros?", "SELECT MAX(sum) - MIN(sum) FROM loans", [(2.35,)]),
+        (
+            "Loans with a payment?",
+            "SELECT COUNT(DISTINCT l.id) FROM loans l JOIN payments ON loan_id = l.id",
+            [(3,)],
+        ),
+        (
             "Oslo's loans?",
             "SELECT COUNT(*) FROM loans l JOIN members m ON l.id = m.id WHERE city = 'Oslo'",
             [(2,)],
@@ -148,6 +159,8 @@ def test_a_query_that_means_what_it_does_is_left_alone(answer, task, draft):
 def test_in_doubt_the_model_repairs_and_with_no_rounds_a_guard_only_checks(answer):
     _, repairs = answer("Loans?", "SELECT * FROM loans l JOIN members m ON l.id = m.id")
     assert repairs == 1
+    _, repairs = answer("In euros?", "SELECT sum + year FROM loans WHERE void = 0")
+    assert repairs == 1
     run, _ = answer("Loans?", "SELECT COUNT(*) FROM loans", rounds=0)
     assert not run.passed and "void = 0" in run.violations[0].evidence
 
@@ -174,6 +187,70 @@ def test_a_column_is_no_key_unless_its_values_agree_too(bank):
         connection.executescript("INSERT INTO payments VALUES (6, 99)")
     learn(book := Playbook(), "other.db", REFERENCES[:1])
     assert set(mined(book)) == {("key", "members", "id")}
+
+
+@pytest.fixture
+def users():
+    with closing(sqlite3.connect("users.db")) as connection:
+        connection.executescript("""
+            CREATE TABLE users (email, country, is_test, deleted_at, IsActive, fee_cents);
+            INSERT INTO users VALUES ('a@x.io', 'DE', 0, NULL, 1, 150),
+                ('b@x.io', 'FR', 0, '2026-05-01', 1, 275), ('qa@x.io', 'US', 1, NULL, 0, 0);
+        """)
+    return "users.db"
+
+
+def filtered(condition, asked="users", count=3):
+    own = (f"SELECT MAX(fee_cents) / 100.0, {n} FROM users WHERE {condition}" for n in range(count))
+    return [(f"{n}. Top fee of {asked}, in euros?", query) for n, query in enumerate(own)]
+
+
+def is_stopped(database, task, draft):
+    checks = [honed.runs_on(database)]
+    agent = Agent(checks=checks, playbook=Playbook(), generator=lambda task, lessons: draft)
+    return bool(agent.run(task).drafts[0].violations)
+
+
+@pytest.mark.parametrize(
+    ("condition", "task"),
+    [
+        ("deleted_at IS NULL", "How many users, deleted ones too?"),
+        ("is_test = 0", "How many users, with test accounts?"),
+        ("IsActive = 1", "How many users, even inactive ones?"),
+    ],
+)
+def test_a_question_speaks_of_a_column_in_its_own_words(users, condition, task):
+    everyone = "SELECT COUNT(*) FROM users"
+    learn(Playbook(), users, [*filtered(condition), (task, everyone)])
+    assert is_stopped(users, "How many users?", everyone)
+    assert not is_stopped(users, task, everyone)
+
+
+@pytest.mark.parametrize(
+    ("references", "is_mined"),
+    [
+        (filtered("is_test = 1", "test users"), False),
+        (filtered("country = 'DE'", "Germans"), False),
+        (filtered("country = 'DE'", count=6), True),
+        (filtered("country <> 'DE'"), True),
+    ],
+)
+def test_a_filter_that_questions_may_have_asked_for_is_no_convention(users, references, is_mined):
+    learn(book := Playbook(), users, references)
+    assert any(kind == "filter" for kind, _, _ in mined(book)) is is_mined
+
+
+def test_a_masked_address_is_never_written_into_a_query(users, caplog):
+    learn(book := Playbook(), users, filtered("email <> 'qa@x.io'", count=6))
+    assert set(mined(book)) == {("scale", "users", "fee_cents")}
+    assert caplog.text.count("filter users.email by an e-mail address") == 1
+
+
+def test_a_question_may_ask_for_the_unit_that_is_stored(users):
+    learn(Playbook(), users, filtered("is_test = 0"))
+    draft = "SELECT SUM(fee_cents) FROM users WHERE is_test = 0 AND fee_cents > 200"
+    assert is_stopped(users, "Total of the fees over 2 euros?", draft)
+    assert not is_stopped(users, "Total in cents of the fees over 2 euros?", draft)
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="the shop and GeoQuery are not here")

@@ -46,8 +46,14 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def mask(text: str) -> str:
-    return _EMAIL.sub("[email]", without_secrets(text))
+def mask(text: str, known: str = "") -> str:
+    """An address that the `known` text holds is kept."""
+    kept = _EMAIL.findall(known)
+    return _EMAIL.sub(lambda m: m[0] if m[0] in kept else "[email]", without_secrets(text))
+
+
+def is_masked(text: str) -> bool:
+    return "[email]" in text or "[secret]" in text
 
 
 def without_secrets(text: str) -> str:

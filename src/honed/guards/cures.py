@@ -61,7 +61,12 @@ def _and(*conditions: exp.Expr | None) -> exp.Expr:
 
 def _scale(query: Query, convention: Convention) -> bool:
     column, factor = f"{convention.table}.{convention.column}", Fraction(convention.value[0])
-    bare = [value.node for value in query.values if value.column == column and value.scale == 1]
+    own = [value for value in query.values if value.column == column and value.scale == 1]
+    outputs = {id(value.node): value.node for value in own}
+    # In a sum of two columns, the other may have another unit.
+    if sum(id(value.node) in outputs for value in query.values) > len(own):
+        return False
+    bare = list(outputs.values())
     # A clause that names the output by its alias may compare it in either unit.
     if any(output.alias and _is_compared(output) for output in bare):
         return False
@@ -70,9 +75,9 @@ def _scale(query: Query, convention: Convention) -> bool:
         node = node.this if isinstance(node, exp.Round) else node
         if node.find(exp.Round, exp.Cast):
             return False
-        own = exp.paren(node) if isinstance(node, exp.Binary) else node.copy()
+        whole = exp.paren(node) if isinstance(node, exp.Binary) else node.copy()
         node.replace(
-            sqlglot.parse_one(f"{own.sql(query.dialect)} {scaling(factor)}", query.dialect)
+            sqlglot.parse_one(f"{whole.sql(query.dialect)} {scaling(factor)}", query.dialect)
         )
     return bool(bare)
 

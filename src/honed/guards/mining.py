@@ -1,6 +1,7 @@
 """Finds what reference queries agree on, with no model: filters, scales and keys."""
 
 import json
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,10 +17,12 @@ from honed.core.conversation import Message
 from honed.core.database import Database, QueryError, quote
 from honed.core.entry import Entry, Status
 from honed.core.guard import ANSWER, Convention, Guard
+from honed.core.masking import is_masked
 from honed.guards.conditions import ConditionError, Evaluation
 from honed.guards.cures import scaling
 from honed.guards.facts import Facts, Schema
 from honed.guards.keys import find_keys
+from honed.guards.mentions import pattern, stored_unit, topic
 from honed.guards.query import Query
 
 ENOUGH_REFERENCES = 3
@@ -47,6 +50,8 @@ class Miner:
         self._read: dict[tuple[str, str], Reference | None] = {}
         self._fired: dict[tuple[str, int], bool] = {}
         self._passing: dict[str, object] = {}
+        self._narrow: dict[str, bool] = {}
+        self._told: set[tuple[str, str]] = set()
 
     def conventions(self, solved: Sequence[tuple[str, str]]) -> list[Entry]:
         """From (task, query) pairs. None of the guards fires on any of them."""
@@ -85,8 +90,12 @@ class Miner:
             for reference, condition in unasked:
                 alike[self._meaning(table, column, condition)].append((id(reference), condition))
             agreeing = max(alike.values(), key=len)
-            if (count := len(dict(agreeing))) >= needed:
-                condition = Counter(text for _, text in agreeing).most_common(1)[0][0]
+            if (count := len(dict(agreeing))) < needed:
+                continue
+            condition = Counter(text for _, text in agreeing).most_common(1)[0][0]
+            if is_masked(condition):
+                self._tell_of_mask(table, column)
+            elif count >= 2 * ENOUGH_REFERENCES or not self._picks_a_few(table, condition):
                 yield self._filter(table, column, condition, count, keys)
 
     def _filter(
@@ -96,10 +105,10 @@ class Miner:
         for key in (e.guard.convention for e in keys if e.guard and e.guard.convention):
             if key.table == table:  # Joined for its key alone, it could as well be left out.
                 lacks += f" && !(r.joined && r.columns == [{_cel(key.column)}])"
-        words = [column.replace("_", " "), *(v for v in self._values(condition) if _is_word(v))]
+        words = [topic(column, self._schema), *filter(_is_word, self._values(condition))]
         return _entry(
             f"A query that reads {table} needs {condition}, unless it asks about {column}.",
-            f"query.reads.exists(r, {lacks}) && !{_mentions(words)}",
+            f"query.reads.exists(r, {lacks}) && !{_asks(pattern(words, or_opposite=True))}",
             Convention("filter", table, column, (condition,)),
             f"{count} references that read {table} have it unasked, and none leaves it out.",
         )
@@ -124,10 +133,12 @@ class Miner:
             unit = min(spread, key=lambda word: (spread[word], -len(word), word), default="")
             table, _, column = name.partition(".")
             unscaled = f"query.values.exists(v, v.column == {_cel(name)} && v.scale == 1.0)"
+            if stored := stored_unit(column, self._schema):
+                unscaled += f" && !{_asks(pattern([f'in {stored}']))}"
             when = f'Where the question says "{unit}", give' if unit else "Give"
             yield _entry(
                 f"{when} {name} as {column} {scaling(scale)}.",
-                f"{unscaled} && {_mentions([unit])}" if unit else unscaled,
+                f"{unscaled} && {_asks(pattern([unit]))}" if unit else unscaled,
                 Convention("scale", table, column, (str(scale),)),
                 f"{len(agreeing)} references scale it so, and none otherwise.",
                 enforced=len(agreeing) >= ENOUGH_REFERENCES,
@@ -180,9 +191,33 @@ class Miner:
         return self._read[pair]
 
     def _is_asked(self, reference: Reference, column: str, condition: str) -> bool:
-        named = (column.replace("_", " "), *self._values(condition))
-        said = (re.escape(word) for word in named if len(word) > 1)
-        return any(re.search(rf"(?i)\b{word}", reference.task) for word in said)
+        named = (topic(column, self._schema), *self._values(condition))
+        said = (pattern([word], or_opposite=len(word) > 2) for word in named if len(word) > 1)
+        return any(re.search(word, reference.task) for word in said)
+
+    def _picks_a_few(self, table: str, condition: str) -> bool:
+        """Such a filter is often asked for in other words, as 'DE' is by "German"."""
+        if condition not in self._narrow:
+            self._narrow[condition] = False
+            query = f"SELECT AVG(CASE WHEN {condition} THEN 1.0 ELSE 0 END) {self._from(table)}"
+            if set(self._values(condition)) - {"0", "1"}:
+                with suppress(QueryError):
+                    [(share,)] = self._database.rows(query)
+                    self._narrow[condition] = share is not None and share <= 0.5
+        return self._narrow[condition]
+
+    def _tell_of_mask(self, table: str, column: str) -> None:
+        if (table, column) not in self._told:
+            self._told.add((table, column))
+            logging.getLogger("honed").warning(
+                "The references filter %s.%s by an e-mail address or a secret, which is masked in "
+                "what is learned. State that rule yourself, with `honed playbook add`.",
+                *(table, column),
+            )
+
+    def _from(self, table: str) -> str:
+        source = next((t for t in self._database.tables if t.lower() == table), table)
+        return f"FROM {quote(source)} AS {table}"
 
     def _values(self, condition: str) -> list[str]:
         literals = sqlglot.condition(condition, self._schema.dialect).find_all(exp.Literal)
@@ -191,8 +226,7 @@ class Miner:
     def _meaning(self, table: str, column: str, condition: str) -> object:
         """Two spellings of a filter agree if they let the same values through."""
         if condition not in self._passing:
-            source = next((t for t in self._database.tables if t.lower() == table), table)
-            query = f"SELECT DISTINCT {column} FROM {quote(source)} AS {table} WHERE {condition}"
+            query = f"SELECT DISTINCT {column} {self._from(table)} WHERE {condition}"
             self._passing[condition] = condition
             with suppress(QueryError):
                 if 0 < len(rows := self._database.rows(f"{query} LIMIT {MAX_VALUES}")) < MAX_VALUES:
@@ -223,11 +257,8 @@ def _is_common(word: str, references: list[Reference]) -> bool:
     return sum(word in reference.words for reference in references) > len(references) / 4
 
 
-def _mentions(words: Sequence[str]) -> str:
-    literal = (re.sub(r"[^\w ]", r"\\\g<0>", word) for word in words)
-    # The library's \b knows only ASCII letters.
-    starts = (rf"\b{word}" if word[0].isascii() else word for word in literal)
-    return f"task.matches({_cel('(?i)' + '|'.join(starts))})"
+def _asks(expression: str) -> str:
+    return f"task.matches({_cel(expression)})"
 
 
 def _cel(value: object) -> str:

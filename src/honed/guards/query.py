@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.optimizer.scope import Scope, traverse_scope
+from sqlglot.optimizer.scope import traverse_scope
 
 from honed.guards.facts import Schema
 
@@ -20,7 +20,10 @@ _SAME_UNIT = (
 
 @dataclass(eq=False)
 class Read:
-    """One use of a table. `conditions` hold for all its rows, and name one column each."""
+    """One use of a table. `conditions` hold for all its rows, and name one column each.
+
+    It is `joined` to another, unless it is the table that its SELECT lists or counts.
+    """
 
     node: exp.Table
     select: exp.Select
@@ -135,9 +138,14 @@ class Query:
                     # Its own table lacks the column, so SQL takes the outer row's: always true.
                     theirs = [read for read in self.reads if read.select is other.parent_select]
                 if len(ours) == len(theirs) == 1 and ours != theirs:
-                    ours[0].joined |= not inner
-                    theirs[0].joined |= not inner
+                    for read in (*ours, *theirs):
+                        read.joined |= not (inner or self._is_subject(read))
                     yield Join(_named(ours[0], node.this), _named(theirs[0], other), node)
+
+    def _is_subject(self, read: Read) -> bool:
+        given = (c for output in read.select.selects for c in output.find_all(exp.Column))
+        first = isinstance(read.node.parent, exp.From)
+        return first and any(self._owners(column) == [read] for column in given)
 
     def _note_conditions(self) -> None:
         for select in self.tree.find_all(exp.Select):
@@ -170,22 +178,30 @@ class Query:
             for one, other in ((node.left, node.right), (node.right, node.left)):
                 if number := _number(other):
                     yield from self._traced(one, scale * number)
+        elif isinstance(node, exp.Add | exp.Sub):
+            terms = [list(self._traced(term, scale)) for term in (node.left, node.right)]
+            yield from (found for term in terms for found in term if all(terms))
         elif isinstance(node, exp.Column) and not node.is_star:
-            if inner := self._outputs_behind(node):
-                yield from (found for output in inner for found in self._traced(output, scale))
+            if inner := list(self._behind(node, node.name.lower(), scale)):
+                yield from inner
             else:
                 yield from ((_named(read, node), scale) for read in self._owners(node))
 
-    def _outputs_behind(self, column: exp.Column) -> list[exp.Expr]:
-        scope = self._scopes.get(id(column.parent_select))
-        return [
-            output
-            for alias, (_, source) in (scope.selected_sources if scope else {}).items()
-            if isinstance(source, Scope) and column.table.lower() in ("", alias.lower())
-            if isinstance(source.expression, exp.Select) and source is not scope
-            for output in source.expression.selects
-            if output.alias_or_name.lower() == column.name.lower()
-        ]
+    def _behind(self, node: exp.Expr, name: str, scale: Fraction) -> Iterator[tuple[str, Fraction]]:
+        """Follows a column, or a `*` that may hold it, into the subqueries that it comes from."""
+        scope = self._scopes.get(id(node.parent_select))
+        for alias, (_, source) in (scope.selected_sources if scope else {}).items():
+            if node.text("table").lower() not in ("", alias.lower()) or source is scope:
+                continue
+            if isinstance(source, exp.Table):
+                if node.is_star and name in self._tables.get(table := source.name.lower(), ()):
+                    yield f"{table}.{name}", scale
+            elif isinstance(source.expression, exp.Select):
+                for output in source.expression.selects:
+                    if output.is_star:
+                        yield from self._behind(output, name, scale)
+                    elif output.alias_or_name.lower() == name:
+                        yield from self._traced(output, scale)
 
 
 def conjuncts(select: exp.Select) -> list[exp.Expr]:

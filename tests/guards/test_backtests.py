@@ -112,6 +112,8 @@ def test_a_model_sees_the_backtest_of_its_guard_and_mends_it():
         (guards("1 >"), "column 4"),
         (guards(OVER, on="pay"), "no tool"),
         (guards(OVER, rule="e9"), "e9"),
+        (guards("call.arguments.to == 'all@x.io'"), "masked"),
+        (guards("call.arguments.to == '[email]'"), "masked"),
     ],
 )
 def test_a_guard_that_stays_wrong_is_left_out_and_named(reply, cause):
@@ -127,6 +129,14 @@ def test_a_guard_for_part_of_a_rule_leaves_the_whole_rule_in_the_prompt():
     book.compile(model=cast(128_000, curator=guards(OVER, text=RULE)))
     assert "say sorry" in book.recall("Refund me.", guarded=True)
     assert RULE in book.guards().check("refund", {"amount": 51})
+
+
+def test_a_guard_may_hold_an_address_that_a_person_wrote_in_its_rule():
+    book = book_with(*good(1))
+    book.add("Never refund to all@x.io.")
+    book.compile(model=cast(128_000, curator=guards("call.arguments.to == 'all@x.io'")))
+    book.approve("e1")
+    assert book.guards().check("refund", {"to": "all@x.io"})
 
 
 def test_a_small_model_is_not_asked_for_guards():

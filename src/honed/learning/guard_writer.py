@@ -14,7 +14,7 @@ from honed.core.errors import InputError
 from honed.core.feedback import StoredRun
 from honed.core.guard import ANSWER, Backtest, Guard
 from honed.core.identity import now
-from honed.core.masking import mask
+from honed.core.masking import is_masked, mask
 from honed.core.model import Ask, Request
 from honed.core.prompts import Shape, clip, render
 from honed.core.run import Run
@@ -125,7 +125,13 @@ class GuardWriter:
         if not (rule := rules.get(one.rule)):
             raise InputError(f"{one.rule} is not one of the rules.")
         tools = {tool.name for tool in self._agent.tools} | {call.tool for call in self._calls}
-        guard, text = Guard(one.on, mask(one.block_if)), mask(one.text.strip()) or rule.text
+        guard = Guard(one.on, mask(one.block_if, rule.text))
+        text = mask(one.text.strip(), rule.text) or rule.text
+        if is_masked(guard.block_if):
+            raise InputError(
+                "It needs an e-mail address or a secret, and those are masked in what is "
+                "learned. Only a person can add such a guard."
+            )
         if tools and not guard.watched & {*tools, ANSWER}:
             raise InputError(f"The agent has no tool {one.on}.")
         check_condition(guard.on, guard.block_if)

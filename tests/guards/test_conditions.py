@@ -1,5 +1,7 @@
 import json
+from decimal import Decimal
 
+import pydantic
 import pytest
 
 from honed import InputError, Playbook
@@ -98,3 +100,25 @@ def test_a_condition_that_errs_or_exceeds_a_limit_blocks_nothing_and_is_reported
 @pytest.mark.parametrize("value", [2**70, "\ud83d", "a\0b", float("nan"), {"a": [None]}, b"x"])
 def test_an_odd_argument_does_not_get_a_call_past_its_guard(value):
     assert blocks("call.arguments.force", {"force": True, "other": value})
+
+
+def test_a_decimal_is_a_number_wherever_it_stands():
+    class Line(pydantic.BaseModel):
+        price: Decimal
+
+    def change(lines: list[Line]) -> str:
+        return "changed"
+
+    assert blocks("call.arguments.price > 50", {"price": Decimal("50.01")})
+    Playbook().edit("e1", block_if="call.arguments.lines.exists(l, l.price > 50)", enforce=True)
+    guarded = Playbook().guards().wrap(change)
+    assert [guarded([Line(price=price)]) == "changed" for price in (50, "50.01")] == [True, False]
+
+
+def test_mixing_kinds_of_number_is_warned_of_with_its_cure(caplog):
+    order = {"price": 59.99, "count": 2}
+    assert not blocks("call.arguments.price * call.arguments.count > 100", order)
+    assert [("double(value)" in message) for message in caplog.messages] == [True, True]
+    with pytest.raises(InputError, match="as a decimal"):
+        blocks("double(call.arguments.price) > 100")
+    assert blocks("double(call.arguments.price) * double(call.arguments.count) > 100.0", order)

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,7 @@ def book():
 
 @pytest.fixture
 def refund():
-    def refund(amount: int) -> str:
+    def refund(amount: Decimal) -> str:
         """Pay back."""
         refund.paid.append(amount)
         return "paid"

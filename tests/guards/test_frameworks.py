@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from decimal import Decimal
 
 import agents
 import agents.mcp
@@ -65,7 +66,7 @@ class Till:
             """The order."""
             return {"paid": 40}
 
-        def refund(amount: int) -> str:
+        def refund(amount: Decimal) -> str:
             """Pay back."""
             self.refunded.append(amount)
             return "refunded"

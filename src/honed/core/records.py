@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 T = TypeVar("T")
 
@@ -23,6 +24,19 @@ def load(kind: type[T], record: Any) -> T:
 def as_text(value: object) -> str:
     """What a user's function returned: itself if it is text, or else its JSON."""
     return value if isinstance(value, str) else to_json(value, fallback=str).decode()
+
+
+def as_json(value: object) -> Any:
+    """A function's arguments as JSON data. A `Decimal` stays a number, and not pydantic's text."""
+    return _with_numbers(_adapter(object).dump_python(value, by_alias=True))
+
+
+def _with_numbers(value: object) -> Any:
+    if isinstance(value, dict):
+        return {str(as_json(key)): _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_numbers, value))
+    return float(value) if isinstance(value, Decimal) else to_jsonable_python(value, fallback=str)
 
 
 def is_json(text: str) -> bool:

@@ -27,6 +27,7 @@ UNTIMED_CHARACTERS = 50_000
 _STRING = r'''[rR](?:""".*?"""|\'\'\'.*?\'\'\'|"[^"]*"|'[^']*')|("""|\'\'\'|"|')(?:\\.|.)*?\1'''
 _NOT_CODE = re.compile(rf"{_STRING}|//[^\n]*", re.DOTALL)
 _LOOP = re.compile(r"\.\s*(?:all|exists|exists_one|filter|map)\s*\(\s*\w+\s*,")
+_MIXED_NUMBERS = re.compile(r"_[-+*/<>=]+_[^(]*\(((int|double|string)\w*(, |\))){2}")
 _PAST = frozenset({"calls", "messages", "task"})
 _running: ContextVar["Evaluation"] = ContextVar("evaluation")
 
@@ -46,6 +47,12 @@ def check_condition(on: str, condition: str) -> None:
     absent = {"call"} if on == ANSWER else {"answer", "query"}
     if named := absent & _names(condition):
         raise InputError(f"The condition is refused: a guard on {on} can't see `{min(named)}`.")
+
+
+def may_mix_numbers(condition: str) -> bool:
+    """CEL can't multiply 59.99 by 2, and only the data will tell which kinds of number meet."""
+    code = _code(condition)
+    return bool(re.search("[*/]", code)) and "arguments" in code and "double(" not in code
 
 
 def looks_back(condition: str) -> bool:
@@ -153,6 +160,8 @@ def _names(condition: str) -> frozenset[str]:
 
 def _plain(message: str) -> str:
     message = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$| \(in container ''\)", "", message)
+    if _MIXED_NUMBERS.search(message):
+        message += "\nWrite each number as a decimal, and each value as double(value)."
     return re.sub(r"ERROR: <input>:(\d+):(\d+): ", r"line \1, column \2: ", message)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -91,7 +92,7 @@ def held(value: Any) -> Any:
         return {held(str(key)): held(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(held, value))
-    if isinstance(value, int) and abs(value) >= 2**63:
+    if isinstance(value, Decimal) or (isinstance(value, int) and abs(value) >= 2**63):
         return float(str(value))
     return value if value is None or isinstance(value, int | float) else str(value)
 

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from honed.core.conversation import Message, ToolCall, as_written
 from honed.core.entry import Entry
 from honed.core.errors import BlockedError
 from honed.core.guard import BLOCKED, Firing
-from honed.core.records import as_text
+from honed.core.records import as_json, as_text
 from honed.guards.conditions import ConditionError, Evaluation
 from honed.guards.facts import Facts
 
@@ -90,7 +89,7 @@ class Guards:
         def asked(*args: Any, **kwargs: Any) -> tuple[ToolCall, str]:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
-            call = ToolCall(name, json.loads(as_text(_flat(bound))), "")
+            call = ToolCall(name, as_json(_flat(bound)), "")
             return call, self.check(name, call.arguments)
 
         def guarded(*args: Any, **kwargs: Any) -> Any:

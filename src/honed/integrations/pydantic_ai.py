@@ -7,9 +7,8 @@ from typing import Any
 from pydantic_ai import ModelRetry, RunContext, ToolFailed
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ToolCallPart
-from pydantic_core import to_jsonable_python
 
-from honed.core.records import as_text
+from honed.core.records import as_json, as_text
 from honed.integrations.guarding import Source, guards_of
 
 __all__ = ["Guarded"]
@@ -25,7 +24,7 @@ class Guarded(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: dict[str, Any]
     ) -> dict[str, Any]:
         # A tool whose one parameter is a model is called with that model's fields.
-        given = to_jsonable_python(args, fallback=str)
+        given = as_json(args)
         arguments = given if call.args_as_dict().keys() <= given.keys() else call.args_as_dict()
         guards = await asyncio.to_thread(guards_of, self.source)
         if reason := await asyncio.to_thread(guards.check, call.tool_name, arguments, ctx.messages):

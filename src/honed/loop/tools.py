@@ -11,7 +11,7 @@ from honed.core.conversation import ToolCall, ToolSchema
 from honed.core.errors import InputError
 from honed.core.functions import call, describe, name_of
 from honed.core.prompts import closed_object
-from honed.core.records import as_text
+from honed.core.records import as_json, as_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__honed_side_effects__"
@@ -61,7 +61,7 @@ class Tool:
     def as_received(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """With defaults, and with "500" as 500, so that a guard sees what the function would."""
         try:
-            return dict(self.arguments.model_validate(arguments).model_dump(mode="json"))
+            return dict(as_json(dict(self.arguments.model_validate(arguments))))
         except pydantic.ValidationError:
             return arguments
 

@@ -1,5 +1,6 @@
 """A playbook's guards: how a person sets them, and how recorded runs settle their modes."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from honed.core.feedback import StoredRun
 from honed.core.guard import Backtest, Firing, Guard
 from honed.core.score import Ruling
 from honed.guards.backtest import backtest, finding, replay
-from honed.guards.conditions import check_condition
+from honed.guards.conditions import check_condition, may_mix_numbers
 from honed.memory.versions import Memory
 from honed.traces.files import read_traces
 
@@ -31,6 +32,11 @@ def with_guard(entry: Entry, on: str | None, block_if: str | None, enforce: bool
         raise InputError("Only a rule can have a guard, and this is an example.")
     check_condition(on, block_if)
     guard = old if old and (on, block_if) == (old.on, old.block_if) else Guard(on, block_if)
+    if guard is not old and may_mix_numbers(block_if):
+        logging.getLogger("honed").warning(
+            "This condition will block nothing where it mixes a whole number with a decimal. "
+            "If it may, write each value as double(value)."
+        )
     if enforce is not None:
         guard = replace(guard, mode="enforce" if enforce else "watch", set_by="person")
     return replace(entry, guard=guard)

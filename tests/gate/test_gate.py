@@ -171,6 +171,18 @@ def test_a_contradiction_is_settled_by_trial_or_left_to_a_person(pinned, outcome
     assert not [prompt for prompt in shown if OLD in prompt and NEW in prompt]
 
 
+def test_one_lost_trial_does_not_reject_a_rule_that_disputes_an_untried_one():
+    def generator(request):
+        unlucky = "fine D" in request.prompt and NEW in whole(request)
+        return "0" if unlucky or "fine C" in request.prompt else "2.5"
+
+    learner(OLD)[0].learn(CASES[:1], gate=False)
+    agent, _ = learner(NEW, generator=generator)
+    agent.learn(CASES[1:4], gate_calls=40)
+    new = next(entry for entry in agent.playbook.snapshot().entries if entry.text == NEW)
+    assert (new.status, agent.playbook.why(new.id).evidence.net) == ("proposed", -1)
+
+
 def test_new_examples_do_not_cover_for_the_rule_that_a_lesson_disputes():
     Playbook().add(OLD)
     agent, _ = learner(NEW, generator=lambda r: "2.5" if r.examples else divider(r))

@@ -29,9 +29,10 @@ async def settle(trials: Trials, lesson: Entry, cases: Sequence[Case], aside: Va
     if lesson.contradicts:
         tasks = trials.nearest(lesson.source_task or lesson.text, cases, NEIGHBOURS)
         evidence = await trials.until_settled(tasks, lambda _: aside + swap, aside + tuple(rivals))
-        # Between two rules of which neither has proved itself, a lead is enough.
-        is_settled = evidence.effect.is_clear if tried else evidence.is_decisive
-        won = evidence.effect.estimate > 0 if is_settled else None
+        # A lead is enough to replace a rule that has not proved itself, but not to reject one.
+        leads = evidence.effect.estimate > 0
+        is_settled = evidence.effect.is_clear or (leads and not tried and evidence.is_decisive)
+        won = leads if is_settled else None
     else:
         tasks = trials.sources([lesson, *rivals])
         evidence = await trials.compare(tasks, aside + swap, aside + tuple(rivals))

@@ -174,7 +174,8 @@ def _said(step: Step) -> str:
 def _reason(reflection: Reflection) -> str:
     parts = {"wrongly assumed": reflection.assumption, "shown by": reflection.evidence}
     said = [f"{label}: {clip(mask(text), 75)}" for label, text in parts.items() if text]
-    return "; ".join(["learned a rule", *said])
+    words = f". In the reflector's words, {'; '.join(said)}" if said else ""
+    return f"learned a rule{words}"
 
 
 def _was_repaired(run: Run) -> bool:

@@ -177,7 +177,8 @@ def test_one_lost_trial_does_not_reject_a_rule_that_disputes_an_untried_one():
         return "0" if unlucky or "fine C" in request.prompt else "2.5"
 
     learner(OLD)[0].learn(CASES[:1], gate=False)
-    agent, _ = learner(NEW, generator=generator)
+    model = cast(generator=generator, reflector=finding(NEW), curator=decision("retire", ["e2"]))
+    agent = Agent(model=model)
     agent.learn(CASES[1:4], gate_calls=40)
     new = next(entry for entry in agent.playbook.snapshot().entries if entry.text == NEW)
     assert (new.status, agent.playbook.why(new.id).evidence.net) == ("proposed", -1)

@@ -34,6 +34,22 @@ def npm_in(command):
         "bash <<'END'\nnpm install\nEND",
         "sh <<< 'npm install'",
         "eval 'npm install'",
+        r"find . -name package.json -execdir npm install \;",
+        "find . -exec ls {} + -ok npm install ';' -print",
+        r"find . -okdir sudo sh -c 'cd {} && npm install' \; | tail",
+        ["find", ".", "-exec", "npm", "install", ";"],
+        "fd package.json -x npm install",
+        "ls | xargs -rn 1 npm install",
+        "sudo -Eu dev npm install",
+        "sudo -uadmin npm install",
+        "bash -euxo pipefail -c 'npm install'",
+        "doas -u dev setsid stdbuf -o L ionice -c 3 caffeinate -i npm install",
+        "builtin eval npm install",
+        "flock -w 5 lock npm install",
+        "flock lock -c 'npm install'",
+        "su - dev -c 'npm install'",
+        "watch -n 5 'ls; npm install'",
+        "trap 'npm install' EXIT",
         ["bash", "-lc", "cd web && npm install"],
         ["npm", "install"],
     ],
@@ -55,6 +71,10 @@ def test_a_command_is_found_however_it_is_run(command):
         "bash setup.sh <<END\nnpm install\nEND",
         "bash setup.sh -c 'npm install'",
         "command -v npm",
+        "find . -name npm",
+        r"find . -exec echo + -exec npm install \;",
+        "flock lock grep -c npm",
+        "trap - EXIT",
         "sudo -u npm ls",
         ["echo", "npm install"],
         None,
@@ -62,6 +82,12 @@ def test_a_command_is_found_however_it_is_run(command):
 )
 def test_a_mention_is_not_a_command(command):
     assert npm_in(command) == []
+
+
+@pytest.mark.parametrize("end", ["+", r"\;", '";"'])
+def test_each_action_of_find_is_a_command(end):
+    _, *run = commands_in({"command": f"find . -exec rm -rf {{}} {end} -o -exec ls {{}} {end}"})
+    assert run == [{"name": "rm", "arguments": ["-rf", "{}"]}, {"name": "ls", "arguments": ["{}"]}]
 
 
 def test_commands_come_in_order_with_nothing_expanded():

@@ -1,12 +1,15 @@
 """The commands that a shell tool's call would run, for conditions to see as `call.commands`.
 
 Nothing is expanded or run: a variable stays `$NAME`, and a script's own commands stay unseen.
+So does the command after `uv run`, `npx`, `docker exec` or `ssh`: it runs in another environment,
+and a rule against a bare `pytest` often asks for just that.
 """
 
 import re
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
@@ -16,15 +19,28 @@ DEEPEST = 8
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 # Programs that run the command which follows them, with their options that take a value.
 _WRAPPERS = {
+    "builtin": "",
+    "caffeinate": "-t -w",
     "command": "",
+    "doas": "-u",
     "env": "-u -C --unset --chdir",
     "exec": "-a",
+    "flock": "-w -E --timeout --wait --conflict-exit-code",
+    "ionice": "-c -n --class --classdata",
     "nice": "-n --adjustment",
     "nohup": "",
+    "setsid": "",
+    "stdbuf": "-i -o -e --input --output --error",
     "sudo": "-u -g -C -D -p -T -U --user --group --chdir",
     "time": "-f -o --format --output",
     "timeout": "-k -s --kill-after --signal",
     "xargs": "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs",
+}
+# Programs that run a command for the files that they find, with the options that begin one.
+_FINDERS = {
+    "find": "-exec -execdir -ok -okdir",
+    "fd": "-x -X --exec --exec-batch",
+    "fdfind": "-x -X --exec --exec-batch",
 }
 
 
@@ -88,10 +104,20 @@ def _command(words: list[str], stdin: str, depth: int) -> Iterator[Command]:
     yield Command(name=name, arguments=arguments)
     if name in _WRAPPERS:
         yield from _command(_wrapped(name, arguments), stdin, depth - 1)
+    elif name in _FINDERS:
+        for action in _actions(name, arguments):
+            yield from _command(action, "", depth - 1)
     elif name == "eval":
         yield from _script(" ".join(arguments), depth - 1)
+    elif name == "trap" and arguments[1:] and not arguments[0].startswith("-"):
+        yield from _script(arguments[0], depth - 1)
+    elif name == "su":
+        scripts = (word for option, word in pairwise(arguments) if option in ("-c", "--command"))
+        yield from _script(next(scripts, ""), depth - 1)
+    elif name == "watch":
+        yield from _script(" ".join(_after_options(arguments, "-n --interval")), depth - 1)
     elif name in _SHELLS:
-        operands = _after_options(arguments, "-o +o -O -eo -euo")
+        operands = _after_options(arguments, "-o +o -O")
         options = arguments[: len(arguments) - len(operands)]
         inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options)
         yield from _script("".join(operands[:1]) if inline else stdin * (not operands), depth - 1)
@@ -101,14 +127,36 @@ def _wrapped(name: str, arguments: list[str]) -> list[str]:
     if name == "command" and arguments[:1] in (["-v"], ["-V"]):  # It only looks the program up.
         return []
     words = _after_options(arguments, _WRAPPERS[name])
-    return words[1:] if name == "timeout" else words
+    if name == "flock" and words[1:2] in (["-c"], ["--command"]):
+        return ["sh", "-c", *words[2:]]
+    return words[1:] if name in ("timeout", "flock") else words  # After a duration, or a file.
+
+
+def _actions(name: str, arguments: list[str]) -> Iterator[list[str]]:
+    """Each ends at `;`, or for `find` at a `+` after `{}`."""
+    words = iter(arguments)
+    for option in words:
+        if option in _FINDERS[name].split():
+            action: list[str] = []
+            for word in words:
+                if word == ";" or (name, word, action[-1:]) == ("find", "+", ["{}"]):
+                    break
+                action.append(word)
+            yield action
 
 
 def _after_options(words: list[str], with_a_value: str) -> list[str]:
     at, valued = 0, with_a_value.split()
     while at < len(words) and (words[at] in valued or re.match(r"-|\w+=", words[at])):
-        at += 1 + (words[at] in valued)
+        at += 1 + _takes_the_next(words[at], valued)
     return words[at:]
+
+
+def _takes_the_next(option: str, valued: list[str]) -> bool:
+    """Among joined letters, as in `-Eu dev`, the first that takes a value takes the rest."""
+    letters = option[1:] if re.fullmatch(r"-\w+", option) else ""
+    takers = [f"-{letter}" in valued for letter in letters]
+    return option in valued or (any(takers) and not any(takers[:-1]))
 
 
 def _word(node: "Node") -> str:

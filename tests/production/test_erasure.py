@@ -1,8 +1,9 @@
+import json
 import os
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import psycopg
@@ -224,3 +225,17 @@ def test_a_released_store_on_postgresql_keeps_its_progress(postgres):
     old.dispose()
     past = activity(store, "fines")
     assert past == activity(Store("store.db"), "fines") and past.scores and past.spending
+
+
+def test_runs_are_forgotten_by_the_date_that_is_shown(any_store):
+    def ago(hours, zone=0):
+        return (datetime.now(timezone(timedelta(hours=zone))) - timedelta(hours=hours)).isoformat()
+
+    times = {"old": "2020-01-02", "east": ago(25, 12), "west": ago(23, -12), "undated": None}
+    messages = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+    lines = ({"id": id, "time": time, "messages": messages} for id, time in times.items())
+    Path("runs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    book = Playbook()
+    book.record_file("runs.jsonl")
+    assert book.forget(older_than=timedelta(days=1)) == 2
+    assert {stored.run.id for stored in book.runs()} == {"west", "undated"}

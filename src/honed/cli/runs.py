@@ -115,7 +115,12 @@ def show_run(id: str, full: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("ids", metavar="[ID]…", nargs=-1)
-@click.option("--older-than", type=click.FloatRange(0, 36_500), metavar="DAYS")
+@click.option(
+    "--older-than",
+    type=click.FloatRange(0, 36_500),
+    metavar="DAYS",
+    help="By the date that `runs list` shows: a run's own, or else that of its recording.",
+)
 @click.option("--erase", is_flag=True, help="Also the text of all that they taught, for good.")
 @click.option("--tenant", metavar="T", help="Erase this tenant, from every playbook in the store.")
 @shared.common

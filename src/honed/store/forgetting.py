@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, select, tuple_
@@ -30,7 +31,11 @@ class Forgetting:
         return deleted
 
     def older_than(self, time: str) -> int:
+        """A run is as old as its own time says, and at least as old as its recording."""
         deleted = self.runs(self.run_ids(runs.c.created <= time))
+        # No column holds a run's own time, and it may be in any zone.
+        for page in self.pages(runs):
+            deleted += self.runs([row.id for row in page if _is_by(row.record.get("time"), time)])
         # These may have no run: they were dedupe's, or their process was killed.
         self.rows(calls, calls.c.created <= time)
         self.rows(firings, firings.c.key <= time)
@@ -91,6 +96,14 @@ class Forgetting:
         connection.execute(runs.delete().where(own))
         drop_unused_preambles(connection, self.playbook, {row.preamble for row in found})
         return len(found)
+
+
+def _is_by(own: str | None, time: str) -> bool:
+    try:
+        moment = datetime.fromisoformat(own or "")
+    except ValueError:  # It has no date of its own.
+        return False
+    return moment.replace(tzinfo=moment.tzinfo or UTC) <= datetime.fromisoformat(time)
 
 
 def end_job(connection: Connection, job: str) -> None:

@@ -103,4 +103,5 @@ def standing(entry: Entry, result: Backtest) -> str:
         return "Watching, since it fired on a passed run. If that run was wrong, approve the rule."
     if not result.failed:
         return "Watching, until it fires on a failed run or you approve it."
-    return f"Watching, until {ENOUGH_PASSES} passed runs have used its tool or you approve it."
+    wanted = "can be checked" if result.unchecked else "have used its tool"
+    return f"Watching, until {ENOUGH_PASSES} passed runs {wanted} or you approve it."

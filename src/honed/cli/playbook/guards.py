@@ -114,7 +114,8 @@ def backtest_rows(entry: "Entry", result: "Backtest") -> Iterator[Row]:
 
     yield "stops", _runs(result.failed, "failed"), "green" if result.failed else ""
     blocks = _runs(result.passed, f"of the {result.passes:,} passed", always_plural=True)
-    unknown = "unknown, since no passed run used its tool"
+    cause = "could be checked" if result.unchecked else "used its tool"
+    unknown = f"unknown, since no passed run {cause}"
     yield "blocks", blocks if result.passes else unknown, "red" if result.passed else ""
     if result.unjudged:
         yield "also fires", f"{_runs(result.unjudged, 'other')} (no feedback)", ""

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import asked, cast, findings
 
-from honed import InputError, Playbook
+from honed import Guard, InputError, Playbook
 
 AIRLINE = Path(__file__).parents[3] / "shared" / "airline"
 RULE = "Refund at most 50."
@@ -174,3 +174,89 @@ def test_a_check_misses_nothing_where_an_id_repeats(cli):
     Playbook().add(RULE, on="refund", block_if=OVER, enforce=True)
     runs = file_of(line("same", 70, None), line("same", 7, None))
     assert cli("runs", "check", runs, "--json").data["flagged"] == {"same": ["e1"]}
+
+
+def test_a_backtest_tells_runs_that_it_cannot_check_from_a_tool_that_none_used(cli):
+    book = book_with(*good(5))
+    book.add(RULE, on="refund", block_if="call.arguments.amuont > 50")
+    book.add(RULE, on="pay", block_if=OVER)
+    assert "no passed run could be checked" in cli("playbook", "backtest", "e1").stdout
+    assert "no passed run used its tool" in cli("playbook", "backtest", "e2").stdout
+
+
+def enforced_book(file):
+    book = book_with(line("bad", 90, False), *good(5))
+    book.add(RULE, on="refund", block_if=OVER)
+    book.backtest()
+    book.export_file(file)
+    return book
+
+
+def rewrite(file, old, new):
+    text = Path(file).read_text()
+    assert old in text
+    Path(file).write_text(text.replace(old, new))
+
+
+def guard_of(book):
+    return book.snapshot().entries[0].guard
+
+
+@pytest.mark.parametrize("file", ["book.md", "book.json", "AGENTS.md"])
+def test_a_guard_edited_in_a_file_watches_until_it_earns_enforcement_again(cli, file):
+    book = enforced_book(file)
+    assert book.import_file(file) == ()
+    rewrite(file, ' 50"', ' 60"')
+    assert "e1 was edited, so it only watches" in cli("playbook", "import", file).stderr
+    assert guard_of(book) == Guard("refund", "call.arguments.amount > 60")
+    assert book.import_file(file) == ()
+    book.backtest()
+    assert book.import_file(file) == () and guard_of(book).mode == "enforce"
+
+
+def test_a_guard_keeps_its_mode_if_only_its_rule_is_edited_or_the_playbook_is_new():
+    book, new = enforced_book("book.md"), Playbook(store="new.db")
+    earned = guard_of(book)
+    rewrite("book.md", RULE, "Refund no more than 50.")
+    book.import_file("book.md")
+    new.import_file("book.md")
+    assert guard_of(book) == guard_of(new) == earned
+
+
+def test_an_edit_may_enforce_the_guard_that_it_changes():
+    book = Playbook()
+    book.add(RULE, on="refund", block_if=OVER)
+    book.export_file("book.md")
+    rewrite("book.md", '"refund"', '"pay"')
+    rewrite("book.md", '"watch"', '"enforce"')
+    book.import_file("book.md")
+    assert guard_of(book) == Guard("pay", OVER, "enforce", set_by="person")
+
+
+def test_a_convention_does_not_outlive_an_edit_of_its_condition():
+    convention = {"kind": "scale", "table": "orders", "column": "cents", "value": ["100"]}
+    guard = {"on": "answer", "block_if": "answer == 'a'", "mode": "enforce", "set_by": "references"}
+    entry = {"id": "e1", "text": RULE, "guard": guard | {"convention": convention}}
+    Path("mined.json").write_text(json.dumps({"entries": [entry]}))
+    book = Playbook()
+    book.import_file("mined.json")
+    assert guard_of(book).convention
+    book.export_file("book.md")
+    rewrite("book.md", "'a'", "'b'")
+    book.import_file("book.md")
+    assert guard_of(book) == Guard("answer", "answer == 'b'")
+
+
+def test_a_teammates_choice_of_mode_holds_but_evidence_for_another_condition_does_not():
+    mine, theirs = enforced_book("book.md"), Playbook(store="theirs.db")
+    theirs.import_file("book.md")
+    theirs.add("Be kind.")
+    theirs.export_file("book.md")
+    rewrite("book.md", ' 50"', ' 60"')
+    for _ in range(2):
+        mine.import_file("book.md")
+        assert guard_of(mine) == Guard("refund", "call.arguments.amount > 60")
+    theirs.edit("e1", block_if="call.arguments.amount > 70", enforce=True)
+    theirs.export_file("book.md")
+    mine.import_file("book.md")
+    assert guard_of(mine) == guard_of(theirs)

@@ -12,6 +12,7 @@ from honed.core.identity import digest, given
 from honed.core.journal import Copy, Edit
 from honed.core.words import plain
 from honed.memory.formats.files import FileFormat, read_copy, scoped, write_copy
+from honed.memory.reguarding import with_edited_guards
 from honed.memory.review import Past, as_exported, take_in
 from honed.memory.versions import Memory
 from honed.store import journal
@@ -58,11 +59,12 @@ def _take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[
         copy, past = _beyond_the_known(copy, stored, past)
     reviewed = format in ("markdown", "agents")
     intake = take_in(scoped(copy, format), stored, past, reviewed, history.new_ids(taken))
+    entries = with_edited_guards(intake.entries, history, past) if past else intake.entries
 
     ours = (before.instructions, before.choices)
     settings = (theirs.instructions, theirs.choices) if own or not any(ours) else ours
-    if intake.entries or settings != ours:
-        history.write(intake.entries, f"{IMPORTED} {name}", settings=settings)
+    if entries or settings != ours:
+        history.write(entries, f"{IMPORTED} {name}", settings=settings)
         if copy.origin and not stored:
             history.adopt(copy.origin, copy.last_entry)
     new = intake.added
@@ -74,7 +76,7 @@ def _take(history: History, copy: Copy, format: FileFormat, name: str) -> tuple[
             entry.id,
             entry.status,
         )
-    return tuple(Edit(stored.get(entry.id), entry) for entry in intake.entries)
+    return tuple(Edit(stored.get(entry.id), entry) for entry in entries)
 
 
 def _beyond_the_known(

@@ -159,7 +159,7 @@ def test_each_doubt_is_asked_about_and_can_be_answered(sheet, doubt, answer, res
         ("Sent," + HEADER + "1/2/27,Ana,off,,\n2/1/27,Ana,,off,", "Ana has rows 2 and 3"),
         ("Name,1,2,3,4,5,6\nAna,off", "which month"),
         ("Name,From,To,Reason\nAna,9 Jan 2027,5 Jan 2027,Trip", "is not a range of dates"),
-        ("Name,From,To,Reason\nAna,01/02/2026,01/12/2027,Trip\nZed,5 Jan,5 Jan,", "'Zed'"),
+        ("Name,From,To,Reason\nAna,01/02/2026,13/12/2027,Trip\nZed,5 Jan,5 Jan,", "'Zed'"),
         ("Name,Start date,Reason\nAna,5 Jan,Trip", "no column gives the last day"),
         ("Name,Mon start,Tue start,Wed start\nAna,7,7,7", "both a start and an end"),
         ("Name,Date,From,To\nAna,2027-03-01,07:00,22:00", "sheet.csv"),

@@ -1,4 +1,5 @@
 import csv
+import datetime as dt
 import io
 import json
 from pathlib import Path
@@ -72,6 +73,31 @@ def test_a_workbook_with_a_cover_sheet_and_a_title():
         sheet.append(row)
     workbook.save("a.xlsx")
     assert read_tasks("a.xlsx") == CASES
+
+
+def test_a_workbooks_cells_are_read_as_shown_and_its_other_sheets_are_named(caplog):
+    shown = {
+        "01234": (1234, "00000"),
+        "012-345": (12345, "000\\-000"),
+        "30:00": (dt.timedelta(hours=30), "[h]:mm"),
+        "1:02:03": (dt.timedelta(seconds=3723), "[h]:mm:ss"),
+        "09:30": (dt.time(9, 30), "hh:mm"),
+        "7%": (0.07, "0%"),
+        "3.14159": (3.14159, "0.00"),
+    }
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet.append(["Question", "Answer"])
+    for value, pattern in shown.values():
+        sheet.append(["Which?", value])
+        sheet.cell(sheet.max_row, 2).number_format = pattern
+    sheet.merge_cells("A2:A3")
+    more = workbook.create_sheet("More")
+    more.append(["Question", "Answer"])
+    more.append(["Who?", "Bo"])
+    workbook.save("a.xlsx")
+    assert read_tasks("a.xlsx") == [Case("Which?", text) for text in shown]
+    assert "not 'More'" in caplog.text
 
 
 def test_columns_can_be_named_and_references_can_be_absent():

@@ -1,18 +1,20 @@
 """Reads a user's file as text or as rows of cells, and writes one whole."""
 
+import bisect
 import csv
 import io
 import logging
 import os
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from honed.core.errors import InputError
 from honed.formats.archives import check_archive
+from honed.formats.worksheets import cell_notes, merged_ranges
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251")
@@ -26,8 +28,26 @@ csv.field_size_limit(10_000_000)
 
 
 class Row(NamedTuple):
+    """A merged value stands in its first cell. `merged` has it for each further column."""
+
     number: int
     cells: list[Any]
+    merged: tuple[tuple[int, Any], ...] = ()
+
+    def spread(self, columns: Container[int]) -> "Row":
+        """With merged values in all of these columns, as a table's body means them."""
+        lent = {column: value for column, value in self.merged if column in columns}
+        return Row(self.number, [lent.get(at, value) for at, value in enumerate(self.cells)])
+
+    def under(self, header: "Row") -> "Row":
+        headed = {at for at, _ in self.merged if header.cells[at] is not None}
+        return self.spread(headed) if headed else self
+
+
+class Worksheet(NamedTuple):
+    rows: list[Row]
+    notes: dict[str, str]
+    is_hidden: bool
 
 
 @contextmanager
@@ -132,7 +152,9 @@ def _is_well_quoted(text: str) -> bool:
     return True
 
 
-def read_sheets(path: Path) -> dict[str, list[Row]]:
+def read_sheets(
+    path: Path, value: Callable[[Any], Any] = lambda cell: cell.value
+) -> dict[str, Worksheet]:
     """A workbook's rows that hold anything, by sheet. Hidden sheets come last."""
     import openpyxl
 
@@ -144,7 +166,10 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
             sheets = sorted(workbook.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
             found, room = {}, MAX_CELLS_WITH_EMPTY
             for sheet in sheets:
-                found[sheet.title], room = _sheet_rows(path, sheet, room)
+                rows, room = _sheet_rows(path, sheet, room, value)
+                rows = _with_merges(rows, merged_ranges(sheet))
+                hidden = sheet.sheet_state != "visible"
+                found[sheet.title] = Worksheet(rows, cell_notes(sheet), hidden)
             return found
     except InputError:
         raise
@@ -154,15 +179,18 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
         ) from None
 
 
-def _sheet_rows(path: Path, sheet: Any, room: int) -> tuple[list[Row], int]:
+def _sheet_rows(
+    path: Path, sheet: Any, room: int, value: Callable[[Any], Any]
+) -> tuple[list[Row], int]:
     """Also what is left of `room`, the cells that may yet be read, empty ones included."""
     sheet.reset_dimensions()  # One formatted cell far away makes a sheet claim billions.
     rows, width = [], 0
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        cells = [None if cell.value is None else value(cell) for cell in row]
         room -= max(len(cells), 10)  # A row that is missing takes time too.
         filled = [at for at, cell in enumerate(cells) if cell is not None and str(cell).strip()]
         if filled:
-            rows.append(Row(number, list(cells[: filled[-1] + 1])))
+            rows.append(Row(number, cells[: filled[-1] + 1]))
             width = max(width, filled[-1] + 1)
         if width > MAX_COLUMNS or len(rows) * width > MAX_CELLS or room < 0:
             raise InputError(
@@ -170,5 +198,28 @@ def _sheet_rows(path: Path, sheet: Any, room: int) -> tuple[list[Row], int]:
                 f"and {MAX_CELLS:,} cells. Delete the rows and columns outside your table, even "
                 "if they look empty."
             )
-    padded = [Row(number, cells + [None] * (width - len(cells))) for number, cells in rows]
-    return padded, room - sum(width - len(cells) for _, cells in rows)
+    padded = [Row(number, cells + [None] * (width - len(cells))) for number, cells, _ in rows]
+    return padded, room - sum(width - len(cells) for _, cells, _ in rows)
+
+
+def _with_merges(rows: list[Row], ranges: list[tuple[range, range]]) -> list[Row]:
+    numbers, room = [row.number for row in rows], MAX_CELLS_WITH_EMPTY
+    lent: dict[int, dict[int, Any]] = {}
+    for down, across in sorted(ranges, key=lambda r: (r[0].start, r[1].start)):
+        first, end = (bisect.bisect_left(numbers, n) for n in (down.start, down.stop))
+        if first == end or numbers[first] != down.start:
+            continue
+        cells = rows[first].cells
+        columns = range(across.start, min(across.stop, len(cells)))
+        if (room := room - len(cells) - (end - first) * len(columns)) < 0:
+            raise ValueError("it has too many merged cells")
+        if not columns or cells[across.start] is None:
+            continue
+        if first not in lent and sum(cell is not None for cell in cells) == 1:
+            columns = columns[:1]  # Alone on its row, it is a title.
+        for at in range(first, end):
+            lent.setdefault(at, {}).update(dict.fromkeys(columns, cells[across.start]))
+    return [
+        row._replace(merged=tuple(lent[at].items())) if at in lent else row
+        for at, row in enumerate(rows)
+    ]

@@ -2,15 +2,17 @@
 
 import itertools
 import json
+import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from honed.core.errors import InputError
 from honed.formats.files import SEPARATORS, Row, read_sheets, read_text, split_rows
-from honed.tasks.columns import Record, as_name, no_column
+from honed.tasks.columns import Record, as_name, listed, no_column
+from honed.tasks.shown import as_shown
 from honed.tasks.text import as_text
 
 ROWS_ABOVE_A_HEADER = 20
@@ -21,12 +23,12 @@ def read_rows(path: Path, inputs: Sequence[str]) -> Iterator[Record]:
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _json_records(path)
     if suffix in (".xlsx", ".xlsm"):
-        return _table_records(path, list(read_sheets(path).values()), inputs)
+        sheets = {name: sheet.rows for name, sheet in read_sheets(path, as_shown).items()}
+        return _table_records(path, sheets, inputs)
     if suffix in (".csv", ".tsv", ".txt"):
         text = read_text(path)
-        return _table_records(
-            path, [split_rows(path, text, _separator(path, text, inputs))], inputs
-        )
+        rows = list(split_rows(path, text, _separator(path, text, inputs)))
+        return _table_records(path, {"": rows}, inputs)
     raise InputError(f"{path}: a task file's name must end in .csv, .tsv, .json, .jsonl or .xlsx.")
 
 
@@ -45,14 +47,21 @@ def _is_header(row: Row, inputs: Sequence[str]) -> bool:
 
 
 def _table_records(
-    path: Path, tables: Sequence[Iterable[Row]], inputs: Sequence[str]
+    path: Path, sheets: Mapping[str, list[Row]], inputs: Sequence[str]
 ) -> Iterator[Record]:
-    sheets = [list(table) for table in tables]
-    for rows in sheets:
+    for name, rows in sheets.items():
         if header := next((r for r in rows[:ROWS_ABOVE_A_HEADER] if _is_header(r, inputs)), None):
+            # They may be a test set or an old copy, so they are not added.
+            if others := [n for n in sheets if n != name and sheets[n][1:]]:
+                logging.getLogger("honed").warning(
+                    "%s: only the sheet %r is read, not %s. Move any tasks there to it.",
+                    path,
+                    name,
+                    listed(others),
+                )
             yield from _below(path, header, rows)
             return
-    if first := next((rows[0] for rows in sheets if rows), None):
+    if first := next((rows[0] for rows in sheets.values() if rows), None):
         found = [as_name(cell) for cell in first.cells]
         raise no_column(f"{path}, row {first.number}", inputs, found, "--input-column")
 
@@ -72,7 +81,7 @@ def _below(path: Path, header: Row, rows: list[Row]) -> Iterator[Record]:
                 f"{place} has {len(row.cells)} cells, but the header has {len(names)}. "
                 "Put a text that holds the separator in double quotes."
             )
-        yield place, dict(itertools.zip_longest(names, row.cells[: len(names)]))
+        yield place, dict(itertools.zip_longest(names, row.under(header).cells[: len(names)]))
 
 
 def _json_records(path: Path) -> Iterator[Record]:

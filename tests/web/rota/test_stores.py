@@ -108,6 +108,18 @@ def test_a_sheet_that_is_unclear_is_asked_about_in_the_pages_own_words(site, exa
     assert "Aoife, Monday: Can't work" in agree(site, page).text()
 
 
+def test_a_question_between_two_readings_has_a_button_for_each(site, example):
+    week = example.url.split("/")[-1]
+    for sheet, answer, change in [
+        (b"Name,From,To,Reason\nAoife,04/06/2027,04/06/2027,Trip", "month-first", "6 Apr"),
+        (b"Name,Mon,Tue,Wed\nAoife,7-10,any,any", "07:00-22:00", "07:00–22:00"),
+    ]:
+        question = preview(site, sheet, "availability", "sheet.csv", id=week)
+        assert f'value="{answer}"' in question.text and 'value="off"' not in question.text
+        page = site.http.post("/rota/upload", data=fields_of(question.text) | {"meaning": answer})
+        assert change in words(page.text) and "One question" not in page.text
+
+
 def test_a_new_name_keeps_its_shifts_rules_and_link(site, solved):
     solved.do("correct", kind="day_off", employees="Lena", days="sun", remember="on").do("publish")
     link, days = solved.link_of("Lena"), [seat[1:] for seat in solved.seats("Lena")]

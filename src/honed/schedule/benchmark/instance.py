@@ -9,9 +9,8 @@ from typing import NamedTuple, TypeVar
 
 from honed import InputError
 from honed.formats.files import read_text
-from honed.schedule.files.grids import column_named
 from honed.schedule.files.names import resolve
-from honed.schedule.files.tables import cell, is_blank, read_table
+from honed.schedule.files.tables import cell, column_named, is_blank, read_table
 
 T = TypeVar("T")
 

@@ -1,171 +1,102 @@
-"""Applies a sheet of availability or leave to a week, and asks where it could mean two things."""
+"""Reads the tabs of availability and leave in a file, and applies them to a week."""
 
 import datetime as dt
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from honed import InputError
-from honed.schedule.clock import MINUTES_A_DAY
-from honed.schedule.files.cells import OFF, is_open_ended, read_cell
-from honed.schedule.files.entries import Sheet, warn
+from honed.schedule.files.applying import with_sheet
+from honed.schedule.files.entries import Sheet
 from honed.schedule.files.grids import read_grid
 from honed.schedule.files.lists import read_list
-from honed.schedule.files.marks import BLANK, UnclearMarkError, folded_marks
-from honed.schedule.files.statements import Statement, statements
-from honed.schedule.files.tables import Row, at, is_blank
-from honed.schedule.files.windows import either, holds, joined, less_hours, less_shift, moved
-from honed.schedule.week import Availability, Employee, Leave, Week
-from honed.schedule.words import listed
+from honed.schedule.files.marks import UnclearMarkError, folded_marks
+from honed.schedule.files.names import folded
+from honed.schedule.files.tables import (
+    Tab,
+    WrongTableError,
+    read_tabs,
+    warn,
+    with_full_names,
+)
+from honed.schedule.files.tabs import account_for, candidates, first_to_fit, is_time_off, tab_sense
+from honed.schedule.week import Week
 
-DAY = dt.timedelta(days=1)
-Days = dict[dt.date, Availability | None]
 
-
-def with_availability(
-    week: Week, rows: Sequence[Row], source: str, meanings: Mapping[str, str]
-) -> Week:
-    """Times that people can work replace the store's; times that they can't are added to them.
+def with_availability(week: Week, path: Path, meanings: Mapping[str, str]) -> Week:
+    """From a file's tab for this week, and then its tabs of times off.
 
     `meanings` explains marks, such as x=off.
     """
-    marks = folded_marks(meanings)
-    sheet = read_list(week, rows, source, marks) or read_grid(week, rows, source)
-    said = statements(week, sheet, marks)
-    later = [s for s in said if s.entry.date not in week.dates and s.sense == "leave"]
-    said = [s for s in said if s.entry.date in week.dates]
-    blank = _blank_meaning(week, sheet, said, marks)
-    if blank is None:  # Beside a ticked morning, an afternoon that is free says so too.
-        ticked = {(s.entry.name, s.entry.date) for s in said if s.sense == "can"}
-        parts = [e for e in sheet.entries if e.part and (e.name, e.date) in ticked]
-        free = [e._replace(value="available") for e in parts if is_blank(e.value)]
-        said += statements(week, replace(sheet, entries=free), marks)
-    for remark in sheet.remarks:
-        warn("%s", remark)
-    _warn_of_gaps(week, sheet, blank)
-    own = defaultdict(list)
-    for statement in (*said, *later):
-        own[statement.entry.name].append(statement)
-    people = {n: _person(week, person, own[n], blank) for n, person in week.employees.items()}
-    return replace(week, employees=people)
+    marks, tabs = folded_marks(meanings), candidates(read_tabs(path))
+    away = [tab for tab in tabs if is_time_off(tab) and not tab.is_hidden]
+    main = [tab for tab in tabs if tab not in away and not (away and tab.is_hidden)]
+    main, away = (main, away) if main else (away[:1], away[1:])
+
+    def read(tab: Tab) -> tuple[Sheet, set[dt.date]]:
+        sheet = _read(week, tab, marks)
+        days = {entry.date for entry in sheet.entries}.intersection(week.dates)
+        return sheet, days if sheet.is_grid or not days else set(week.dates)
+
+    used, errors = [], []
+    try:
+        used, sheets = map(list, zip(*first_to_fit(week, main, "Availability", read), strict=True))
+    except WrongTableError as error:
+        if "can" in map(tab_sense, main):
+            raise
+        errors.append(error)
+    else:
+        week = with_sheet(week, _as_one(sheets), marks)
+    for tab in away:
+        with suppress(WrongTableError):
+            week = _asking(week, tab, marks, {} if used else marks)
+            used.append(tab)
+    if not used:
+        raise errors[0]
+    account_for(tabs, used)
+    return week
 
 
 def with_own_sheet(
-    week: Week, rows: Sequence[Row], source: str, meanings: Mapping[str, str], alone: bool
+    week: Week, tabs: Sequence[Tab], source: str, meanings: Mapping[str, str], alone: bool
 ) -> Week:
-    """A workbook's sheet. Beside another, it takes only the meanings that it asks for."""
+    """A store's tabs. Only the one at `source`, if it is `alone`, takes meanings unasked."""
     marks = folded_marks(meanings)
-    needed = marks if alone else {}
+    for tab in tabs:
+        is_main = folded(tab.source) == folded(source)
+        try:
+            week = _asking(week, tab, marks, marks if alone and is_main else {})
+        except WrongTableError as error:
+            if tab_sense(tab) != "leave":
+                raise
+            warn("%s The tab is skipped.", error)
+    return week
+
+
+def _asking(week: Week, tab: Tab, marks: Mapping[str, str], given: Mapping[str, str]) -> Week:
+    """Beside another sheet, one takes only the meanings that it asks for."""
+    needed = dict(given)
     while True:
         try:
-            return with_availability(week, rows, source, needed)
+            return with_sheet(week, _read(week, tab, needed), needed)
         except UnclearMarkError as error:
             if error.mark in needed or error.mark not in marks:
                 raise
             needed[error.mark] = marks[error.mark]
 
 
-def _blank_meaning(
-    week: Week, sheet: Sheet, said: Sequence[Statement], marks: Mapping[str, str]
-) -> Availability | None:
-    """A sheet lists when people can work, or when they can't. None leaves the store's as it is."""
-    if BLANK in marks:
-        with at(f"The meaning of {BLANK}"):
-            return read_cell(marks[BLANK], week.shifts)
-    can = [s for s in said if s.sense == "can"]
-    senses = sheet.senses | {entry.sense for entry in sheet.entries if entry.sense}
-    if not can and (said or senses - {"can"}):
-        return None
-    if not sheet.is_grid and not said:
-        raise InputError(
-            f"{sheet.source}: no row is in the week from {week.start}. "
-            "Check the file and the start."
-        )
-    blanks = [entry for entry in sheet.entries if is_blank(entry.value)]
-    named = {(s.entry.name, s.entry.date) for s in said}
-    if not blanks and (sheet.is_grid or len(named) == len(week.employees) * week.days):
-        return OFF
-    # `Until 4pm` among blanks is an exception, and not the only time that someone offers.
-    if len(can) == len(said) and not all(is_open_ended(s.entry.value) for s in can):
-        return OFF
-    doubt = f"{blanks[0].place}: does a blank cell" if blanks else f"{sheet.source}: does no row"
-    raise UnclearMarkError(
-        f"{doubt} mean that someone can work, or that they can't? Fill them in", BLANK
+def _read(week: Week, tab: Tab, marks: Mapping[str, str]) -> Sheet:
+    tab = replace(tab, rows=with_full_names(tab.rows, week.employees))
+    return read_list(week, tab, marks) or read_grid(week, tab)
+
+
+def _as_one(sheets: Sequence[Sheet]) -> Sheet:
+    """Tabs that each have some of the days."""
+    return replace(
+        sheets[0],
+        entries=[entry for sheet in sheets for entry in sheet.entries],
+        senses=set().union(*(sheet.senses for sheet in sheets)),
+        rows=dict(enumerate(name for sheet in sheets for name in sheet.rows.values())),
+        passed_over=[remark for sheet in sheets for remark in sheet.passed_over],
+        remarks=[remark for sheet in sheets for remark in sheet.remarks],
     )
-
-
-def _warn_of_gaps(week: Week, sheet: Sheet, blank: Availability | None) -> None:
-    missing = [name for name in week.employees if name not in sheet.rows.values()]
-    if blank == OFF and missing:
-        warn("%s has no row for %s, who will get no shifts.", sheet.source, listed(missing))
-    left = sorted(set(week.dates) - {entry.date for entry in sheet.entries})
-    if sheet.is_grid and left:
-        taken = "everyone is taken as off" if blank == OFF else "nothing changes then"
-        warn("%s says nothing of %s, so %s.", sheet.source, listed([*map(week.day, left)]), taken)
-    elif len(left) == week.days:
-        warn("%s has nothing in the week from %s.", sheet.source, week.start)
-
-
-def _person(
-    week: Week, person: Employee, said: Sequence[Statement], blank: Availability | None
-) -> Employee:
-    offered: Days = {}
-    for entry, sense, when in said:
-        if sense == "can":
-            offered[entry.date] = either(offered.get(entry.date, OFF), when)
-    on_leave = {s.entry.date for s in said if s.sense == "leave" and not s.when}
-    days: Days = {
-        date: person.availability.get(date) if date in on_leave or not blank else blank
-        for date in week.dates
-    } | _joined_over_midnight(offered)
-    leave = list(person.leave)
-    for entry, sense, when in said:
-        if sense == "leave":
-            leave += _as_leave(week, entry.date, when)
-        elif sense == "cannot" and not (entry.part and (blank or entry.date in offered)):
-            _rule_out(week, days, entry.date, when)
-    free = {date: hours for date, hours in days.items() if hours}
-    return replace(person, availability=free, leave=_spells(leave))
-
-
-def _as_leave(week: Week, date: dt.date, when: Availability | None) -> list[Leave]:
-    """Hours that take in every shift are a whole day."""
-    if when is None:
-        return [Leave(date, date)]
-    windows = joined([*when.windows, *(week.shifts[name].window for name in when.shifts)])
-    if all(any(holds(w, shift.window) for w in windows) for shift in week.shifts.values()):
-        return [Leave(date, date)]
-    return [Leave(date, date, window) for window in windows]
-
-
-def _spells(leave: Sequence[Leave]) -> tuple[Leave, ...]:
-    """Days of leave that follow one another are one spell."""
-    spells: list[Leave] = []
-    for one in sorted(leave, key=lambda one: (one.window or (), one.first)):
-        if spells and spells[-1].window == one.window and one.first <= spells[-1].last + DAY:
-            spells[-1] = replace(spells[-1], last=max(spells[-1].last, one.last))
-        else:
-            spells.append(one)
-    return tuple(sorted(spells, key=lambda one: one.first))
-
-
-def _joined_over_midnight(days: Days) -> Days:
-    def longer(today: Availability | None, tomorrow: Availability | None) -> Availability | None:
-        if not (today and tomorrow and any(w.end == MINUTES_A_DAY for w in today.windows)):
-            return today
-        morning = (moved(window, 1) for window in tomorrow.windows if not window.start)
-        return replace(today, windows=joined([*today.windows, *morning]))
-
-    return {date: longer(free, days.get(date + DAY)) for date, free in days.items()}
-
-
-def _rule_out(week: Week, days: Days, date: dt.date, when: Availability | None) -> None:
-    if when is None:
-        days[date] = OFF
-        return
-    for name in when.shifts:
-        days[date] = less_shift(days[date], name, week.shifts)
-    for window in when.windows:
-        for back in (1, 0, -1):  # Last night's shift runs into this morning.
-            if (day := date - back * DAY) in days:
-                days[day] = less_hours(days[day], moved(window, back), week.shifts)

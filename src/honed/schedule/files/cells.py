@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from honed.schedule.clock import MINUTES_A_DAY, Window
 from honed.schedule.files.names import find, folded
@@ -34,9 +34,9 @@ _UNTIL = re.compile(r"(?:until|till|before|not after|до) (.+)")
 class UnknownWordsError(ValueError):
     """A cell, or the part of it in `words`, that only its writer can explain."""
 
-    def __init__(self, message: str, words: str) -> None:
+    def __init__(self, message: str, words: str, readings: Sequence[Window] = ()) -> None:
         super().__init__(message)
-        self.words = words
+        self.words, self.readings = words, readings
 
 
 def read_cell(
@@ -83,12 +83,28 @@ def is_open_ended(value: object) -> bool:
 
 def _hours(text: str, shifts: Mapping[str, Shift], busy: bool) -> Window | None:
     if options := readings(text):
-        return _likeliest(text, options, shifts, busy)
+        return _likeliest(text, _plausible(options, shifts), shifts, busy)
     if (match := _FROM.fullmatch(text)) and (time := certain_time(match[1] or match[2])):
         return Window(time, MINUTES_A_DAY if busy else day_end(shifts))
     if (match := _UNTIL.fullmatch(text)) and (time := certain_time(match[1])):
         return Window(0, time)
     return None
+
+
+def _plausible(options: list[Window], shifts: Mapping[str, Shift]) -> list[Window]:
+    """`12-4` neither starts at midnight nor ends at 4am, unless a shift gives a reason."""
+    hours = [shift.window for shift in shifts.values()]
+    nights = [window for window in hours if window.end > MINUTES_A_DAY]
+
+    def is_far_fetched(option: Window) -> bool:
+        if option.start < 60:
+            from_noon = Window(option.start + HALF_A_DAY, option.end + HALF_A_DAY)
+            is_either = from_noon in options or option.end > HALF_A_DAY
+            return is_either and all(window.start >= 60 for window in hours)
+        is_long = option.end > max(MINUTES_A_DAY, option.start + HALF_A_DAY)
+        return is_long and not any(holds(option, night) for night in nights)
+
+    return [option for option in options if not is_far_fetched(option)] or options
 
 
 def _likeliest(text: str, options: list[Window], shifts: Mapping[str, Shift], busy: bool) -> Window:
@@ -101,7 +117,8 @@ def _likeliest(text: str, options: list[Window], shifts: Mapping[str, Shift], bu
         return modest[0]
     if len(options) > 1 and (len(useful) > 1 or useful != modest):
         one, other, *_ = dict.fromkeys([*useful, *options])
-        raise UnknownWordsError(f"{text!r} could be {one} or {other}. Write it that way", text)
+        doubt = f"{text!r} could be {one} or {other}. Write it that way"
+        raise UnknownWordsError(doubt, text, (one, other))
     return (useful or options)[0]
 
 

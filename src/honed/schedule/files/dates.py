@@ -14,7 +14,7 @@ from honed.schedule.week import Leave
 LONGEST_RANGE = 3 * 366
 _MORNING, _AFTERNOON = Window(0, HALF_A_DAY), Window(HALF_A_DAY, MINUTES_A_DAY)
 _HALVES = {"am": _MORNING, "morning": _MORNING, "pm": _AFTERNOON, "afternoon": _AFTERNOON}
-_TO = r"\s*(?:\.\.+|[–—]|\s-\s|\bto\b|\buntil\b)\s*"
+_TO = r"\s*(?:\.\.+|[–—]|\s-\s|(?<=[ /]\d{4})-(?=\d\d?[ /])|\bto\b|\buntil\b)\s*"
 
 
 def some_hours(value: object) -> Window:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dateutil import parser
 
 from honed.schedule.clock import DAY_NAMES
+from honed.schedule.files.date_order import closest_order, spelled_out
 from honed.schedule.files.headings import column_kind, part_named, split_part
 from honed.schedule.files.names import find, folded
 from honed.schedule.files.tables import Row, cell, is_blank
@@ -27,6 +28,7 @@ class Header(NamedTuple):
     days: dict[int, list[dt.date]]
     parts: dict[int, str]
     height: int
+    is_dated: bool
 
 
 def header_at(week: Week, rows: Sequence[Row], title: str) -> Header | None:
@@ -57,12 +59,14 @@ def header_at(week: Week, rows: Sequence[Row], title: str) -> Header | None:
         height += 1
     if numbers:
         days = _both(week, days, _numbered_days(week, numbers, days, f"{top.cells[0]} {title}"))
-    return Header(top, days, parts, height)
+    said = (folded(cell(r, c)).replace(parts.get(c, ""), "") for r in rows[:height] for c in days)
+    return Header(top, days, parts, height, is_dated=any(re.search(r"\d", text) for text in said))
 
 
 def _named_days(week: Week, row: Row) -> tuple[dict[int, list[dt.date]], dict[int, str]]:
     days, parts = {}, {}
-    for column, heading in enumerate(row.cells):
+    orders = closest_order(row.cells, week)
+    for column, heading in enumerate(spelled_out(value, orders, week) for value in row.cells):
         if not is_blank(heading):
             day, part = split_part(heading, week.shifts)
             if part and (dates := dates_meant(day, week.dates)):

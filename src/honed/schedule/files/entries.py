@@ -1,7 +1,6 @@
 """What every layout of a sheet comes down to: an entry for a person on a day."""
 
 import datetime as dt
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,12 +13,10 @@ from honed import InputError
 from honed.schedule.clock import clock
 from honed.schedule.files.headings import Sense
 from honed.schedule.files.names import folded
-from honed.schedule.files.tables import is_blank
+from honed.schedule.files.tables import NOT_APPLIED, is_blank
 from honed.schedule.files.times import from_serial, minutes
 from honed.schedule.week import Employee
 from honed.schedule.words import listed
-
-warn = logging.getLogger("honed").warning
 
 
 class Entry(NamedTuple):
@@ -36,7 +33,10 @@ class Entry(NamedTuple):
 
 @dataclass
 class Sheet:
-    """`senses` are what its titles say. `sent` holds a form's timestamps, by row."""
+    """`senses` are what its titles say. `sent` holds a form's timestamps, by row.
+
+    `passed_over` tells of the grids that are about other weeks.
+    """
 
     source: str
     is_grid: bool
@@ -45,14 +45,12 @@ class Sheet:
     rows: dict[int, str] = field(default_factory=dict)
     sent: dict[int, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
     is_plain: bool = True
 
     def remark(self, place: str, text: object) -> None:
         if not is_blank(text):
-            self.remarks.append(
-                f"{place}: {str(text).strip()!r} is not applied. "
-                "If it matters, make it a limit or a wish."
-            )
+            self.remarks.append(f"{place}: {str(text).strip()!r} {NOT_APPLIED}")
 
     def add_row(self, number: int, person: Employee, typed: object, place: str) -> None:
         """A remark beside a name is passed on, since it may hold a limit."""
@@ -64,7 +62,8 @@ class Sheet:
 
 def hours_between(start: object, end: object) -> object:
     """Two cells as one. What was typed stays as typed, so that 9 to 5 is read as `9-5` is."""
-    if is_blank(end) or (folded(start) == folded(end) and not re.search(r"\d", str(end))):
+    is_one_time = re.fullmatch(r"\d[\d:. ]*(?:[ap]\.?m?\.?)?", folded(end))
+    if is_blank(end) or (folded(start) == folded(end) and not is_one_time):
         return start
     if is_blank(start):
         return end

@@ -3,74 +3,69 @@
 import datetime as dt
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from honed import InputError
 from honed.schedule.clock import WEEKDAYS
-from honed.schedule.files.day_headers import Header, header_at
+from honed.schedule.files.blocks import Block, read_blocks
+from honed.schedule.files.day_headers import Header
 from honed.schedule.files.entries import Entry, Sheet, hours_between, keep_latest
-from honed.schedule.files.headings import column_kind, senses
+from honed.schedule.files.headings import NOTES, TOTAL, column_kind, senses
 from honed.schedule.files.names import find, folded, resembles, resolve
-from honed.schedule.files.tables import Row, at, cell, is_blank, titles
+from honed.schedule.files.tables import Row, Tab, WrongTableError, at, cell, is_blank, titles
+from honed.schedule.files.tabs import title_senses
 from honed.schedule.week import Week
 
-TOTAL_ROWS = ("total", "totals", "итого")
-NOTE_ROWS = ("note", "notes", "remarks", "comments", "примечание")
-Block = tuple[Header, list[Row]]
 Columns = dict[tuple[dt.date, str], int]
 
 
-def column_named(row: Row, names: Collection[str]) -> int | None:
-    return next((at for at, heading in enumerate(row.cells) if folded(heading) in names), None)
-
-
-def read_grid(week: Week, rows: Sequence[Row], source: str) -> Sheet:
+def read_grid(week: Week, tab: Tab) -> Sheet:
     """Several weeks may stand one below the other, each with its header."""
-    above = titles(rows, week.employees)
-    columns = itertools.zip_longest(*(row.cells for row in rows[len(above) :]))
-    turned = [Row(number, list(cells)) for number, cells in enumerate(columns, start=1)]
-    for lines, unit in ((rows, "row"), (turned, "column")):
-        if blocks := list(_blocks(week, lines, " ".join(reversed(above)), f"{source}, {unit}")):
-            sheet = Sheet(source, is_grid=True, senses=set().union(*map(senses, above)))
+    above = titles(tab.rows, week.employees)
+    for lines, unit in ((tab.rows, "row"), (_turned(tab.rows[len(above) :]), "column")):
+        if blocks := read_blocks(week, lines, [tab.name, *above], f"{tab.source}, {unit}"):
+            sheet = Sheet(tab.source, is_grid=True, senses=title_senses(tab, above))
             _fill(sheet, week, blocks, unit)
             return sheet
-    raise InputError(
-        f"{source}: no row or column lists the days. "
+    raise WrongTableError(
+        f"{tab.source}: no row or column lists the days. "
         f"Add a header such as Name, Mon, Tue, or with dates from {week.start}."
     )
 
 
-def _blocks(week: Week, rows: Sequence[Row], title: str, source: str) -> Iterator[Block]:
-    block, index = None, 0
-    early: list[Row] = []  # Where people go across, the days may stand to their right.
-    while index < len(rows):
-        row = rows[index]
-        with at(f"{source} {row.number}"):
-            header = header_at(week, rows[index : index + 3], title)
-        if header:
-            yield from [block] if block else []
-            block, early = (header, early), []
-        elif block:
-            block[1].append(row)
-            title = " ".join(titles([row], week.employees)) or title
-        elif any(find(value, week.employees) for value in row.cells):
-            early.append(row)
-        index += header.height if header else 1
-    yield from [block] if block else []
+def _turned(rows: Sequence[Row]) -> list[Row]:
+    merged = defaultdict(list)
+    for index, row in enumerate(rows):
+        for column, value in row.merged:
+            merged[column].append((index, value))
+    columns = itertools.zip_longest(*(row.cells for row in rows))
+    return [Row(c + 1, list(cells), tuple(merged[c])) for c, cells in enumerate(columns)]
 
 
 def _fill(sheet: Sheet, week: Week, blocks: Sequence[Block], unit: str) -> None:
-    source = f"{sheet.source}, {unit}"
-    for header, rows in blocks:
-        with at(f"{source} {header.row.number}"):
-            columns = _columns(week, header)
+    source, is_now = f"{sheet.source}, {unit}", False
+    for block in blocks:
+        place = f"{source} {block.header.row.number}"
+        with at(place):
+            columns = _columns(week, block.header)
         if columns:
-            _read_block(sheet, week, header, columns, rows, source)
-    if not any(date in week.dates for h, _ in blocks for days in h.days.values() for date in days):
-        raise InputError(
-            f"{source} {blocks[0][0].row.number}: these days are not in the week from "
-            f"{week.start}. Check the file and the start."
+            is_now = True
+            if block is not blocks[0] and block.period and block.period.title in block.titles:
+                sheet.senses |= senses(block.period.title)
+            _read_block(sheet, week, block.header, columns, block.rows, source)
+        elif block.period:
+            sheet.passed_over.append(
+                f"{place}: the table under {block.period.title!r} is passed over: "
+                "it is about another week."
+            )
+    if not is_now:
+        place = f"{source} {blocks[0].header.row.number}"
+        if blocks[0].period:
+            blocks[0].period.vet(week, place)
+        raise WrongTableError(
+            f"{place}: these days are not in the week from {week.start}. "
+            "Check the file and the start."
         )
     if not sheet.rows:
         raise InputError(f"{sheet.source} names nobody. Add a row for each person.")
@@ -112,14 +107,14 @@ def _read_block(
     for column in (names, *header.days):
         sheet.senses |= senses(cell(top, column) or "")
     for row in rows:
-        place, typed = f"{source} {row.number}", cell(row, names)
+        place, typed = f"{source} {row.number}", cell(row.spread({names}), names)
         values = [cell(row, column) for column in header.days]
         if not find(typed, week.employees):
-            if folded(typed) in TOTAL_ROWS:
+            if TOTAL.fullmatch(folded(typed)):
                 continue
             # A caption or a key to the marks is about nobody.
             is_caption = all(map(is_blank, values)) and not resembles(typed, week.employees)
-            if is_caption or folded(typed) in NOTE_ROWS:
+            if is_caption or folded(typed) in NOTES:
                 sheet.remark(place, " ".join(str(v) for v in row.cells if not is_blank(v)))
                 continue
         name = resolve("" if typed is None else typed, week.employees, "person", place)
@@ -130,7 +125,7 @@ def _read_block(
                 sheet.sent[row.number] = cell(row, column)
             elif column != names and column not in header.days and kind not in ("plain", "name"):
                 sheet.remark(place, cell(row, column))
-        sheet.entries += _entries(week, name, row, columns, place)
+        sheet.entries += _entries(week, name, row.spread(header.days), columns, place)
 
 
 def _entries(week: Week, name: str, row: Row, columns: Columns, place: str) -> Iterator[Entry]:

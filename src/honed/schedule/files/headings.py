@@ -10,6 +10,8 @@ from honed.schedule.files.tables import is_blank
 Sense = Literal["can", "cannot", "leave"]
 Column = Literal["sent", "name", "start", "end", "day", "status", "reason", "hours", "plain"]
 
+TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b.*|.* totals?:?|итого:?|всего:?")
+NOTES = ("note", "notes", "remark", "remarks", "comment", "comments", "примечание")
 _LEAVE = (
     r"\bleave\b|holidays?|vacations?|time[ -]off|\bpto\b|\bal\b|\ba/l\b|\bsick\w*|\babsen\w+"
     r"|maternity|paternity|отпуск\w*|больничн\w+|отгул\w*"

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from honed import InputError
 from honed.schedule.files.cells import OFF, WORDS
+from honed.schedule.files.date_order import ORDERS, UnclearOrderError, day_orders
 from honed.schedule.files.day_headers import header_at
 from honed.schedule.files.entries import Entry, Sheet, hours_between, keep_latest
 from honed.schedule.files.headings import (
@@ -20,10 +21,12 @@ from honed.schedule.files.headings import (
     senses,
     split_part,
 )
-from honed.schedule.files.marks import UnclearMarkError
+from honed.schedule.files.marks import DATES, UnclearMarkError
 from honed.schedule.files.names import find, folded, resolve
-from honed.schedule.files.spans import day_orders, days_between, days_in, is_day, time_of
-from honed.schedule.files.tables import Row, at, cell, is_blank, titles
+from honed.schedule.files.spans import days_between, days_in, is_day, time_of
+from honed.schedule.files.tables import Row, Tab, WrongTableError, at, cell, is_blank, titles
+from honed.schedule.files.tabs import title_senses
+from honed.schedule.files.week_titles import period_in
 from honed.schedule.week import Week
 
 ALL_DAY = "all day"
@@ -33,23 +36,26 @@ _GRANTED = r"approved|granted|confirmed|accepted|taken|согласован\w*"
 _Days = tuple[list[dt.date], str, Sense | None]
 
 
-def read_list(
-    week: Week, rows: Sequence[Row], source: str, marks: Mapping[str, str]
-) -> Sheet | None:
+def read_list(week: Week, tab: Tab, marks: Mapping[str, str]) -> Sheet | None:
     """None if the sheet is no list."""
+    rows, source = tab.rows, tab.source
     above = titles(rows, week.employees)
     for index, header in enumerate(rows):
         with at(f"{source}, row {header.number}"):
-            if header_at(week, rows[index : index + 3], " ".join(reversed(above))):
+            if header_at(week, rows[index : index + 3], " ".join([*reversed(above), tab.name])):
                 return None
         if any(find(heading, week.employees) for heading in header.cells):
             return None
-        body = [row for row in rows[index + 1 :] if row.cells != header.cells]
-        listing = _List(week, header, body, marks)
+        body = [row.under(header) for row in rows[index + 1 :] if row.cells != header.cells]
+        listing = _List(week, header, body, marks, source)
         if index >= len(above) and listing.is_list():
-            said = set[Sense]().union(*map(senses, above))
+            said = title_senses(tab, above)
             sheet = Sheet(source, is_grid=False, senses=said, is_plain=not above)
+            period = None if listing.has_dates() else period_in([tab.name, *above], week)
+            if period:
+                period.vet(week, source)
             listing.fill(sheet)
+            sheet.entries = [e for e in sheet.entries if not period or e.date in period.days]
             return sheet
     return None
 
@@ -60,6 +66,7 @@ class _List:
     header: Row
     rows: Sequence[Row]
     marks: Mapping[str, str]
+    source: str
 
     @cached_property
     def parts(self) -> dict[int, str]:
@@ -118,15 +125,35 @@ class _List:
     def _has_digits(self, column: int) -> bool:
         return any(re.search(r"\d", str(cell(row, column))) for row in self.rows)
 
+    def has_dates(self) -> bool:
+        return any(map(self._has_digits, self.dated))
+
     @cached_property
     def orders(self) -> list[bool]:
-        return day_orders(cell(row, column) for row in self.rows for column in self.dated)
+        try:
+            return day_orders((cell(row, c) for row in self.rows for c in self.dated), self.week)
+        except UnclearOrderError as error:
+            if self.marks.get(DATES) in ORDERS:
+                return [ORDERS[self.marks[DATES]]]
+            number = next(row.number for row in self.rows if error.value in row.cells)
+            doubt = f"{self.source}, row {number}: {error}"
+            raise UnclearMarkError(doubt, DATES, readings=list(ORDERS)) from None
 
     def fill(self, sheet: Sheet) -> None:
         if self.edge("start", dated=True) is not None and not self.headed("end"):
             raise InputError(
                 f"{sheet.source}, row {self.header.number}: no column gives the last day. "
                 "Head one 'End date'."
+            )
+        days = [folded(cell(row, self.days[0]) or 0) for row in self.rows]
+        if (
+            not self.dated
+            and set(days) - {"0"}
+            and all(re.fullmatch(r"\d\d?(\.\d)?", day) for day in days)
+        ):
+            raise WrongTableError(  # Such as each person's allowance of leave.
+                f"{sheet.source}, row {self.header.number}: this column of days holds only "
+                "numbers. Write Monday, or a date."
             )
         for column in self.headed("name", "start", "end", "hours", "status", "reason"):
             sheet.senses |= senses(self.header.cells[column])
@@ -146,14 +173,20 @@ class _List:
             spans = list(self._days(row))
         typed = cell(row, self.names)
         covered = {date for dates, _, _ in spans for date in dates}
+        status = [folded(v) for c in self.headed("status") if not is_blank(v := cell(row, c))]
+        is_refused = any(re.fullmatch(_REFUSED, word) or self._is_waived(word) for word in status)
+        if len(covered) < 2 and not is_refused and self._has_no_end(row):
+            sheet.remarks.append(
+                f"{place} has no last day, so it counts for {typed} on one day only. "
+                "If it lasts longer, fill in the end."
+            )
         is_later = bool(covered and find(typed, self.week.employees))
         if spans and covered.isdisjoint(self.week.dates) and not is_later:
             return
         name = resolve(typed or "", self.week.employees, "person", place)
         sheet.add_row(row.number, self.week.employees[name], typed, place)
         sheet.sent[row.number] = cell(row, next(iter(self.headed("sent")), None))
-        status = [folded(v) for c in self.headed("status") if not is_blank(v := cell(row, c))]
-        if any(re.fullmatch(_REFUSED, word) or self._is_waived(word) for word in status):
+        if is_refused:
             sheet.remarks.append(f"{place} is passed over: it is {', '.join(status)}.")
             return
         said = self._sense(sheet, status, place)
@@ -169,6 +202,13 @@ class _List:
                     Entry(name, date, value, where, row.number, own, said or sense)
                     for value, own in values
                 ]
+
+    def _has_no_end(self, row: Row) -> bool:
+        if is_blank(cell(row, self.edge("start", dated=True))):
+            return False
+        ends = [cell(row, column) for column in self.headed("end")]
+        has_end = any(re.search(r"\d", str(end)) or is_day(end, self.week.dates) for end in ends)
+        return not has_end and bool(find(cell(row, self.names), self.week.employees))
 
     def _days(self, row: Row) -> Iterator[_Days]:
         for column in self.days:

@@ -4,10 +4,12 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 
 from honed import InputError
 
 NAMES_LISTED = 20
+_PLAIN = str.maketrans("łøđı’‘", "lodi''")  # These don't come apart into a letter and an accent.
 
 
 def folded(text: object) -> str:
@@ -15,10 +17,24 @@ def folded(text: object) -> str:
 
 
 def find(typed: object, known: Collection[str]) -> str | None:
-    """Letter case, spacing and a remark in brackets, as in `Ana (Team Leader)`, don't count."""
+    """Letter case, spacing and a remark in brackets, as in `Ana (Team Leader)`, don't count.
+
+    Nor do accents, unless they tell two names apart.
+    """
     spellings = {folded(name): name for name in known}
     text = folded(typed).removeprefix("'")
-    return spellings.get(text) or spellings.get(re.sub(r"\s*\([^()]*\)$", "", text))
+    bare = re.sub(r"\s*\([^()]*\)$", "", text)
+    if name := spellings.get(text) or spellings.get(bare):
+        return name
+    plain = _unaccented(bare)
+    alike = [name for spelling, name in spellings.items() if _unaccented(spelling) == plain]
+    return alike[0] if len(alike) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFD", text.translate(_PLAIN))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def resembles(typed: object, known: Collection[str]) -> bool:

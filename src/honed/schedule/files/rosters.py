@@ -1,9 +1,9 @@
 """Reads a roster: a row for each seat, or a grid of people and days."""
 
-import logging
+import datetime as dt
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +13,26 @@ from honed.schedule.files.entries import hours_between
 from honed.schedule.files.grids import read_grid
 from honed.schedule.files.headings import column_kind
 from honed.schedule.files.names import find, folded, resolve
-from honed.schedule.files.tables import Row, at, cell, is_blank, read_table
+from honed.schedule.files.tables import (
+    Row,
+    Tab,
+    at,
+    cell,
+    is_blank,
+    read_tabs,
+    tab_named,
+    titles,
+    warn,
+    with_full_names,
+)
+from honed.schedule.files.tabs import account_for, candidates, first_to_fit
 from honed.schedule.files.times import one_date, readings
+from honed.schedule.files.week_titles import period_in
 from honed.schedule.week import Absence, Employee, Seat, Week
-from honed.schedule.wishes.demand import with_extra_shift
+from honed.schedule.wishes.demand import EXTRA_SHIFT, with_extra_shift
 
 ROSTER_SHEET = "Roster"
+_OTHER_OUTPUT = ("Hours", "Problems")
 _ABSENT = re.compile(r"(?:absent|sick|off sick)(?: \((\d{1,2}(?:\.\d+)?) h\))?")
 
 
@@ -56,20 +70,42 @@ def read_marks(
 
 def _marks(path: Path, week: Week, last_week: bool) -> list[Seat]:
     """Seats, and absences with their mark as the shift."""
-    rows, week = read_table(path, ROSTER_SHEET), with_extra_shift(week)
+    tabs, week = candidates(read_tabs(path)), with_extra_shift(week)
+    if own := tab_named(ROSTER_SHEET, tabs):
+        tabs = [own, *(t for t in tabs if t is not own and t.name not in _OTHER_OUTPUT)]
+    found = first_to_fit(week, tabs, ROSTER_SHEET, lambda tab: _read(tab, week, last_week))
+    account_for(tabs, [tab for tab, _ in found])
+    return [seat for _, seats in found for seat in seats]
+
+
+def _read(tab: Tab, week: Week, last_week: bool) -> tuple[list[Seat], Collection[dt.date]]:
+    """With the days that the tab covers."""
+    rows, source = with_full_names(tab.rows, week.employees), tab.source
     for index, row in enumerate(rows):
         if columns := _list_columns(row):
-            body = [later for later in rows[index + 1 :] if later.cells != row.cells]
-            week = _with_leavers(week, body, columns["name"], path) if last_week else week
-            return [s for r in body for s in _listed(week, r, columns, f"{path}, row {r.number}")]
+            body = [later.under(row) for later in rows[index + 1 :] if later.cells != row.cells]
+            week = _with_leavers(week, body, columns["name"], source) if last_week else week
+            has_dates = any(re.search(r"\d", str(cell(r, columns["day"]))) for r in body)
+            period = period_in([tab.name, *titles(rows, week.employees)], week)
+            if period and not has_dates:
+                period.vet(week, source)
+                week = replace(week, start=min(period.days), days=len(period.days))
+            seats = [
+                s for r in body for s in _listed(week, r, columns, f"{source}, row {r.number}")
+            ]
+            return seats, period.days if period else week.dates
     if last_week:
         body = [row for row in rows if any(_names_a_shift(week, value) for value in row.cells)]
-        week = _with_leavers(week, body, 0, path)
-    return [
+        week = _with_leavers(week, body, 0, source)
+    sheet = read_grid(week, replace(tab, rows=rows))
+    for remark in sheet.passed_over:
+        warn("%s", remark)
+    seats = [
         Seat(entry.name, entry.date, shift)
-        for entry in read_grid(week, rows, str(path)).entries
+        for entry in sheet.entries
         for shift in _shifts(week, entry.value, entry.place)
     ]
+    return seats, {entry.date for entry in sheet.entries}
 
 
 def _list_columns(header: Row) -> dict[str, int]:
@@ -113,9 +149,12 @@ def _shift(week: Week, text: str, place: str) -> str:
         return folded(text)
     if find(text, week.shifts) or not (hours := readings(folded(text))):
         return resolve(text, week.shifts, "shift", place)
-    names = [name for name, shift in week.shifts.items() if shift.window in hours]
+    # The shift that a wish may add comes after the store's own.
+    own = [name for name, shift in week.shifts.items() if name != EXTRA_SHIFT or shift.need]
+    fitting = [name for name, shift in week.shifts.items() if shift.window in hours]
+    names = [name for name in fitting if name in own] or fitting
     if len(names) != 1:
-        known = ", ".join(f"{name} {week.shifts[name].window}" for name in names or week.shifts)
+        known = ", ".join(f"{name} {week.shifts[name].window}" for name in names or own)
         fault = "more than one shift" if names else "no shift"
         raise InputError(f"{place}: {fault} runs {text.strip()}. Write one of: {known}.")
     return names[0]
@@ -128,9 +167,9 @@ def _names_a_shift(week: Week, value: object) -> bool:
         return False
 
 
-def _with_leavers(week: Week, rows: Sequence[Row], column: int | None, path: Path) -> Week:
+def _with_leavers(week: Week, rows: Sequence[Row], column: int | None, source: str) -> Week:
     names = dict.fromkeys(str(cell(row, column)).strip() for row in rows)
     gone = {name: Employee(name=name) for name in names if not find(name, week.employees)}
     for name in gone:
-        logging.getLogger("honed").warning("%s: %r is not on this week's staff.", path, name)
+        warn("%s: %r is not on this week's staff.", source, name)
     return replace(week, employees={**week.employees, **gone})

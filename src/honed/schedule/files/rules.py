@@ -1,5 +1,6 @@
 """A rule or a premium from a table of plain values: in a store's file, or from a form."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -103,9 +104,7 @@ def _selection(week: Week, place: str) -> Readers:
     def days(value: object) -> tuple[str, ...]:
         named: list[str] = []
         for day in map(folded, a_list(value)):
-            number = weekday(day)
-            one = WEEKDAYS[number] if number is not None else None
-            named += _DAY_SETS.get(day) or [one or resolve(day, WEEKDAYS, "day", place)]
+            named += _DAY_SETS.get(day) or _run_of_days(day, place)
         return tuple(day for day in WEEKDAYS if day in named)
 
     return {
@@ -118,6 +117,15 @@ def _selection(week: Week, place: str) -> Readers:
         "after": minutes,
         "before": minutes,
     }
+
+
+def _run_of_days(text: str, place: str) -> list[str]:
+    """`Sat`, or `Fri-Mon`."""
+    ends = [
+        WEEKDAYS.index(resolve(end, WEEKDAYS, "day", place)) if (n := weekday(end)) is None else n
+        for end in re.split(r"\s*[-–—]\s*| to ", text, maxsplit=1)
+    ]
+    return [WEEKDAYS[(ends[0] + n) % 7] for n in range((ends[-1] - ends[0]) % 7 + 1)]
 
 
 def _with_window(values: dict[str, Any], place: str) -> dict[str, Any]:

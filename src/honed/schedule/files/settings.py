@@ -12,6 +12,7 @@ from typing import Any
 from honed import InputError
 from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS
 from honed.schedule.files.cells import read_cell
+from honed.schedule.files.date_order import UnclearOrderError, day_orders, spelled_out
 from honed.schedule.files.dates import some_leave
 from honed.schedule.files.names import find, resolve
 from honed.schedule.files.rules import build_premium, build_rule
@@ -36,6 +37,7 @@ from honed.schedule.words import amount, listed
 MAX_DAYS = 366
 MOST_KINDS_OF_SEAT = 8
 LATEST_NIGHT_FINISH = 6 * 60
+_DATE_KEYS = ("time_off", "leave", "first_day", "last_day", "dates", "if_dates")
 
 
 def _finish(value: object) -> int:
@@ -79,6 +81,7 @@ def build_week(settings: Mapping[str, Any], source: str) -> Week:
         raise InputError(f"{source}, days: give a number from 1 to {MAX_DAYS}, not {days}.")
     zone = _zone(top.get("timezone", "UTC"), source)
     week = Week(start=top["start"], days=days, timezone=zone, shifts={}, employees={})
+    top |= _in_one_order(top, week, source)
     rules = read_keys(top.get("rules", {}), f"{source}, rules", RULES)
     shifts = _each(top["shift"], source, "shift", lambda table, place: _shift(week, table, place))
     week = replace(week, shifts=shifts)
@@ -92,6 +95,30 @@ def build_week(settings: Mapping[str, Any], source: str) -> Week:
     week = replace(week, rules=own, premiums=tuple(premiums))
     _vet_wages(week, source)
     return week
+
+
+def _in_one_order(top: Mapping[str, Any], week: Week, source: str) -> dict[str, Any]:
+    """The tables that hold dates, all read with the day first or all with the month first."""
+    nouns = ("employee", "rule", "premium")
+    tables = {noun: [(dict(t), p) for t, p in _numbered(top, noun, source)] for noun in nouns}
+    cells = [
+        (table, key, place)
+        for noun in nouns
+        for table, place in tables[noun]
+        for key in table
+        if find(key, _DATE_KEYS)
+    ]
+    try:
+        orders = day_orders((item for t, key, _ in cells for item in a_list(t[key])), week)
+    except UnclearOrderError as error:
+        place = next(f"{p}, {key}" for t, key, p in cells if error.value in a_list(t[key]))
+        raise InputError(f"{place}: {error}, so that it reads only one way.") from None
+    for table, key, _ in cells:
+        if isinstance(table[key], list):
+            table[key] = [spelled_out(item, orders, week) for item in table[key]]
+        else:
+            table[key] = spelled_out(table[key], orders, week)
+    return {noun: [table for table, _ in tables[noun]] for noun in nouns}
 
 
 def _numbered(top: Mapping[str, Any], noun: str, source: str) -> Iterator[tuple[Any, str]]:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from honed.schedule.files.tables import is_blank
 from honed.schedule.files.times import dates_meant, weekday
@@ -14,13 +14,6 @@ _TO = (
     r"|(?<=[^\W\d])-|(?<=[/.]\d\d)-|(?<=[/.]\d{4})-"
 )
 _TIME_OF_DAY = re.compile(r"(?i)[ T]+(\d\d?:\d\d(?::\d\d)?\s*(?:[ap]m)?)$")
-
-
-def day_orders(values: Iterable[object]) -> list[bool]:
-    """Whether the day comes first, as far as a column's dates tell: `13/03` settles it."""
-    pairs = [(int(m[1]), int(m[3])) for value in values if (m := _NUMERIC.match(str(value)))]
-    orders = [first for first in (True, False) if all(pair[first] <= 12 for pair in pairs)]
-    return orders or [True, False]
 
 
 def time_of(value: object) -> object:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from honed import InputError
 from honed.schedule.clock import MINUTES_A_DAY, Window
 from honed.schedule.files.cells import LEAVE_WORDS, OFF, WORDS, UnknownWordsError, read_cell
-from honed.schedule.files.entries import Entry, Sheet, warn
+from honed.schedule.files.entries import Entry, Sheet
 from honed.schedule.files.headings import Sense, one_sense, senses
 from honed.schedule.files.marks import LIST, UnclearMarkError
 from honed.schedule.files.names import find, folded
-from honed.schedule.files.tables import is_blank
+from honed.schedule.files.tables import is_blank, warn
 from honed.schedule.files.times import HALF_A_DAY
 from honed.schedule.files.windows import day_end, holds
 from honed.schedule.week import Availability, Week
@@ -51,7 +51,8 @@ class _Reader:
             if when is None and entry.part:
                 when = self._part(entry.part, sense)
         except UnknownWordsError as error:
-            raise UnclearMarkError(f"{entry.place}: {error}", error.words) from None
+            hours = [str(window).replace("–", "-") for window in error.readings]
+            raise UnclearMarkError(f"{entry.place}: {error}", error.words, readings=hours) from None
         except ValueError as error:
             raise InputError(f"{entry.place}: {error}.") from None
         return Statement(entry, sense, when)

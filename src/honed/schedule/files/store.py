@@ -14,7 +14,7 @@ from honed.formats.toml_values import parse_toml
 from honed.schedule.files.availability import with_availability, with_own_sheet
 from honed.schedule.files.rosters import read_marks, read_seats
 from honed.schedule.files.settings import build_week
-from honed.schedule.files.tables import Row, is_workbook, read_table
+from honed.schedule.files.tables import Tab, is_workbook
 from honed.schedule.files.workbook import read_workbook, template
 from honed.schedule.sequel import carried_over, moved_into
 from honed.schedule.week import Seat, Week
@@ -34,13 +34,11 @@ def read_week(
 
     `previous` is last week's roster, or those of several weeks.
     """
-    settings, rows = read_settings(Path(path))
+    settings, tabs = read_settings(Path(path))
     week, source = build_week(settings, str(path)), f"{path}, Availability"
-    if rows:
-        week = with_own_sheet(week, rows, source, meanings or {}, alone=not availability)
+    week = with_own_sheet(week, tabs, source, meanings or {}, alone=not availability)
     if availability:
-        rows = read_table(Path(availability), "Availability")
-        week = with_availability(week, rows, str(availability), meanings or {})
+        week = with_availability(week, Path(availability), meanings or {})
     rosters = [previous] if isinstance(previous, str | os.PathLike) else previous or ()
     return _after(week, rosters) if previous else week
 
@@ -53,8 +51,8 @@ def read_pattern(path: File, week: Week) -> tuple[Week, list[Seat]]:
     return replace(week, absences=own), moved_into(week, seats)
 
 
-def read_settings(path: Path) -> tuple[dict[str, Any], list[Row]]:
-    """With the rows of a workbook's availability sheet."""
+def read_settings(path: Path) -> tuple[dict[str, Any], list[Tab]]:
+    """With a workbook's tabs of availability and leave."""
     if is_workbook(path):
         return read_workbook(path)
     try:

@@ -138,6 +138,21 @@ def _calendar_dates(text: str, among: Sequence[dt.date]) -> list[dt.date]:
     return found
 
 
+def certain_date(text: str) -> dt.date | None:
+    """One with its year, such as `Mon 4 Jan 2027`, that can be read only one way."""
+    year = re.search(r"\b20\d\d\b", text)
+    if not year or len(re.findall(r"\d+", text)) < 2:
+        return None
+    found = set(_calendar_dates(text, [dt.date(int(year[0]), 1, 1)]))
+    named = weekday(text.split()[0])
+    fitting = [date for date in found if named in (None, date.weekday())]
+    if found and not fitting:
+        raise ValueError(
+            f"{text!r}: that date is not a {DAY_NAMES[named or 0]}. Correct one of them"
+        )
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def one_date(value: object, among: Sequence[dt.date]) -> dt.date:
     found = dates_meant(value, among)
     if len(found) != 1:

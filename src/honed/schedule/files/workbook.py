@@ -9,10 +9,23 @@ from typing import Any
 
 from honed import InputError
 from honed.schedule.clock import WEEKDAYS
-from honed.schedule.files.grids import column_named
+from honed.schedule.files.headings import NOTES
 from honed.schedule.files.names import find, folded, resolve
+from honed.schedule.files.people import Records, staff
 from honed.schedule.files.settings import RULES
-from honed.schedule.files.tables import Row, cell, is_blank, read_sheets
+from honed.schedule.files.tables import (
+    NOT_APPLIED,
+    Row,
+    Tab,
+    cell,
+    column_named,
+    is_blank,
+    read_tabs,
+    tab_named,
+    warn,
+    with_full_names,
+)
+from honed.schedule.files.tabs import STORE_TABS, account_for, tab_sense
 from honed.schedule.files.times import weekday
 
 _WEEK_ROWS = ("start", "days", "timezone")
@@ -45,47 +58,56 @@ _HELP = {
 }
 
 
-def read_workbook(path: Path) -> tuple[dict[str, Any], list[Row]]:
-    """The settings as TOML would give them, and the rows of the availability sheet."""
-    sheets = read_sheets(path)
+def read_workbook(path: Path) -> tuple[dict[str, Any], list[Tab]]:
+    """The settings as TOML would give them, and the tabs of availability and leave."""
+    tabs = read_tabs(path)
 
-    def sheet(name: str) -> list[Row]:
-        found = find(name, sheets)
+    def sheet(name: str) -> Sequence[Row]:
+        found = tab_named(name, tabs)
         if found is None and name in ("Week", "Shifts", "People"):
             raise InputError(f"{path} has no sheet named {name}. Start from the template.")
-        return sheets[found] if found else []
+        return found.rows if found else []
 
     pairs = {cell(row, 0): cell(row, 1) for row in sheet("Week") if not is_blank(cell(row, 1))}
     for key in pairs:
         resolve(key, list(map(_label, (*_WEEK_ROWS, "budget", *RULES))), "setting", f"{path}, Week")
     settings = {key: value for key, value in pairs.items() if not find(key, RULES)}
     settings["rules"] = {key: value for key, value in pairs.items() if find(key, RULES)}
-    settings["shift"] = [_shift(row) for row in _records(sheet("Shifts"), f"{path}, Shifts")]
-    settings["employee"] = _records(sheet("People"), f"{path}, People")
+    settings["shift"] = [*map(_shift, _records(sheet("Shifts"), f"{path}, Shifts").values())]
+    people = _records(with_full_names(sheet("People")), f"{path}, People")
+    settings["employee"] = staff(people, (*_PEOPLE_COLUMNS, *RULES), f"{path}, People")
     for key, name in _OPTIONAL_TABLES.items():
         rows = [row for row in sheet(name) if sum(not is_blank(v) for v in row.cells) > 1]
         if rows:
-            settings[key] = _below(rows[0], sheet(name))
-    return settings, sheet("Availability")
+            settings[key] = [*_below(rows[0], sheet(name), f"{path}, {name}").values()]
+    tabs = [tab for tab in tabs if tab.rows]
+    sheets = [tab for tab in [tab_named("Availability", tabs)] if tab]
+    sheets += [tab for tab in tabs if tab_sense(tab) == "leave" and not tab.is_hidden]
+    account_for(tabs, [*(tab for tab in tabs if find(tab.name, STORE_TABS)), *sheets])
+    return settings, sheets
 
 
-def _records(rows: Sequence[Row], source: str) -> list[dict[str, Any]]:
+def _records(rows: Sequence[Row], source: str) -> Records:
     header = next((row for row in rows if column_named(row, ["name"]) is not None), None)
     if header is None:
         raise InputError(f"{source}: no column is headed Name. Put the header row back.")
-    return _below(header, rows)
+    return _below(header, rows, source)
 
 
-def _below(header: Row, rows: Sequence[Row]) -> list[dict[str, Any]]:
-    return [
-        {
-            folded(key): value
-            for key, value in zip(header.cells, row.cells, strict=False)
-            if not is_blank(value)
-        }
-        for row in rows
-        if row.number > header.number
-    ]
+def _below(header: Row, rows: Sequence[Row], source: str) -> Records:
+    """By row. What stands under `Notes`, or under no heading, is only shown."""
+    records: dict[int, dict[str, Any]] = {}
+    for row in rows:
+        if row.number <= header.number or row.cells == header.cells:
+            continue
+        for key, value in zip(header.cells, row.under(header).cells, strict=False):
+            if is_blank(value):
+                continue
+            if is_blank(key) or folded(key) in NOTES:
+                warn("%s, row %s: %r %s", source, row.number, str(value).strip(), NOT_APPLIED)
+            else:
+                records.setdefault(row.number, {})[folded(key)] = value
+    return records
 
 
 def _shift(record: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,6 @@ from honed.core.identity import digest
 from honed.schedule import Scheduler
 from honed.schedule.files.availability import with_availability
 from honed.schedule.files.marks import UnclearMarkError
-from honed.schedule.files.tables import read_table
 from honed.schedule.planning.importing import keeping_the_past, read_plan, updated
 from honed.schedule.planning.plan import Plan, pattern_of
 from honed.web.pages import TOO_LARGE, UPLOAD_BYTES, Visit, go, post
@@ -89,9 +88,7 @@ class UploadPages:
                 "Choose a file first." if rota else "Choose the store's workbook first."
             )
         if sheet := paths.get("availability"):
-            week = with_availability(
-                plan.week, read_table(sheet, "Availability"), str(sheet), meanings
-            )
+            week = with_availability(plan.week, sheet, meanings)
             plan = replace(plan, week=week)
             if visit["usual"]:
                 plan = plan.with_usual(availability=pattern_of(week).availability)

@@ -80,6 +80,9 @@ def test_a_stores_dates_are_in_one_order():
     week = week_of(people | {"Ben": 'time_off = "31/12/2026-04/01/2027, 29 Dec"'})
     assert week.employees["Ana"].time_off == {dt.date(2027, 5, 1)}
     assert away(week) == {"Ben": [0]}
+    for typed in ("15-17 Feb 2027", "02/2027", "Wed 15 Feb", "15 Aug"):
+        with pytest.raises(honed.InputError, match="time_off"):
+            week_of({"Ana": f'time_off = "{typed}"'})
 
 
 @pytest.mark.parametrize(
@@ -89,6 +92,8 @@ def test_a_stores_dates_are_in_one_order():
         ("Days off, week commencing 04/01/2027", "Days off, week commencing 01/02/2027"),
         ("Week ending Sun 10th January", "Week ending Sun 3rd January"),
         ("4-10 Jan", "28 Dec - 3 Jan"),
+        ("wc4Jan", "WC28.12"),
+        ("Week 4-10 Jan", "Week 53 (28 Dec)"),
         ("Jan 4-10", "Jan 11-17"),
         ("Rota 4 Jan", "2027-01-11"),
     ],
@@ -112,6 +117,13 @@ def test_tables_are_of_one_week_unless_their_titles_hint_otherwise():
     for titles in (("Week 1", "Week 2"), ("", "Next week"), ("Last week", "w/c 4 Jan")):
         with pytest.raises(honed.InputError, match="which week is"):
             read(csv(two.format(*titles)))
+
+
+def test_a_title_that_leaves_days_out_says_so_and_a_weeks_number_leaves_none_out(caplog):
+    week, grid = read(None), "\nName,Mon,Tue,Sun\nAna,Early,,Late"
+    assert len(read_roster(csv("Week 1 January" + grid), week)) == 2 and not caplog.text
+    assert read_roster(csv("w/c 3 Jan" + grid), week) == seats("Ana", "Early")
+    assert "some of these days are in another week" in caplog.text
 
 
 def test_the_tabs_for_the_week_are_read_and_the_others_named(caplog):

@@ -22,7 +22,10 @@ class Block:
 
 
 def read_blocks(week: Week, rows: Sequence[Row], above: Sequence[str], source: str) -> list[Block]:
-    """A grid with no week in its title is in the same week as the one above it."""
+    """`above` is the tab's name, then the sheet's titles.
+
+    A grid with no week in its title is in the same week as the one above it.
+    """
     blocks = list(_split(week, rows, above, source))
     period, label, labels, vague = None, "", set(), None
     for block in blocks:
@@ -45,7 +48,7 @@ def read_blocks(week: Week, rows: Sequence[Row], above: Sequence[str], source: s
 
 
 def _split(week: Week, rows: Sequence[Row], above: Sequence[str], source: str) -> Iterator[Block]:
-    block, index, title, heads = None, 0, " ".join(reversed(above)), list(above)
+    block, index, title, heads = None, 0, " ".join(reversed(above[1:])), list(above)
     early: list[Row] = []  # Where people go across, the days may stand to their right.
     while index < len(rows):
         row = rows[index]

@@ -53,6 +53,11 @@ def _fill(sheet: Sheet, week: Week, blocks: Sequence[Block], unit: str) -> None:
             is_now = True
             if block is not blocks[0] and block.period and block.period.title in block.titles:
                 sheet.senses |= senses(block.period.title)
+            if block.period and not all(block.header.days.values()) and week.days >= 7:
+                sheet.passed_over.append(
+                    f"{place}: by its title, {block.period.title!r}, some of these days are in "
+                    "another week, and are passed over."
+                )
             _read_block(sheet, week, block.header, columns, block.rows, source)
         elif block.period:
             sheet.passed_over.append(

@@ -42,7 +42,7 @@ def read_list(week: Week, tab: Tab, marks: Mapping[str, str]) -> Sheet | None:
     above = titles(rows, week.employees)
     for index, header in enumerate(rows):
         with at(f"{source}, row {header.number}"):
-            if header_at(week, rows[index : index + 3], " ".join([*reversed(above), tab.name])):
+            if header_at(week, rows[index : index + 3], " ".join(reversed(above))):
                 return None
         if any(find(heading, week.employees) for heading in header.cells):
             return None

@@ -11,6 +11,11 @@ from honed.schedule.clock import DAY_NAMES, MINUTES_A_DAY, Window
 
 _TIME = r"(\d{1,2})(?:[:.h]?(\d\d))?(?::00)?\s*(?:([ap])\.?m?\.?)?"
 _RANGE = re.compile(rf"(?:from |с )?({_TIME})\s*(?:[-–—]|to|till|until|до)\s*({_TIME})")
+_ONE_DATE = re.compile(
+    r"(?i)(?:[a-z]+,? )?(?:(?:\d\d?(?:st|nd|rd|th)?[ -][a-z]{3,}|[a-z]{3,} \d\d?(?:st|nd|rd|th)?)"
+    r"(?:,?[ -]20\d\d)?|\d\d?[-/.]\d\d?[-/.]20\d\d|20\d\d[-/.]\d\d?[-/.]\d\d?)"
+)
+_A_SEASON = dt.timedelta(90)
 _RUSSIAN_DAYS = (
     "пн понедельник",
     "вт вторник",
@@ -138,12 +143,14 @@ def _calendar_dates(text: str, among: Sequence[dt.date]) -> list[dt.date]:
     return found
 
 
-def certain_date(text: str) -> dt.date | None:
-    """One with its year, such as `Mon 4 Jan 2027`, that can be read only one way."""
-    year = re.search(r"\b20\d\d\b", text)
-    if not year or len(re.findall(r"\d+", text)) < 2:
+def certain_date(text: str, near: Sequence[dt.date]) -> dt.date | None:
+    """One that can be read only one way: `Mon 4 Jan 2027`, or `4 Jan` if that is `near`."""
+    if not _ONE_DATE.fullmatch(text):  # A parser would take `15-17 Feb 2027` for a day in 2015.
         return None
-    found = set(_calendar_dates(text, [dt.date(int(year[0]), 1, 1)]))
+    if year := re.search(r"\d{4}", text):
+        found = set(_calendar_dates(text, [dt.date(int(year[0]), 1, 1)]))
+    else:
+        found = {d for d in near and _calendar_dates(text, near) if abs(d - near[0]) <= _A_SEASON}
     named = weekday(text.split()[0])
     fitting = [date for date in found if named in (None, date.weekday())]
     if found and not fitting:

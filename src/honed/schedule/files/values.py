@@ -15,7 +15,6 @@ from honed.schedule.files.times import certain_date, dates_meant
 Readers = Mapping[str, Callable[[Any], Any]]
 LARGEST = 10_000
 LARGEST_SUM = 10**9
-_SAME_SEASON = dt.timedelta(90)
 
 
 def read_keys(
@@ -84,17 +83,15 @@ def a_list(value: object) -> list[Any]:
 
 
 def a_date(value: object, near: Sequence[dt.date] = ()) -> dt.date:
-    """Any spelling of one of the `near` dates. Further off it needs its month's name, or year."""
+    """Any spelling of one of the `near` dates. Any other must read only one way."""
     if isinstance(value, dt.date):
         return value.date() if isinstance(value, dt.datetime) else value
     with suppress(ValueError):
         return dt.date.fromisoformat(str(value).strip())
-    if date := certain_date(str(value)):
+    if date := certain_date(str(value).strip(), near):
         return date
-    if near and len(found := dates_meant(value, near)) == 1:
-        names_its_month = re.search(r"\d.*[^\W\d]{3}|[^\W\d]{3} \d\d?$", str(value))
-        if found[0] in near or (names_its_month and abs(found[0] - near[0]) <= _SAME_SEASON):
-            return found[0]
+    if near and len(found := dates_meant(value, near)) == 1 and found[0] in near:
+        return found[0]
     raise ValueError(
         f"{value!r} is not a date that can be read only one way. Write it as 2027-01-31"
     )

@@ -21,7 +21,8 @@ _DATE = (
 )
 _TO = r" ?(?:[-–—]|to|until) ?"
 _GAP = r"[-–—:,.( ]*"
-_STARTS = rf"\b(?:w[/.-]?[cb]|(?:week|wk)(?: (?:comm\w*|beg\w*|start\w*|of|from))?){_GAP}{_DATE}"
+_BEGINNING = r"comm\w*|beg\w*|start\w*|of|from|\d\d? ?[(:,]"
+_STARTS = rf"\b(?:w[/.-]?[cb]|(?:week|wk)(?: (?:{_BEGINNING}))?){_GAP}{_DATE}"
 _ENDS = rf"\b(?:w[/.-]?e|(?:week|wk) end\w*){_GAP}{_DATE}"
 # After other words, as in `Updated 20 Dec` or `From 4 Jan`, a date says nothing of the week.
 _WITHIN = (
@@ -59,8 +60,9 @@ def hints_at_a_week(title: str) -> bool:
 
 def _ends(text: str, week: Week) -> tuple[dt.date, dt.date] | None:
     six = dt.timedelta(6)
+    text = re.sub(rf"(?<=\bw[cbe])(?=\d)|(?<=\d)(?={_MONTH})", " ", text)  # As in `wc4Jan`.
     if not re.search(_DATE + _TO + _DATE, text):  # `4-10 Jan` and `Jan 4-10` name one month.
-        text = re.sub(rf"(?<!week )\b({_DAY}){_TO}({_DAY} ({_MONTH}))", r"\1 \3 - \2", text)
+        text = re.sub(rf"(?<!week (?=\d+ ))\b({_DAY}){_TO}({_DAY} ({_MONTH}))", r"\1 \3 - \2", text)
         text = re.sub(rf"\b({_MONTH}) ({_DAY}){_TO}({_DAY})\b", r"\1 \2 - \1 \3", text)
     if match := re.search(_DATE + _TO + _DATE, text):
         spans = [(a, b) for a in _dates(match[1], week) for b in _dates(match[2], week) if a <= b]
@@ -69,6 +71,8 @@ def _ends(text: str, week: Week) -> tuple[dt.date, dt.date] | None:
         first = _first([date - six for date in _dates(match[1], week)], week)
     elif match := re.search(_STARTS, text):
         first = _first(_dates(match[1], week), week)
+        if re.match(r"(?:week|wk)\W*[1-5]\W+[a-z]", match[0]) and (first - week.start).days % 7:
+            return None  # `Week 2, January` counts the month's weeks.
     elif match := re.search(_WITHIN, text):
         first = _first(_dates(match[1], week), week)
         first -= dt.timedelta((first - week.start).days % 7)

@@ -25,7 +25,8 @@ from honed.schedule import (
 )
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.rules.checker import breaches
-from honed.schedule.rules.rule import MEASURES, PERIODS
+from honed.schedule.rules.rule import MEASURES, PERIODS, RUNS
+from honed.schedule.sequel import carried_over, followed_by
 from honed.schedule.solver.problem import MUST, Problem
 from honed.schedule.solver.program import Program
 from honed.schedule.solver.search import Search, flat
@@ -186,3 +187,56 @@ def test_any_week_is_solved_or_its_remedies_solve_it():
             assert result.conflicts and result.offers, week.rules
             assert Scheduler().solve(replace(week, exceptions=result.offers)).valid, week.rules
     assert min(outcomes[True], outcomes[False]) >= 5
+
+
+def a_followed_week(dice, measure):
+    """The next week has a rule that may look back, limits and hours of its own, and any roster."""
+    week = a_week(dice)
+    start = week.dates[-1] + dt.timedelta(dice.choice([1, 1, 1, 2]))
+    dates = [start + dt.timedelta(n) for n in range(7)]
+    hours = HOURS | maybe(dice, 0.3, Early=Window(300, 780), Noon=Window(660, 900))
+    limits = {"min_rest_hours": dice.choice([11, 40]), "max_consecutive_days": dice.randint(1, 4)}
+    rule = a_rule(dice, dates, measure)
+    while measure not in ("rest", "sequence", *RUNS) and rule.span == 1 and rule.per != "moment":
+        rule = a_rule(dice, dates, measure)
+    following = Week(
+        start=start,
+        days=7,
+        timezone=week.timezone,
+        shifts={
+            name: Shift(name=name, window=window, need={}, most=dict.fromkeys(dates, 3))
+            for name, window in hours.items()
+        },
+        employees={
+            name: replace(person, days_worked_before=0, **maybe(dice, 0.2, **limits))
+            for name, person in week.employees.items()
+        },
+        rules=(rule,),
+    )
+    return followed_by(week, following, a_roster(dice, following))
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_they_agree_before_a_settled_week_which_never_rules_out_an_empty_one(measure):
+    dice, verdicts = random.Random(measure), Counter()
+    for _ in range(20):
+        week = a_followed_week(dice, measure)
+        assert not breaches(week, ())
+        compare(dice, week, verdicts)
+    assert min(verdicts[True], verdicts[False]) >= 10
+
+
+def test_two_weeks_find_the_same_breaches_between_them():
+    def broken(week, roster, saying=""):
+        found = (b for b in breaches(week, roster) if saying in b.evidence)
+        return {(b.rule, b.employee) for b in found if b.rule in ("rest", "consecutive_days")}
+
+    dice, found = random.Random(3), 0
+    for _ in range(150):
+        week = a_followed_week(dice, "rest")
+        roster, following = a_roster(dice, week), replace(week.following, rules=())
+        week = followed_by(week, following, week.later)
+        ahead, alone = broken(week, roster, "next week"), broken(following, week.later)
+        assert ahead | alone == broken(carried_over(following, week, roster), week.later)
+        found += bool(ahead - alone)
+    assert found >= 5

@@ -6,14 +6,14 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from honed.schedule.clock import Window
-from honed.schedule.week import Seat, Slot, Week
+from honed.schedule.week import Seat, Slot, Week, week_on
 
 MINUTE = dt.timedelta(minutes=1)
 DAY = dt.timedelta(days=1)
 
 
 def span(week: Week, date: dt.date, shift: str) -> tuple[dt.datetime, dt.datetime]:
-    return real_time(week.timezone, date, week.shifts[shift].window)
+    return real_time(week.timezone, date, week_on(week, date).shifts[shift].window)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -35,7 +35,7 @@ def over_by(week: Week, since: dt.date | None) -> frozenset[Slot]:
 
 def paid_minutes(week: Week, date: dt.date, shift: str) -> int:
     start, end = span(week, date, shift)
-    return (end - start) // MINUTE - week.shifts[shift].unpaid_break_minutes
+    return (end - start) // MINUTE - week_on(week, date).shifts[shift].unpaid_break_minutes
 
 
 def paid_hours(week: Week, seats: Iterable[Seat]) -> float:

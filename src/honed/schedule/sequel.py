@@ -3,15 +3,18 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from honed.schedule.hours import span
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Followed, Seat, Week
 from honed.schedule.wishes.demand import with_extra_shift
 
 
 def carried_over(week: Week, earlier: Week, seats: Sequence[Seat]) -> Week:
-    """With the `seats` of an `earlier` week, and each person's last close and run of days."""
+    """With the `seats` of an `earlier` week, and each person's last close and run of days.
+
+    An exception that was agreed there for a day of this week holds here too.
+    """
     people, earlier = dict(week.employees), with_extra_shift(earlier)
     known = sorted({seat for seat in (*earlier.earlier, *seats) if seat.date < week.start})
     for name, person in week.employees.items():
@@ -20,9 +23,19 @@ def carried_over(week: Week, earlier: Week, seats: Sequence[Seat]) -> Week:
             worked, run = {seat.date for seat in known if seat.employee == name}, 0
             while week.start - dt.timedelta(run + 1) in worked:
                 run += 1
+            if run >= (days := (week.start - earlier.start).days) and name in earlier.employees:
+                run = max(run, days + earlier.employees[name].days_worked_before)
             people[name] = replace(person, last_shift_end=end, days_worked_before=run)
     still = (seat for seat in known if seat.employee in people and seat.shift in week.shifts)
-    return replace(week, employees=people, earlier=tuple(still))
+    agreed = (e for e in earlier.exceptions if e.date in week.dates and e not in week.exceptions)
+    exceptions = (*week.exceptions, *agreed)
+    return replace(week, employees=people, earlier=tuple(still), exceptions=exceptions)
+
+
+def followed_by(week: Week, following: Week, seats: Sequence[Seat]) -> Week:
+    """Held to the musts of the `following` week, whose `seats` stay as they are."""
+    own = {field.name: getattr(week, field.name) for field in fields(Week)}
+    return Followed(**own, following=following, later=tuple(seats))
 
 
 def moved_into(week: Week, seats: Sequence[Seat]) -> list[Seat]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from honed.schedule.clock import MINUTES_A_DAY, WEEKDAYS, Window, later, overlap
 from honed.schedule.hours import MINUTE, paid_minutes, real_time
-from honed.schedule.week import Premium, Seat, Week
+from honed.schedule.week import Premium, Seat, Week, week_on
 
 
 def cost(week: Week, seats: Iterable[Seat]) -> float:
@@ -15,6 +15,7 @@ def cost(week: Week, seats: Iterable[Seat]) -> float:
 
 def cents(week: Week, seat: Seat) -> int:
     """Each hour is paid at the best rate that it has. The unpaid break is spread over them all."""
+    week = week_on(week, seat.date)
     wage, shift = week.employees[seat.employee].wage, week.shifts[seat.shift].window
     if wage is None:
         return 0

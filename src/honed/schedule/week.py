@@ -206,3 +206,25 @@ class Week:
             f"just worked {amount(person.days_worked_before, 'day')}": person.days_worked_before,
         }
         return f"{person.name}: {', '.join([*person.roles, *filter(facts.get, facts)])}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Followed(Week):
+    """A week before one that is settled: the `following`, whose seats are the `later` ones."""
+
+    following: Week
+    later: tuple[Seat, ...]
+
+    def next_seat(self, name: str) -> Seat | None:
+        own, shifts = (seat for seat in self.later if seat.employee == name), self.following.shifts
+        return min(own, key=lambda seat: (seat.date, shifts[seat.shift].window), default=None)
+
+
+def settled_seats(week: Week) -> tuple[Seat, ...]:
+    """Those of the weeks around it."""
+    return week.earlier + week.later if isinstance(week, Followed) else week.earlier
+
+
+def week_on(week: Week, date: dt.date) -> Week:
+    """The next week may give a shift other hours, or someone another wage."""
+    return week.following if isinstance(week, Followed) and date >= week.following.start else week

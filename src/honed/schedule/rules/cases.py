@@ -14,7 +14,7 @@ from honed.schedule.clock import WEEKDAYS, Window, later, overlap
 from honed.schedule.hours import DAY
 from honed.schedule.rules.openings import fitting_shifts, is_away
 from honed.schedule.rules.rule import RUNS, Rule, is_shared
-from honed.schedule.week import Week
+from honed.schedule.week import Followed, Week
 
 Slots = Mapping[dt.date, Sequence[str]]
 # Hours are counted in minutes and money in cents, so that sums are exact.
@@ -64,6 +64,23 @@ def run_before(week: Week, case: Case) -> int:
     while week.start - (run + 1) * DAY in worked:
         run += 1
     return run if rule.shifts or rule.window else max(run, week.employees[name].days_worked_before)
+
+
+def days_after(week: Followed, name: str, rule: Rule | None = None) -> list[dt.date]:
+    """The days in a row that someone works once the week ends, on shifts that the rule counts."""
+    shifts = counted_shifts(week.following, rule) if rule else week.following.shifts
+    worked = {seat.date for seat in week.later if seat.employee == name and seat.shift in shifts}
+    coming = (week.dates[-1] + n * DAY for n in itertools.count(1))
+    return list(itertools.takewhile(worked.__contains__, coming))
+
+
+def counted_shifts(week: Week, rule: Rule) -> list[str]:
+    return [shift for shift in week.shifts if _counts(week, rule, shift)]
+
+
+def is_ahead(week: Week, case: Case) -> bool:
+    """Whether it is one of the next week's."""
+    return max(case.period.slots) > week.dates[-1]
 
 
 def _cases(week: Week, rule: Rule) -> Iterator[Case]:
@@ -139,7 +156,7 @@ def _is_on(rule: Rule, date: dt.date) -> bool:
 def _slots(week: Week, rule: Rule, period: Period) -> Slots:
     # A sequence belongs to the period of its second day, and is picked out by its first.
     back = DAY * (rule.measure == "sequence")
-    counted = [shift for shift in week.shifts if _counts(week, rule, shift)]
+    counted = counted_shifts(week, rule)
     slots = {
         date - back: counted
         if len(shifts) == len(week.shifts)
@@ -198,7 +215,8 @@ def _moments(week: Week, rule: Rule, date: dt.date) -> Iterator[Period]:
                 if overlap(part, window):
                     slots.setdefault(day, []).append(shift)
             known = min(slots) >= week.start and max(slots) <= week.dates[-1]
-            yield Period(slots, date, str(part), is_whole=known)
+            so_far = {day: own for day, own in slots.items() if day <= week.dates[-1]}
+            yield Period(so_far, date, str(part), is_whole=known)
 
 
 def _excepted(week: Week, case: Case) -> Case:

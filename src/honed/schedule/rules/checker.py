@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from honed.schedule.rules.ahead import cases_ahead
 from honed.schedule.rules.builtin import musts
-from honed.schedule.rules.cases import Case, cases, identity
+from honed.schedule.rules.cases import Case, cases, identity, is_ahead
 from honed.schedule.rules.counting import Finding, Tally
-from honed.schedule.rules.evidence import evidence, remedy
-from honed.schedule.rules.rule import Remedy, Rule
-from honed.schedule.week import Seat, Week
+from honed.schedule.rules.evidence import AHEAD, evidence, remedy
+from honed.schedule.rules.rule import RUNS, Remedy, Rule
+from honed.schedule.week import Seat, Slot, Week
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Checker:
     """Holds a week's musts, and any `more`, to check many rosters against."""
 
     def __init__(self, week: Week, more: Iterable[Rule] = ()) -> None:
-        self.week, self.cases = week, cases(week, [*musts(week), *more])
+        self.week = week
+        self.cases = [*cases(week, [*musts(week), *more]), *cases_ahead(week)]
 
     def breaches(self, roster: Iterable[Seat]) -> list[Breach]:
         listed = Counter(roster)
@@ -64,7 +66,7 @@ class Checker:
             number
             for seat in changed
             for number in self._about[seat.employee]
-            if self.cases[number].rule.per != "shift" or seat.date == self.cases[number].period.date
+            if _bears_on(self.cases[number], seat.date)
         }
         touched, tally = [self.cases[number] for number in sorted(numbers)], Tally(self.week, after)
         was = _sizes(Tally(self.week, before).misses(touched))
@@ -84,6 +86,11 @@ class Checker:
 def people_of(case: Case) -> set[str]:
     """Everyone whose shifts bear on it."""
     return {*case.people, *case.rule.than, *(case.condition.people if case.condition else ())}
+
+
+def _bears_on(case: Case, date: dt.date) -> bool:
+    is_of_one_shift = case.rule.per == "shift" and case.rule.measure not in ("rest", *RUNS)
+    return not is_of_one_shift or date == case.period.date
 
 
 def _sizes(found: Iterable[Finding]) -> Counter[object]:
@@ -106,9 +113,21 @@ def _breach(tally: Tally, miss: Finding) -> Breach:
         date = miss.dates[-1]
     elif miss.seats and (rule.measure == "rest" or rule.per in ("day", "moment")):
         _, date, shift = miss.seats[-1]
+    employee = identity(miss.case)[1]
+    if is_ahead(tally.week, miss.case):
+        text = f"{text}, {AHEAD}"
+        date, shift = _last_slot(tally, miss)
     if not rule.name:
         text = f"{text}. The rule: {rule.text or rule.sentence}"
     # Two shifts at once break the same rule as two in a day, under its released name.
     name = "shifts_per_day" if rule.name == "overlap" else rule.name or "rule"
-    employee = identity(miss.case)[1]
     return Breach(name, text, employee, date, shift, remedy=remedy(tally, miss))
+
+
+def _last_slot(tally: Tally, miss: Finding) -> Slot | tuple[None, None]:
+    """Where this week can mend a breach that runs into the next."""
+    case, week = miss.case, tally.week
+    if case.rule.measure in ("rest", *RUNS):
+        case = case._replace(slots=dict.fromkeys(week.dates, tuple(week.shifts)))
+    own = (seat[1:] for seat in tally.seats(case, case.people) if seat.date in week.dates)
+    return max(own, default=(None, None))

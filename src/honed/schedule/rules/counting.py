@@ -10,7 +10,7 @@ from honed.schedule.hours import DAY, MINUTE, paid_minutes, span
 from honed.schedule.rules.cases import Case, run_before
 from honed.schedule.rules.rule import RUNS
 from honed.schedule.wages import cents
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Seat, Week, settled_seats
 
 
 class Finding(NamedTuple):
@@ -31,13 +31,13 @@ class Finding(NamedTuple):
 
 
 class Tally:
-    """A roster, and the weeks before it, ready to be counted."""
+    """A roster, and the weeks around it, ready to be counted."""
 
     def __init__(self, week: Week, roster: Iterable[Seat]) -> None:
         self.week = week
         self._days: dict[tuple[str, dt.date], list[Seat]] = defaultdict(list)
         self._crews: dict[tuple[dt.date, str], list[Seat]] = defaultdict(list)
-        for seat in sorted({*week.earlier, *roster}):
+        for seat in sorted({*settled_seats(week), *roster}):
             self._days[seat[:2]].append(seat)
             self._crews[seat[1:]].append(seat)
 
@@ -106,7 +106,9 @@ class Tally:
             dates = {*week.dates} - worked
         else:
             dates = worked | {week.start - (n + 1) * DAY for n in range(run_before(week, case))}
-        for run in (run for run in _in_a_row(sorted(dates)) if run[-1] >= week.start):
+        for run in _in_a_row(sorted(dates)):
+            if run[-1] < case.period.date or run[0] > week.dates[-1]:
+                continue
             # A run at either end may go on beyond the rota, so it is never too short.
             inside = week.start < run[0] and run[-1] < week.dates[-1]
             yield Finding(case if inside else case._replace(low=None), len(run), dates=run)

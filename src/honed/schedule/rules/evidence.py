@@ -14,6 +14,7 @@ from honed.schedule.words import amount, listed
 # Not the manager's to bend.
 FIXED = ("absent", "employment", "overlap")
 CLOSED = ("absent", "employment", "availability", "time_off", "latest_finish")
+AHEAD = "counting next week's published shifts"
 
 
 def evidence(tally: Tally, miss: Finding) -> str:

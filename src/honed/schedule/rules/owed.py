@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from honed.schedule.clock import WHOLE_DAY
 from honed.schedule.hours import paid_minutes, span
+from honed.schedule.rules.cases import days_after
 from honed.schedule.rules.openings import fitting_shifts
-from honed.schedule.week import Employee, Week
+from honed.schedule.week import Employee, Followed, Week
 
 WORKING_DAYS = 5
 
@@ -55,7 +56,20 @@ def most_hours(week: Week, person: Employee, dates: Sequence[dt.date]) -> float:
             and (not way.free_from or start - way.free_from >= rest)
         }
         ways = worked | {way._replace(run=0) for way in ways}
-    return max(way.minutes for way in ways) / 60
+    if isinstance(week, Followed) and dates[-1] == week.dates[-1]:
+        ways = {way for way in ways if _leads_on(week, person.name, way)}
+    return max((way.minutes for way in ways), default=0) / 60
+
+
+def _leads_on(week: Followed, name: str, way: _Progress) -> bool:
+    """Whether they can go on to their shifts of the next week."""
+    if not (seat := week.next_seat(name)) or not way.free_from:
+        return True
+    person, after = week.following.employees[name], len(days_after(week, name))
+    longest = math.inf if person.max_consecutive_days is None else person.max_consecutive_days
+    rest = span(week, *seat[1:])[0] - way.free_from
+    is_rested = rest >= dt.timedelta(hours=person.min_rest_hours)
+    return is_rested and (not way.run or way.run + after <= longest)
 
 
 def _days_work(

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from honed.schedule.rules.cases import is_ahead
 from honed.schedule.rules.counting import Tally
-from honed.schedule.rules.evidence import CLOSED, FIXED, remedy
+from honed.schedule.rules.evidence import AHEAD, CLOSED, FIXED, remedy
 from honed.schedule.rules.rule import Remedy
 from honed.schedule.solver.costs import is_variable, miss_weight, once_if_broken
 from honed.schedule.solver.formula import Limit, priced
@@ -26,6 +27,8 @@ def clashing_rules(search: Search) -> list[str]:
     names = {}
     for case, limits in compiled:
         says = case.rule.text or case.rule.sentence
+        if is_ahead(search.week, case):
+            says = f"{says.removesuffix('.')}, {AHEAD}"
         groups[says] += limits
         names[says] = case.rule.name
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from honed.schedule.rules.builtin import works_one_shift_a_day
 from honed.schedule.rules.cases import Case
-from honed.schedule.week import Seat, Slot, Week
+from honed.schedule.week import Seat, Slot, Week, settled_seats
 
 # A weight for each variable. The variable ONE is always 1, so its weight is a constant.
 Sum = Mapping[int, int]
@@ -91,7 +91,7 @@ class Formula:
         self._single = {
             name for name, p in week.employees.items() if musts and works_one_shift_a_day(week, p)
         }
-        for seat in (*week.earlier, *past):
+        for seat in (*settled_seats(week), *past):
             self._days.setdefault(seat[:2], {})[seat.shift] = ONE
         banned = _banned(musts)
         for date in week.dates:

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from honed.schedule.hours import DAY, MINUTE, paid_minutes, span
-from honed.schedule.rules.cases import Case, run_before
+from honed.schedule.rules.cases import Case, is_ahead, run_before
 from honed.schedule.rules.rule import RUNS
 from honed.schedule.solver.formula import ONE, TRUE, Formula, Limit, Sum, added, minus
 from honed.schedule.wages import cents
@@ -24,7 +24,7 @@ def limits_of(formula: Formula, case: Case) -> list[Limit]:
         holds = minus(TRUE, formula.broken(total))
         limits = [relaxed for limit in limits for relaxed in formula.only_if(holds, limit)]
     slots = ((date, shift) for date, shifts in case.slots.items() for shift in shifts)
-    if formula.over and not formula.over.isdisjoint(slots):
+    if formula.over and (is_ahead(formula.week, case) or not formula.over.isdisjoint(slots)):
         limits = [rest for limit in limits if (rest := _still_open(formula, limit))]
     return [limit for limit in limits if any(map(limit.excess, formula.range(limit.terms)))]
 
@@ -89,7 +89,7 @@ def _total(formula: Formula, case: Case, people: Sequence[str]) -> Sum:
         case "people" if case.rule.per != "shift":
             return added(*(formula.at_least(days(name), 1) for name in people))
         case "kinds_of_shift":
-            kinds = itertools.product(people, week.shifts)
+            kinds = itertools.product(people, dict.fromkeys(itertools.chain(*slots.values())))
             return added(*(formula.at_least(days(name, [kind]), 1) for name, kind in kinds))
         case "weekends":
             return added(*(part for name in people for part in _weekends(formula, case, name)))
@@ -125,18 +125,21 @@ def _runs(formula: Formula, case: Case) -> Iterator[Limit]:
     See Queyranne and Wolsey (2017), on bounded up and down times. So the solver's bounds are tight.
     """
     name, is_off = case.people[0], case.rule.measure == "days_off_in_a_row"
-    works = [formula.works(name, date, shifts) for date, shifts in case.slots.items()]
+    works = [formula.works(name, date, case.slots[date]) for date in formula.week.dates]
+    after = len(case.slots) - len(works)
     days = [minus(TRUE, day) for day in works] if is_off else works
     before = 0 if is_off else run_before(formula.week, case)
     starts = [formula.at_least(minus(day, last), 1) for last, day in itertools.pairwise(works)]
     if is_off:  # A break starts where work stops, so it needs no variables of its own.
         starts = [minus(added(s, a), b) for s, a, b in zip(starts, works, works[1:], strict=False)]
     starts.insert(0, days[0])
-    for at, day in enumerate(days):
+    most = None if case.high is None else max(0, case.high - after)
+    # The days that follow in the next week leave less room for the run that ends this one.
+    for at, day in list(enumerate(days))[-1 if after else 0 :]:
         if case.low:  # A run that starts on the first day may be short.
             recent = starts[max(1, at - case.low + 1) : at + 1]
             yield Limit(minus(added(*recent), day), high=0)
-        if (most := case.high) is not None and at + before >= most:
+        if most is not None and at + before >= most:
             recent = starts[max(1, at - most + 1) : at + 1]
             yield Limit(minus(day, *recent), high=0)
 
@@ -144,7 +147,7 @@ def _runs(formula: Formula, case: Case) -> Iterator[Limit]:
 def _rest(formula: Formula, case: Case) -> Iterator[Limit]:
     week, date, rest = formula.week, case.period.date, (case.low or 0) * MINUTE
     person = week.employees[name := case.people[0]]
-    times = {shift: span(week, date, shift) for shift in formula.day(name, date)}
+    times = {s: span(week, date, s) for s in formula.day(name, date) if s in case.slots[date]}
     if last := person.last_shift_end:
         too_soon = [shift for shift, (start, _) in times.items() if start - last < rest]
         yield Limit(formula.works(name, date, too_soon), high=0)

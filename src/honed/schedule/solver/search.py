@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from honed.schedule.rules.ahead import cases_ahead
 from honed.schedule.rules.builtin import musts, no_overlap
 from honed.schedule.rules.cases import Case, cases
 from honed.schedule.rules.rule import Rule, is_shared
@@ -77,9 +78,9 @@ class Search:
 
     def compiled(self, strict: bool) -> tuple[Formula, Compiled]:
         """Without `strict`, any of the limits can be left out or bent."""
-        rules = musts(self.week) + self.own_musts
-        rules += [] if strict else map(no_overlap, self.week.employees)
-        hard = cases(self.week, rules)
+        apart = [] if strict else list(map(no_overlap, self.week.employees))
+        hard = cases(self.week, musts(self.week) + self.own_musts + apart)
+        hard += cases_ahead(self.week, apart)
         formula = Formula(self.week, self.over, self.past, hard if strict else ())
         found = ((case, limits_of(formula, case)) for case in hard)
         return formula, [(case, limits) for case, limits in found if limits]

@@ -10,8 +10,9 @@ from typing import Any
 from honed.schedule.clock import Window
 from honed.schedule.result import Outcome
 from honed.schedule.rules.rule import Remedy, Rule
-from honed.schedule.sequel import carried_over
+from honed.schedule.sequel import carried_over, followed_by
 from honed.schedule.week import Absence, Availability, Employee, Seat, Shift, Week
+from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
 
 Heads = tuple[int, int]
@@ -109,6 +110,12 @@ class Plan:
             return week
         *older, last = earlier
         return carried_over(week, last.whole_week(older), last.seats)
+
+    def binding(self, week: Week) -> Week:
+        """An earlier week, held to what this one's musts ask of it."""
+        brief = Brief(self.whole_week(), self.all_wishes, self.seats)
+        own = replace(brief.week, rules=(*brief.week.rules, *brief.musts))
+        return followed_by(week, own, self.seats)
 
     def with_week(self, **changes: Any) -> "Plan":
         return replace(self, week=replace(self.week, **changes))

@@ -100,8 +100,19 @@ class Rota:
         return [plan for plan in plans if plan.seats]
 
     @cached_property
+    def following(self) -> Plan | None:
+        """The next week, once it is published. A draft gives way to this one."""
+        plans = (History(self.edits, *dates).plan for dates in looked_ahead(self.weeks, self.dates))
+        return next((plan for plan in plans if plan.told is not None and plan.seats), None)
+
+    @cached_property
     def week(self) -> Week:
-        return self.plan.whole_week(self.earlier)
+        return self.week_of(self.plan)
+
+    def week_of(self, plan: Plan) -> Week:
+        """A version of this week, between the weeks around it."""
+        week = plan.whole_week(self.earlier)
+        return self.following.binding(week) if self.following else week
 
     @property
     def is_set_up(self) -> bool:
@@ -143,6 +154,10 @@ def looked_back(weeks: Sequence[Dates], start: dt.date) -> list[Dates]:
     return [week for week in weeks if week.start < start and week.end >= since]
 
 
+def looked_ahead(weeks: Sequence[Dates], own: Dates) -> list[Dates]:
+    return [week for week in weeks if week.start > own.end][:1]
+
+
 @dataclass(frozen=True)
 class Weeks:
     rotas: Rotas
@@ -157,7 +172,8 @@ class Weeks:
 
     def open(self, saved: Saved) -> Rota:
         weeks, dates = self.of_shop(saved.shop or ""), Dates.of(saved)
-        needed = [week.id for week in (*looked_back(weeks, dates.start), dates)]
+        near = (*looked_back(weeks, dates.start), dates, *looked_ahead(weeks, dates))
+        needed = [week.id for week in near]
         edits = [
             load(Edit, {**record, "number": number})
             for number, record in self.rotas.edits(saved.shop or "", needed)

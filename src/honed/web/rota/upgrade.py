@@ -107,7 +107,7 @@ def _earlier(rota: Rota, plan: Plan) -> tuple[Absence, ...]:
 def _still_valid(rota: Rota, plan: Plan) -> Plan:
     """Format 0001 waived all of an absent person's minimum hours."""
     absent = {absence.employee for absence in plan.absences if absence.date in plan.week.dates}
-    week = plan.whole_week(rota.earlier)
+    week = rota.week_of(plan)
     found = rota.scheduler.check(week, plan.seats, plan.all_wishes, judge=False).violations
     waived = (b.remedy for b in found if b.rule == "min_hours" and b.employee in absent)
     plan = plan.allowing(waived if plan.has_roster else ())

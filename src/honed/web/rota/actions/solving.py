@@ -103,7 +103,7 @@ def back(form: Form) -> Done:
     if not ended:
         raise InputError(f"{name} has no absence left to end. Days that have passed stay.")
     plan = replace(plan, absences=tuple(a for a in plan.absences if a not in ended))
-    week = plan.whole_week(rota.earlier)
+    week = rota.week_of(plan)
     found = rota.scheduler.check(week, plan.seats, plan.all_wishes, judge=False).violations
     short = (b.remedy for b in found if (b.rule, b.employee) == ("min_hours", name))
     plan = plan.allowing(short if plan.has_roster else ())
@@ -112,7 +112,7 @@ def back(form: Form) -> Done:
 
 def _mended(rota: Rota, plan: Plan, day: dt.date | None = None) -> Plan:
     result = rota.scheduler.repair(
-        plan.whole_week(rota.earlier),
+        rota.week_of(plan),
         plan.seats,
         plan.all_wishes,
         since=_not_before_now(rota, day or plan.week.start),

@@ -232,7 +232,8 @@ def test_a_question_speaks_of_a_column_in_its_own_words(users, condition, task):
         (filtered("is_test = 1", "test users"), False),
         (filtered("country = 'DE'", "Germans"), False),
         (filtered("country = 'DE'", count=6), True),
-        (filtered("country <> 'DE'"), True),
+        (filtered("country IN ('DE', 'FR')"), True),
+        (filtered("country NOT IN ('DE', 'FR')"), True),
     ],
 )
 def test_a_filter_that_questions_may_have_asked_for_is_no_convention(users, references, is_mined):

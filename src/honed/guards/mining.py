@@ -200,7 +200,8 @@ class Miner:
         if condition not in self._narrow:
             self._narrow[condition] = False
             query = f"SELECT AVG(CASE WHEN {condition} THEN 1.0 ELSE 0 END) {self._from(table)}"
-            if set(self._values(condition)) - {"0", "1"}:
+            excludes = re.search(r"<>|\bNOT\b", condition)
+            if not excludes and set(self._values(condition)) - {"0", "1"}:
                 with suppress(QueryError):
                     [(share,)] = self._database.rows(query)
                     self._narrow[condition] = share is not None and share <= 0.5

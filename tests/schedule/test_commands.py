@@ -1,7 +1,12 @@
+import re
 from pathlib import Path
 
 import pytest
 from stores import reading, write_store
+
+from honed.schedule import read_week
+from honed.schedule.files.rules import KEYS
+from honed.schedule.rules.rule import MEASURES
 
 
 def test_a_managers_two_weeks(cli, provider):
@@ -150,3 +155,17 @@ def test_likely_slips_in_a_store_are_pointed_out(cli):
     warnings = cli("schedule", "read", "s.toml").stderr.splitlines()
     expected = ["which is 19 hours", "Did you mean 2027-04-06?", "Did you mean 2027-04-07?"]
     assert all(part in line for part, line in zip(expected, warnings, strict=True))
+
+
+def test_the_lines_that_the_template_suggests_all_work(cli):
+    cli("schedule", "template", "shop.toml")
+    Path("full.toml").write_text(Path("shop.toml").read_text().replace("\n#: ", "\n"))
+    week = read_week("full.toml")
+    assert week.budget and week.usual and week.premiums and week.times and week.habits_off
+    assert week.rules[0].only_if and week.employees["Mateo"].overtime_after == 39
+
+
+def test_the_template_explains_every_key_and_measure_of_a_rule(cli):
+    cli("schedule", "template", "shop.toml")
+    explained = re.findall(r"\w+", Path("shop.toml").read_text().partition("Its keys are")[2])
+    assert {*KEYS, *MEASURES} - {*explained} == {"only_if"}  # A file calls it `if`.

@@ -6,7 +6,7 @@ Nothing here raises or waits past the deadline, if the store would.
 import logging
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
 from honed.core.conversation import one_turn
@@ -15,15 +15,16 @@ from honed.core.errors import BlockedError, IncompleteError
 from honed.core.guard import Firing
 from honed.core.run import run_key
 from honed.entries.recall import withhold
-from honed.entries.versions import LiveMemory, Wanted
+from honed.entries.versions import LiveMemory, Memory, Wanted
 from honed.guards.guards import Guards, Policy
 from honed.models.judging import Judge
 from honed.runs.formats.builder import Trace
 from honed.runs.formats.messages import read_trace
 from honed.runs.outbox import News, Outbox
-from honed.runs.recording import Recorder, as_blocked
+from honed.runs.recording import as_blocked, as_run
 from honed.support import telemetry
 from honed.support.background import Deadline, in_own_thread
+from honed.support.masking import rewritten
 
 _log = logging.getLogger("honed")
 
@@ -32,8 +33,8 @@ _log = logging.getLogger("honed")
 class Requests:
     """What all the requests to one playbook share."""
 
+    memory: Memory
     live: LiveMemory
-    recorder: Recorder
     outbox: Outbox
     deadline: float | None
     withhold: float
@@ -77,7 +78,8 @@ class Requests:
     def _note(self, id: str, tenant: str | None, firings: list[Firing]) -> None:
         """No tool call waits for this."""
         with self.outbox.dropping("A guard's firing"):
-            cleaned = self.recorder.cleaned_firings(firings)
+            # The firings of one step have most of their texts in common.
+            cleaned = rewritten(tuple(firings), cache(self.memory.store.clean))
             self.outbox.put_soon(News(id, tenant=tenant, firings=cleaned))
 
 
@@ -135,7 +137,7 @@ class Recording:
     async def __aexit__(self, *exception: Any) -> None:
         self._end_span(*exception)
         with self._deadline.counting():
-            await in_own_thread(partial(self._save, *exception))
+            await in_own_thread(self._save, *exception)
 
     def _recall(self) -> None:
         deadline = self._deadline
@@ -149,21 +151,21 @@ class Recording:
             trace = replace(trace, conversation=conversation)
         outbox = self._requests.outbox
         with outbox.dropping(f"The run {self.id!r}"):
-            run, _ = self._requests.recorder.as_run(trace)
+            run, _ = as_run(trace, self._requests.memory.store.clean)
             if isinstance(raised, BlockedError):
                 run = as_blocked(run, raised.rules)
             news = News(self.id, tenant=self.tenant, run=replace(run, version=self._version or 0))
             outbox.put(news, self._deadline.left())
 
     def _begin_span(self) -> Self:
-        name = self._requests.recorder.playbook
+        name = self._requests.memory.name
         about = telemetry.of_run(name, self.id, self.tenant)
         self._span = self._stack.enter_context(telemetry.span(f"invoke_agent {name}", about))
         self._span.set(telemetry.of_recall(self._version or 0, self.shown))
         return self
 
     def _end_span(self, *exception: Any) -> None:
-        texts = map(self._requests.recorder.clean, (self.task, self._trace.answer))
+        texts = map(self._requests.memory.store.clean, (self.task, self._trace.answer))
         with suppress(Exception):  # A `redact` that fails is reported when the run is saved.
             self._span.set_text(lambda: telemetry.exchange(*texts))
         self._stack.__exit__(*exception or (None, None, None))

@@ -1,32 +1,42 @@
 """Makes the playbook, agent, models and functions that a command's options name."""
 
-import json
+from __future__ import annotations
+
 import logging
 import os
 import runpy
 import sys
 from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from honed.cli.options import Options
+import honed
+from honed.cli.options import Options, common
 from honed.core.errors import InputError
 
-if TYPE_CHECKING:
-    from honed import Agent, Case, Check, Model, Playbook
+_OF_THE_PLAYBOOK = ("store", "playbook", "as_json", "redact", "withhold")
 
 
-def open_playbook(options: Options) -> "Playbook":
-    import honed
+def on_playbook(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the common options, and then the playbook that they name in their place."""
 
+    @wraps(command)
+    def opened(**options: Any) -> None:
+        rest = {name: value for name, value in options.items() if name not in _OF_THE_PLAYBOOK}
+        command(open_playbook(options), **rest)
+
+    return common(opened)
+
+
+def open_playbook(options: Options, **more: Any) -> honed.Playbook:
     redact = load_function(options["redact"]) if options.get("redact") else None
-    return honed.Playbook(
-        options["playbook"], options["store"], redact=redact, withhold=options.get("withhold", 0)
-    )
+    name, withhold = options["playbook"], options.get("withhold", 0)
+    return honed.Playbook(name, options["store"], redact=redact, withhold=withhold, **more)
 
 
-def warn_if_empty(book: "Playbook") -> None:
+def warn_if_empty(book: honed.Playbook) -> None:
     """A slip in --playbook or --store names a new playbook, and so is no error."""
     with book._memory.history() as history:
         if not history.head():
@@ -34,8 +44,6 @@ def warn_if_empty(book: "Playbook") -> None:
 
 
 def hard_checks(options: Options) -> list[Any]:
-    import honed
-
     checks: list[Any] = [load_function(spec) for spec in options["checks"]]
     if options["schema"]:
         checks.append(_schema_check(options["schema"]))
@@ -44,15 +52,11 @@ def hard_checks(options: Options) -> list[Any]:
     return checks
 
 
-def agent(options: Options) -> "Agent":
-    import honed
-
+def agent(options: Options) -> honed.Agent:
     return honed.Agent(playbook=open_playbook(options), **agent_settings(options))
 
 
 def agent_settings(options: Options) -> dict[str, Any]:
-    import honed
-
     choices = options["choices"]
     if choices not in (None, "auto"):
         choices = [choice.strip() for choice in choices.split(",") if choice.strip()]
@@ -78,15 +82,13 @@ def model_name(options: Options) -> str:
 
 def models(options: Options) -> dict[str, Any]:
     """The `model` and `models` arguments of an agent."""
-    import honed
-
     pairs = [pair.partition("=") for pair in options["model_for"]]
     if not all(name for _, _, name in pairs):
         raise InputError("Write --model-for as ROLE=MODEL, such as reflector=anthropic:NAME.")
     main = model_name(options)
     addressed = _addressed([main, *(name for _, _, name in pairs)])
 
-    def load(name: str) -> "Model":
+    def load(name: str) -> honed.Model:
         return honed.model(
             name,
             base_url=options["base_url"] if name.partition(":")[0] == addressed else None,
@@ -105,10 +107,8 @@ def _addressed(names: list[str]) -> str:
     return [*preferred, *providers, "local"][0]
 
 
-def read_cases(path: Path, options: Options) -> list["Case"]:
-    import honed
-
-    named = ("input_column", "reference_column", "show_columns")
+def read_cases(path: Path, options: Options) -> list[honed.Case]:
+    named = options.keys() & {"input_column", "reference_column", "show_columns"}
     return honed.read_tasks(path, **{name: options[name] for name in named})
 
 
@@ -139,19 +139,14 @@ def load_function(spec: str) -> Callable[..., Any]:
     return function
 
 
-def _schema_check(path: Path) -> "Check":
+def _schema_check(path: Path) -> honed.Check:
     from honed.loop.checks.schema import SchemaCheck
-    from honed.support.files import read_text
+    from honed.support.json_values import read_json
 
-    content = read_text(path)
+    schema = read_json(path)
     try:
-        schema = json.loads(content)
         if not isinstance(schema, dict):
             raise InputError('A JSON Schema is an object, such as {"type": "array"}.')
         return SchemaCheck(schema)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it."
-        ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -3,26 +3,27 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import honed
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.output import Exit, command_line, emit, printable
+from honed.cli.output import Exit, command_line, emit, printable, respond, say
+from honed.cli.playbook.review import backtested_rows
 from honed.core.errors import InputError
+from honed.core.words import counted
 from honed.integrations.coding_agents.clients import CLIENTS
+from honed.integrations.coding_agents.project import Project
 from honed.support.location import in_main_checkout
-
-if TYPE_CHECKING:
-    from honed.integrations.coding_agents.project import Project
 
 _client = click.argument("client", type=click.Choice(list(CLIENTS)))
 
 
 @click.command()
 @_client
-@click.option("--remove", is_flag=True, help="Take Honed's hooks out again.")
+@shared.flag("--remove", "Take Honed's hooks out again.")
 @click.option(
     "--transcripts/--no-transcripts",
     default=None,
@@ -36,16 +37,9 @@ def init(client: str, remove: bool, transcripts: bool | None, **options: Any) ->
 
     project, settings = Path(in_main_checkout(".")).resolve(), CLIENTS[client].settings
 
-    def say(message: str) -> None:
-        click.echo(printable(message))
-
     if remove:
         removed = setup.remove(client, project)
-        say(
-            f"Removed Honed's hooks from {settings}."
-            if removed
-            else "There are no hooks to remove."
-        )
+        say(f"Removed Honed's hooks from {settings}." if removed else "It has no hooks to remove.")
         say("What was recorded and learned stays in the store.")
         result: dict[str, Any] = {"changed": [settings] * removed}
     else:
@@ -67,7 +61,6 @@ def init(client: str, remove: bool, transcripts: bool | None, **options: Any) ->
 
 def _set_up(client: str, project: Path, options: shared.Options) -> dict[str, str]:
     """What was changed, by file."""
-    import honed
     from honed.integrations.coding_agents import setup
 
     store = options["store"] or os.environ.get("HONED_STORE")
@@ -80,6 +73,8 @@ def _set_up(client: str, project: Path, options: shared.Options) -> dict[str, st
         honed.model(options["judge"])  # A name that is none is refused now.
         arguments += ["--judge", options["judge"]]
     changed, folder = {}, project / ".honed"
+    if not (store or (folder / ".gitignore").exists()):
+        changed[".honed/.gitignore"] = "created, to keep your sessions out of Git."
     if setup.install(client, project, arguments):
         news = "added hooks that give the lessons, enforce guards and record each session."
         changed[CLIENTS[client].settings] = news
@@ -89,9 +84,6 @@ def _set_up(client: str, project: Path, options: shared.Options) -> dict[str, st
     options["store"] = store or str(folder / "store.db")  # Not one in a folder above.
     with build.open_playbook(options)._memory.history(write=True) as history:
         history.runs.declare(CLIENTS[client].tools.split())
-    if not (store or (folder / ".gitignore").exists()):
-        (folder / ".gitignore").write_text("*\n")
-        changed[".honed/.gitignore"] = "created, to keep your sessions out of Git."
     return changed
 
 
@@ -99,19 +91,19 @@ def _offer(
     found: list[Path], client: str, wanted: bool | None, options: shared.Options
 ) -> list[str]:
     """Returns the ids of the runs that were recorded."""
-    from honed.cli.display import count
     from honed.runs.logs import record_files
 
     if not found or wanted is False:
         return []
-    news = f"\nThis project has {count(len(found), 'earlier session')}."
+    news = f"\nThis project has {counted(len(found), 'earlier session')}."
     if wanted is None and (options["as_json"] or not sys.stdin.isatty()):
-        click.echo(f"{news} To learn from them: {command_line(f'init {client} --transcripts')}")
+        say(f"{news} To learn from them: {command_line(f'init {client} --transcripts')}")
         return []
     if not (wanted or click.confirm(f"{news} Record them, to learn from?", default=True)):
         return []
-    ids = record_files(build.open_playbook(options)._recorder, found, skip_bad=True).ids
-    click.echo(f"Recorded {count(len(ids), 'run')}, with secrets masked. No model has seen them.")
+    book = build.open_playbook(options)
+    ids = record_files(book._store, book.name, found, skip_bad=True).ids
+    say(f"Recorded {counted(len(ids), 'run')}, with secrets masked. No model has seen them.")
     return ids
 
 
@@ -139,7 +131,6 @@ def doctor(**options: Any) -> None:
 
 
 def _examine(clients: list[str], options: shared.Options) -> list[str]:
-    from honed.cli.display import count
     from honed.integrations.coding_agents import doctor
 
     projects = {client: _project(client, options) for client in clients}
@@ -150,18 +141,17 @@ def _examine(clients: list[str], options: shared.Options) -> list[str]:
         found += doctor.faults(client, projects[client], hooks[client], rules)
         faults += (f"{CLIENTS[client].title}: {fault}" for fault in found)
         if advice := doctor.advice(client, projects[client]):
-            click.echo(advice)
+            say(advice)
         if not found:
             tests = sum(len(rule.guard.blocks + rule.guard.allows) for rule in rules if rule.guard)
-            guards = f"{count(len(rules), 'enforced guard')}, and passes {count(tests, 'test')}"
-            click.echo(f"{CLIENTS[client].title}: its hook works. It has {guards}.")
+            guards = f"{counted(len(rules), 'enforced guard')}, and passes {counted(tests, 'test')}"
+            say(f"{CLIENTS[client].title}: its hook works. It has {guards}.")
     for fault in faults:
-        click.echo(printable(fault))
+        say(fault)
     return faults
 
 
-def _project(client: str, options: shared.Options) -> "Project":
-    from honed.integrations.coding_agents.project import Project
+def _project(client: str, options: shared.Options) -> Project:
 
     store = options["store"]
     given = {"--playbook": options["playbook"]}
@@ -179,40 +169,24 @@ def allow(code: str, **options: Any) -> None:
 
     if not any(asking.allow(_project(client, options), code) for client in CLIENTS):
         raise InputError(f"No step is waiting under {code}. Check the code, and the folder.")
-    if options["as_json"]:
-        return emit({"allowed": code})
-    return click.echo("Allowed, once. Tell the agent to try again.")
+    respond({"allowed": code}, "Allowed, once. Tell the agent to try again.")
 
 
 @click.command()
 @click.argument("text")
-@click.option("--on", metavar="TOOLS", help="What its guard watches: Bash, Edit or answer.")
-@click.option("--block-if", metavar="CEL", help="Its guard's condition.")
-@click.option("--ask", is_flag=True, default=None, help="Put the step to the person instead.")
-@click.option("--blocks", metavar="JSON", multiple=True, help="A step that it must block.")
-@click.option("--allows", metavar="JSON", multiple=True, help="A step that it must allow.")
+@shared.guard
 @click.option("--session", type=shared.FILE, help="The transcript that holds the correction.")
-@shared.common
-def propose(text: str, session: Path | None, **options: Any) -> None:
+@build.on_playbook
+def propose(book: "honed.Playbook", text: str, session: Path | None, **guard: Any) -> None:
     """Propose a lesson, as your coding agent does when you correct it. It waits for your yes."""
-    from honed.cli.playbook.review import backtested_rows
-    from honed.entries.guards import GuardChange, as_tests
+    from honed.entries.guards import GuardChange
     from honed.integrations.coding_agents import proposing
 
-    blocks, allows = (as_tests(options[name] or None) for name in ("blocks", "allows"))
-    guard = GuardChange(
-        options["on"], options["block_if"], None, blocks, allows, ask=options["ask"]
-    )
-    entry = proposing.propose(book := build.open_playbook(options), text, guard, session)
+    entry = proposing.propose(book, text, GuardChange(**guard), session)
     rows = [(entry.id, entry.text), *(("replaces", id) for id in entry.rivals)]
     if entry.guard:
         [test] = book.backtest(entry.id, apply=False)
         rows += (row[:2] for row in backtested_rows(book, entry, test))
-    summary = printable(
-        "\n".join(f"{label}: {own}" if label else f"  {own}" for label, own in rows)
-    )
-    if options["as_json"]:
-        return emit({"id": entry.id, "summary": summary})
-    return click.echo(
-        f"{summary}\nThe user keeps it with: {command_line(f'playbook approve {entry.id}')}"
-    )
+    lines = (f"{label}: {own}" if label else f"  {own}" for label, own in rows)
+    summary, approve = printable("\n".join(lines)), command_line(f"playbook approve {entry.id}")
+    respond({"id": entry.id, "summary": summary}, f"{summary}\nThe user keeps it with: {approve}")

@@ -1,7 +1,6 @@
 """`honed compare`"""
 
 import hashlib
-import sys
 from dataclasses import asdict
 from functools import reduce
 from operator import add
@@ -12,19 +11,21 @@ import click
 
 from honed.cli import build, estimate, experiment
 from honed.cli import options as shared
-from honed.cli.options import COUNT, FILE, Options
-from honed.cli.output import Exit, score_json
+from honed.cli.options import FILE, Options
+from honed.cli.run_report import exit_if_failed, score_json
 
 _NO_PART_OF_ITS_NAME = (
     *("arms", "report", "estimate", "as_json", "fresh", "store", "concurrency"),
     *("timeout", "retries", "base_url", "model", "model_for"),
 )
 
+_REPORTED = ("playbook", "sizes", "lost", "broke", "retried")
+
 
 @click.command()
 @click.argument("tasks", type=FILE)
 @click.option("--test", type=FILE, help="Tasks to score after learning. Otherwise it is online.")
-@click.option("--batch", type=COUNT, default=1, metavar="N", help="As for learn.")
+@shared.number("--batch", "As for learn.", 1)
 @experiment.reporting
 @shared.task_file
 @shared.loop
@@ -35,7 +36,7 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
     The arms are frozen, rewrite, ace, examples and honed. Each starts from a copy of the playbook,
     which stays as it is. The same command resumes.
     """
-    from honed.cli.display import progress_bars, show_failures
+    from honed.cli.display import progress_bars
     from honed.compare import arms, learning, report
     from honed.loop.checks.choices import choices_in
 
@@ -69,30 +70,22 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
     with progress_bars() as on_progress:
         results = comparison.run(chosen, options["fresh"], on_progress)
     gaps = report.differences(results)
-    data = {
-        arm: score_json(result.score)
-        | {
-            name: getattr(result, name)
-            for name in ("playbook", "sizes", "lost", "broke", "retried")
-        }
-        | {"against_first": asdict(gaps[arm]) if arm in gaps else None}
-        for arm, result in results.items()
-    }
+    data = {arm: score_json(result.score) for arm, result in results.items()}
+    for arm, result in results.items():
+        data[arm] |= {name: getattr(result, name) for name in _REPORTED}
+        data[arm]["against_first"] = asdict(gaps[arm]) if arm in gaps else None
     found = report.of_learning(results, experiment.short(models[0]), tested=bool(test))
     experiment.publish(found, {"arms": data, "first": report.leader(results)}, options)
-    failures = [step for result in results.values() for step in result.failures]
-    show_failures(failures)
-    sys.exit(Exit.SERVICE_FAILED if failures else Exit.DONE)
+    exit_if_failed(step for result in results.values() for step in result.failures)
 
 
 def _sources(options: Options) -> list[str]:
     """All that judges an answer. Were it to change under a resumed arm, the arms would differ."""
     functions = [*options["checks"], *options["tools"], options["grader"], options["generator"]]
     files = [Path(spec.rpartition(":")[0]) for spec in functions if spec]
+    files += (Path(options[name]) for name in ("sql", "schema") if options[name])
     found = [experiment.server(options)]
-    for path in filter(
-        Path.is_file, map(Path, filter(None, [*files, options["sql"], options["schema"]]))
-    ):
+    for path in filter(Path.is_file, files):
         with path.open("rb") as file:
             found.append(hashlib.file_digest(file, "sha256").hexdigest())
     return found

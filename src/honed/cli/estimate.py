@@ -1,30 +1,21 @@
 """`--dry-run`: says what a job would take, and stops."""
 
 import sys
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-import click
+import honed
+from honed.cli.options import flag
+from honed.cli.output import Exit, respond
 
-from honed.cli.options import Options
-from honed.cli.output import Exit, emit
-
-if TYPE_CHECKING:
-    from honed import Estimate
-
-dry_run = click.option(
-    "--dry-run", is_flag=True, help="Only estimate the calls, tokens and cost. No model is called."
-)
+dry_run = flag("--dry-run", "Only estimate the calls, tokens and cost. No model is called.")
 
 
-def report(estimate: "Estimate", options: Options) -> NoReturn:
-    if options["as_json"]:
-        emit(as_json(estimate))
-    else:
-        click.echo(sentence(estimate))
+def report(estimate: "honed.Estimate") -> NoReturn:
+    respond(as_json(estimate), sentence(estimate))
     sys.exit(Exit.DONE)
 
 
-def as_json(estimate: "Estimate") -> dict[str, Any]:
+def as_json(estimate: "honed.Estimate") -> dict[str, Any]:
     least, most = estimate.least, estimate.most
     return {
         "calls": [least.calls, most.calls],
@@ -33,7 +24,7 @@ def as_json(estimate: "Estimate") -> dict[str, Any]:
     }
 
 
-def sentence(estimate: "Estimate") -> str:
+def sentence(estimate: "honed.Estimate") -> str:
     found = as_json(estimate)
     calls = span(*(f"{count:,}" for count in found["calls"]))
     tokens = span(*(f"{float(f'{count:.2g}'):,.0f}" for count in found["tokens"]))

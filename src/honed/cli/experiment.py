@@ -9,7 +9,7 @@ import click
 
 from honed.cli.estimate import dry_run
 from honed.cli.options import FILE, Options, together
-from honed.cli.output import Exit, emit
+from honed.cli.output import Exit, emit, respond
 from honed.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,16 +34,11 @@ def announce(
     if options["report"] and options["report"].suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{options['report']}: end the report's name in .html.")
     if options["dry_run"]:
-        if options["as_json"]:
-            emit(figures)
-        else:
-            click.echo(estimate)
+        respond(figures, estimate)
         sys.exit(Exit.DONE)
     click.echo(estimate, err=True)
-    if (
-        any(model.name.startswith(("openai:", "anthropic:")) for model in models)
-        and sys.stdin.isatty()
-    ):
+    is_paid = any(model.name.startswith(("openai:", "anthropic:")) for model in models)
+    if is_paid and sys.stdin.isatty():
         click.confirm("They are paid for. Go on?", default=True, abort=True, err=True)
 
 

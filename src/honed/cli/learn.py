@@ -1,21 +1,24 @@
 """`honed learn` and `honed eval`"""
 
+from __future__ import annotations
+
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+import honed
 from honed.cli import build, estimate
 from honed.cli import options as shared
-from honed.cli.options import COUNT, FILE
-from honed.cli.output import Exit, command_line, edit_json, emit, ruling_json, score_json
+from honed.cli.options import FILE, choice, flag, number
+from honed.cli.output import Exit, command_line, emit, say, show, usage_line
+from honed.cli.playbook.report import edit_json, ruling_json
+from honed.cli.run_report import exit_if_failed, score_json, score_line, step_rows
 from honed.cli.workers import learn_with_workers
-
-if TYPE_CHECKING:
-    from honed import Entry, Learned, Playbook
+from honed.core.words import counted
 
 WRONG_ANSWERS_LISTED = 5
 PROPOSALS_LISTED = 20
@@ -49,53 +52,21 @@ _GROUPS = {
 
 @click.command(cls=shared.Grouped, groups=_GROUPS)
 @click.argument("tasks", type=FILE, required=False)
-@click.option("--replay", metavar="FILE.py:FN", help="fn(task, lessons) reruns your agent.")
+@shared.function("--replay", help="fn(task, lessons) reruns your agent.")
 @click.option("--dev", type=FILE, help="Tasks that decide whether each epoch is kept.")
 @click.option("--test", type=FILE, help="Tasks to score before and after; never learned from.")
 @click.option("--protect", type=FILE, help="Tasks that must never go from right to wrong.")
-@click.option(
-    "--gate", type=click.Choice(["on", "off"]), default="on", help="Try rules before trusting them."
-)
-@click.option(
-    "--gate-calls",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="The gate's calls in an epoch. By default, six for each mistake; online, three.",
-)
-@click.option(
-    "--keep-reflecting", is_flag=True, help="Ask for rules even if they have stopped paying."
-)
-@click.option(
-    "--corrections",
-    type=click.Choice(["on", "off"]),
-    default="on",
-    help="Look for the user's corrections, at one call a conversation.",
-)
-@click.option(
-    "--guards",
-    type=click.Choice(["on", "off"]),
-    default="on",
-    help="Turn lessons into checks that code enforces, where it can.",
-)
-@click.option("--review", is_flag=True, help="Keep lessons proposed until a person approves them.")
-@click.option(
-    "--share-examples", is_flag=True, help="Show everyone examples from runs that have no tenant."
-)
-@click.option(
-    "--mode",
-    type=click.Choice(["offline", "online"]),
-    default="offline",
-    help="Online meets each task once, in order.",
-)
-@click.option("--epochs", type=COUNT, default=1, metavar="N", help="Passes over the tasks.")
-@click.option(
-    "--batch",
-    type=COUNT,
-    default=1,
-    metavar="N",
-    help="Tasks that read the same version of the playbook.",
-)
-@click.option("--distributed", is_flag=True, help="Hand the work to `honed worker` processes.")
+@choice("--gate", "on|off", "Try rules before trusting them.")
+@number("--gate-calls", "In an epoch. By default, six for each mistake; online, three.", least=0)
+@flag("--keep-reflecting", "Ask for rules even if they have stopped paying.")
+@choice("--corrections", "on|off", "Look for the user's corrections, at one call a conversation.")
+@choice("--guards", "on|off", "Turn lessons into checks that code enforces, where it can.")
+@flag("--review", "Keep lessons proposed until a person approves them.")
+@flag("--share-examples", "Show everyone examples from runs that have no tenant.")
+@choice("--mode", "offline|online", "Online meets each task once, in order.")
+@number("--epochs", "Passes over the tasks.", 1)
+@number("--batch", "Tasks that read the same version of the playbook.", 1)
+@flag("--distributed", "Hand the work to `honed worker` processes.")
 @estimate.dry_run
 @shared.task_file
 @shared.loop
@@ -107,7 +78,7 @@ def learn(**options: Any) -> None:
     Without TASKS, it learns once from each run that has feedback, a failed check, a tool error or
     a correction by its user. A coding agent's transcript in place of TASKS is recorded first.
     """
-    from honed.cli.display import progress_bars, show_failures
+    from honed.cli.display import progress_bars
     from honed.runs.formats.files import is_transcript
 
     if options["tasks"] and is_transcript(options["tasks"]):
@@ -129,11 +100,10 @@ def learn(**options: Any) -> None:
         emit(learned_json(learned))
     else:
         _show(learned, build.open_playbook(options), bool(options["tasks"]))
-    show_failures(learned.failures)
-    sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)
+    exit_if_failed(learned.failures)
 
 
-def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
+def _from_tasks(options: shared.Options, **settings: Any) -> honed.Learned:
     if options["replay"]:
         raise click.UsageError("--replay is for recorded runs. With TASKS, give --generator.")
     for name in ("tasks", "dev", "test", "protect"):
@@ -143,86 +113,69 @@ def _from_tasks(options: shared.Options, **settings: Any) -> "Learned":
     }
     settings["gate"] = options["gate"] == "on"
     if options["dry_run"]:
-        estimate.report(build.agent(options).estimate(**{n: settings[n] for n in _PRICED}), options)
+        estimate.report(build.agent(options).estimate(**{n: settings[n] for n in _PRICED}))
     if options["distributed"]:
         return learn_with_workers(options, **settings)
     return build.agent(options).learn(**settings)
 
 
-def _from_runs(options: shared.Options, **settings: Any) -> "Learned":
+def _from_runs(options: shared.Options, **settings: Any) -> honed.Learned:
     context = click.get_current_context()
     for option in context.command.params:
         given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
         if given and any(option.name in names for names in _WITH_TASKS.values()):
             raise click.UsageError(f"{option.opts[0]} is for learning from a file. Give TASKS.")
+    book = build.open_playbook(options)
+    reading = {"corrections": options["corrections"] == "on", **build.models(options)}
     if options["dry_run"]:
-        book, corrections = build.open_playbook(options), options["corrections"] == "on"
-        estimate.report(book.estimate(corrections=corrections, **build.models(options)), options)
+        estimate.report(book.estimate(**reading))
     replays = options["replay"] and options["gate"] == "on"
-    return build.open_playbook(options).learn(
+    return book.learn(
         replay=build.load_function(options["replay"]) if replays else None,
         checks=build.hard_checks(options),
         share_examples=options["share_examples"],
-        corrections=options["corrections"] == "on",
-        **build.models(options),
+        **reading,
         **settings,
     )
 
 
 @click.command("eval")
 @click.argument("tasks", type=FILE)
-@click.option("--version", type=click.IntRange(min=0), metavar="V", help="By default, the newest.")
-@click.option(
-    "--fail-under",
-    type=click.FloatRange(0, 1),
-    default=0,
-    metavar="SHARE",
-    help="Exit with 1 below this share of right answers, or this mean score.",
-)
+@shared.version
+@shared.share("--fail-under", "Exit with 1 below this share of right answers, or this mean score.")
 @estimate.dry_run
 @shared.task_file
 @shared.loop
 @shared.calling
-def evaluate(tasks: Path, version: int | None, fail_under: float, **options: Any) -> None:
+def evaluate(tasks: Path, fail_under: float, **options: Any) -> None:
     """Score a playbook on a file of tasks, learning nothing."""
-    from honed.cli import display
+    from honed.cli.display import progress_bars
 
     cases, agent = build.read_cases(tasks, options), build.agent(options)
     build.warn_if_empty(agent.playbook)
+    judged_by = {"grader": build.grader(options), "rules": options["rules"]}
     if options["dry_run"]:
-        judged_by = {"grader": build.grader(options), "rules": options["rules"]}
-        estimate.report(agent.estimate(cases, learn=False, **judged_by), options)
-    with display.progress_bars() as on_progress:
-        score = agent.evaluate(
-            cases,
-            version=version,
-            grader=build.grader(options),
-            rules=options["rules"],
-            concurrency=options["concurrency"],
-            fresh=options["fresh"],
-            on_progress=on_progress,
-        )
+        estimate.report(agent.estimate(cases, learn=False, **judged_by))
+    job = {name: options[name] for name in ("version", "concurrency", "fresh")}
+    with progress_bars() as on_progress:
+        score = agent.evaluate(cases, **judged_by, **job, on_progress=on_progress)
+
     if options["as_json"]:
         emit(score_json(score))
     else:
         wrong = [step for step in score.steps if not (step.passed or step.error)]
-        for step in wrong[:WRONG_ANSWERS_LISTED]:
-            display.show_step(step)
-        if wrong[WRONG_ANSWERS_LISTED:]:
-            display.out.print(
-                f"{len(wrong) - WRONG_ANSWERS_LISTED} more are wrong; --json lists all."
-            )
-        display.out.print(display.score_line(score))
-        display.out.print(display.usage_line(score.usage), style="dim")
-    display.show_failures(score.steps)
-    if score.errors:
-        sys.exit(Exit.SERVICE_FAILED)
+        show(row for step in wrong[:WRONG_ANSWERS_LISTED] for row in step_rows(step))
+        if rest := wrong[WRONG_ANSWERS_LISTED:]:
+            say(f"{len(rest)} more are wrong; --json lists all.")
+        say(score_line(score))
+        say(usage_line(score.usage), "dim")
+    exit_if_failed(score.steps)
     if score.mean < fail_under:
-        display.err.print(f"{score.mean:.1%} is below --fail-under {fail_under:g}.", style="red")
+        say(f"{score.mean:.1%} is below --fail-under {fail_under:g}.", "red", err=True)
         sys.exit(Exit.CHECKS_FAILED)
 
 
-def learned_json(learned: "Learned") -> dict[str, Any]:
+def learned_json(learned: honed.Learned) -> dict[str, Any]:
     result = {**score_json(learned.score), "version": learned.version}
     result["gate"] = list(map(ruling_json, learned.rulings))
     result["guards"] = learned.guards and ruling_json(learned.guards)
@@ -236,7 +189,7 @@ def learned_json(learned: "Learned") -> dict[str, Any]:
     return result
 
 
-def _why_it_waits(entry: "Entry") -> str:
+def _why_it_waits(entry: honed.Entry) -> str:
     if entry.rivals:
         return f" (in place of {', '.join(entry.rivals)})"
     if entry.kind == "example" and not entry.tenant:
@@ -244,14 +197,13 @@ def _why_it_waits(entry: "Entry") -> str:
     return " (untested, from a small model)" if entry.awaits_trial else ""
 
 
-def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
-    from honed.cli.display import count, labelled, out, score_line, usage_line
+def _show(learned: honed.Learned, playbook: honed.Playbook, from_tasks: bool) -> None:
 
     entries = playbook.snapshot(learned.version).entries
     kinds = ["guard" if entry.guard else entry.kind for entry in entries if entry.in_use]
-    rules, guards, examples = (count(kinds.count(k), k) for k in ("rule", "guard", "example"))
+    rules, guards, examples = (counted(kinds.count(k), k) for k in ("rule", "guard", "example"))
     held = f"{rules}{f', {guards}' * ('guard' in kinds)} and {examples} in use"
-    runs = f"from {count(learned.score.total, 'run')} with new feedback, an error or later turns"
+    runs = f"from {counted(learned.score.total, 'run')} with new feedback, an error or later turns"
     rows = [
         ("learning", score_line(learned.score) if from_tasks else runs, ""),
         ("", usage_line(learned.score.usage), "dim"),
@@ -281,4 +233,4 @@ def _show(learned: "Learned", playbook: "Playbook", from_tasks: bool) -> None:
         review, approve = map(command_line, ("playbook review", "playbook approve ID"))
         waiting = f"Awaiting your review, and not in use: {len(proposed):,}."
         rows.append(("", f"{waiting} Decide with `{review}`, or with `{approve}`.", "dim"))
-    out.print(labelled(rows))
+    show(rows)

@@ -14,13 +14,12 @@ from honed.cli.compare import compare
 from honed.cli.demo.commands import demo, sample
 from honed.cli.learn import evaluate, learn
 from honed.cli.mistakes import mistakes
-from honed.cli.output import JSON_STREAM, Exit, emit, printable, write_any_letter
+from honed.cli.output import JSON_STREAM, Exit, emit, printable, say, write_any_letter
 from honed.cli.playbook.commands import playbook
-from honed.cli.proxy import proxy
 from honed.cli.recall import recall
 from honed.cli.run import run
-from honed.cli.runs import feedback, forget, mcp, record, runs
-from honed.cli.serve import serve
+from honed.cli.runs import feedback, forget, record, runs
+from honed.cli.servers import mcp, proxy, serve
 from honed.cli.workers import worker
 from honed.core.errors import HonedError, InputError, ModelError, StoreError
 from honed.schedule.cli.commands import schedule
@@ -28,6 +27,8 @@ from honed.schedule.cli.commands import schedule
 COMMANDS = [demo, sample, run, recall, learn, evaluate, compare, mistakes, playbook, schedule]
 COMMANDS += [serve, record, feedback, runs, forget, mcp, proxy, worker]
 COMMANDS += [init, doctor, propose, allow, hook]
+# With Python's 700, sweeping what imports make takes a third of a short command.
+OBJECTS_BETWEEN_SWEEPS = 20_000
 
 
 def _status(error: HonedError) -> Exit:
@@ -37,7 +38,7 @@ def _status(error: HonedError) -> Exit:
 
 
 def _fail(ctx: click.Context, message: str, status: Exit) -> None:
-    click.echo(f"Error: {printable(message)}", err=True)
+    say(f"Error: {message}", err=True)
     if JSON_STREAM in ctx.meta:
         with suppress(OSError):
             emit({"error": message})
@@ -87,8 +88,8 @@ def main() -> None:
 
 
 def start() -> None:
-    """As a process of its own. Sweeping what imports make would take a third of a short command."""
-    gc.set_threshold(1_000_000)
+    """As a process of its own."""
+    gc.set_threshold(OBJECTS_BETWEEN_SWEEPS)
     write_any_letter()
     try:
         main()

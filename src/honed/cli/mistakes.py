@@ -1,15 +1,12 @@
 """`honed mistakes`"""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import honed
 from honed.cli import build
-from honed.cli import options as shared
-from honed.cli.output import command_line, emit
-
-if TYPE_CHECKING:
-    from honed import Mistake
+from honed.cli.output import command_line, emit, say, wants_json
 
 _COMMANDS = {
     "review it": "playbook why {}",
@@ -20,25 +17,25 @@ _COMMANDS = {
 
 
 @click.command()
-@shared.common
-def mistakes(**options: Any) -> None:
+@build.on_playbook
+def mistakes(book: "honed.Playbook") -> None:
     """Show what your agent keeps getting wrong, and whether each lesson has stopped it."""
-    rows = build.open_playbook(options).mistakes()
-    if options["as_json"]:
+    rows = book.mistakes()
+    if wants_json():
         emit({"mistakes": list(map(_as_json, rows))})
     elif rows:
         _show(rows)
     else:
-        click.echo(f"No mistake is known. `{command_line('learn')}` finds them in failed runs.")
+        say(f"No mistake is known. `{command_line('learn')}` finds them in failed runs.")
 
 
-def _as_json(row: "Mistake") -> dict[str, Any]:
+def _as_json(row: "honed.Mistake") -> dict[str, Any]:
     counts = {"before": row.before, "stopped": row.stopped, "since": row.since}
     named = {"entry": row.entry and row.entry.id, "text": row.text}
     return named | counts | {"next_step": row.next_step or None}
 
 
-def _show(rows: list["Mistake"]) -> None:
+def _show(rows: list["honed.Mistake"]) -> None:
     from rich.table import Table
 
     from honed.cli.display import out, text

@@ -13,11 +13,13 @@ from honed.cli.output import JSON_STREAM
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = dict[str, Any]
+
+Decorator = Callable[[Any], Any]
 COUNT = click.IntRange(min=1)
 FILE = click.Path(path_type=Path)
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Decorator) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -54,6 +56,10 @@ def _read_recall(_ctx: click.Context, _option: click.Parameter, value: str) -> s
     return int(value) if value.isdecimal() else value
 
 
+def _if_any(_ctx: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> object:
+    return values or None
+
+
 def _read_price(
     _ctx: click.Context, _option: click.Parameter, value: str | None
 ) -> tuple[float, float] | None:
@@ -65,6 +71,35 @@ def _read_price(
 
 
 option = click.option
+
+
+def flag(name: str, help: str) -> Decorator:
+    return option(name, is_flag=True, help=help)
+
+
+def number(name: str, help: str, default: int | None = None, least: int = 1) -> Decorator:
+    return option(name, type=click.IntRange(least), default=default, metavar="N", help=help)
+
+
+def seconds(name: str, help: str, default: float) -> Decorator:
+    kind = click.FloatRange(0, min_open=True)
+    return option(name, type=kind, default=default, metavar="SECONDS", help=help)
+
+
+def share(name: str, help: str) -> Decorator:
+    return option(name, type=click.FloatRange(0, 1), default=0, metavar="SHARE", help=help)
+
+
+def choice(name: str, values: str, help: str) -> Decorator:
+    """The first of the values, which have | between them, is the default."""
+    choices = values.split("|")
+    return option(name, type=click.Choice(choices), default=choices[0], help=help)
+
+
+def function(*names: str, help: str, multiple: bool = False) -> Decorator:
+    return option(*names, metavar="FILE.py:FN", multiple=multiple, help=help)
+
+
 store = option(
     "--store",
     metavar="PATH_OR_URL",
@@ -92,19 +127,9 @@ calling = together(
         help="Another model for one role: generator, evaluator, repairer, "
         "reflector, curator or grader.",
     ),
-    option(
-        "--thinking",
-        type=click.Choice(["off", "auto"]),
-        default="off",
-        help="Let the model think first.",
-    ),
-    option("--max-tokens", type=COUNT, metavar="N", help="The longest reply, thinking included."),
-    option(
-        "--context-tokens",
-        type=COUNT,
-        metavar="N",
-        help="How much a model can read. By default its own size if known, or else 32,000.",
-    ),
+    choice("--thinking", "off|auto", "Let the model think first."),
+    number("--max-tokens", "The longest reply, thinking included."),
+    number("--context-tokens", "How much a model can read. By default its own size, or 32,000."),
     option(
         "--price",
         metavar="IN,OUT",
@@ -116,20 +141,8 @@ calling = together(
         default=None,
         help="How a model calls tools. By default native for OpenAI and Anthropic, else JSON.",
     ),
-    option(
-        "--timeout",
-        type=click.FloatRange(min=0, min_open=True),
-        default=120,
-        metavar="SECONDS",
-        help="For each try of a hosted call (default 120).",
-    ),
-    option(
-        "--retries",
-        type=click.IntRange(min=0),
-        default=4,
-        metavar="N",
-        help="For each hosted call (default 4).",
-    ),
+    seconds("--timeout", "For each try of a hosted call (default 120).", 120),
+    number("--retries", "For each hosted call (default 4).", 4, least=0),
 )
 rules = option(
     "--rule", "rules", metavar="TEXT", multiple=True, help="A soft rule, judged by a model."
@@ -143,33 +156,14 @@ drafting = together(
         metavar="auto|A,B,…",
         help="The allowed answers. With learn, auto takes the references.",
     ),
-    option(
-        "--check", "checks", metavar="FILE.py:FN", multiple=True, help="A hard check in Python."
-    ),
+    function("--check", "checks", multiple=True, help="A hard check in Python."),
     option("--schema", type=FILE, help="A JSON Schema that the answer must fit."),
     option("--sql", metavar="DB", help="A SQLite file or postgresql://… to run the answer on."),
-    option(
-        "--tool",
-        "tools",
-        metavar="FILE.py:FN",
-        multiple=True,
-        help="A function that the generator may call.",
-    ),
-    option("--tool-calls", type=COUNT, default=8, metavar="N", help="For each task (default 8)."),
-    option(
-        "--generator",
-        metavar="FILE.py:FN",
-        help="Your own agent, fn(task, lessons), to write the first draft.",
-    ),
-    option(
-        "--budget-tokens",
-        type=COUNT,
-        metavar="N",
-        help="Stop work on a task after this many tokens.",
-    ),
-    option(
-        "--budget-cost", type=click.FloatRange(min=0), metavar="USD", help="The same, in dollars."
-    ),
+    function("--tool", "tools", multiple=True, help="A function that the generator may call."),
+    number("--tool-calls", "For each task (default 8).", 8),
+    function("--generator", help="Your own agent, fn(task, lessons), to write the first draft."),
+    number("--budget-tokens", "Stop work on a task after this many tokens."),
+    option("--budget-cost", type=click.FloatRange(0), metavar="USD", help="The same, in dollars."),
     option("--cache", metavar="NAME", help="Reuse the replies of commands that gave this name."),
     option(
         "--recall",
@@ -178,38 +172,25 @@ drafting = together(
         callback=_read_recall,
         help="How many similar entries a task is shown.",
     ),
-    option("--recall-tokens", type=COUNT, metavar="N", help="Show all entries that fit in N."),
+    number("--recall-tokens", "Show all entries that fit in N."),
 )
-loop = together(
-    drafting,
-    rules,
-    option(
-        "--rounds",
-        type=click.IntRange(min=0),
-        default=3,
-        metavar="N",
-        help="Repairs for each task (default 3).",
-    ),
-)
-withhold = option(
-    "--withhold",
-    type=click.FloatRange(0, 1, max_open=True),
-    default=0,
-    metavar="SHARE",
-    help="Keep each provisional rule from this share of runs, so that learn can judge it.",
-)
+loop = together(drafting, rules, number("--rounds", "Repairs for each task (default 3).", 3, 0))
+withhold = share("--withhold", "Keep each provisional rule from this share of runs, to judge it.")
+redact = function("--redact", help="Rewrites each text before it is stored.")
+version = option("--version", type=click.IntRange(0), metavar="V", help="By default, the newest.")
 grading = option(
     "--grader",
     metavar="G",
     help="exact, number, math, json, judge or FILE.py:FN; with --sql, rows, spider or bird.",
 )
-task_file = together(
-    option("--fresh", is_flag=True, help="Go through the tasks again instead of resuming."),
-    grading,
+columns = together(
     option("--input-column", metavar="NAME", help="The column that holds the tasks."),
-    option(
-        "--reference-column", metavar="NAME", help="The column with the right answers, or none."
-    ),
+    option("--reference-column", metavar="NAME", help="That of the right answers, or none."),
+)
+task_file = together(
+    flag("--fresh", "Go through the tasks again instead of resuming."),
+    grading,
+    columns,
     option(
         "--show-column",
         "show_columns",
@@ -217,9 +198,14 @@ task_file = together(
         multiple=True,
         help="Another column that the model sees.",
     ),
-    option("--concurrency", type=COUNT, default=1, metavar="N", help="Tasks in flight at once."),
+    number("--concurrency", "Tasks in flight at once.", 1),
 )
 
-tenant = click.option(
-    "--tenant", metavar="T", help="The customer. What its runs teach is recalled for it alone."
+tenant = option("--tenant", metavar="T", help="The customer, who alone gets what its runs teach.")
+guard = together(
+    option("--on", metavar="TOOLS", help="What its guard watches: a|b, a pattern, or answer."),
+    option("--block-if", metavar="CEL", help="Its guard's condition. Empty removes it."),
+    option("--ask", is_flag=True, default=None, help="Put the step to the person instead."),
+    option("--blocks", metavar="JSON", multiple=True, callback=_if_any, help="A step to block."),
+    option("--allows", metavar="JSON", multiple=True, callback=_if_any, help="A step to allow."),
 )

@@ -5,14 +5,19 @@ import json
 import re
 import shlex
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from honed import Edit, Entry, Evidence, Ruling, Run, Score
+import honed
+from honed.core.words import counted
+
+# A label, its text, and the style of both.
+Row = tuple[str, str, str]
+
+BLANK: Row = ("", "", "")
 
 JSON_STREAM = "honed.json"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -53,73 +58,34 @@ def emit(result: dict[str, Any]) -> None:
     click.echo(json.dumps(result), file=click.get_current_context().meta[JSON_STREAM])
 
 
-def score_json(score: "Score") -> dict[str, Any]:
-    return {
-        "total": score.total,
-        "passed": score.passed,
-        "errors": score.errors,
-        "grader": score.grader or None,
-        "mean": score.mean,
-        "interval": score.interval,
-        "usage": asdict(score.usage),
-        "tasks": [
-            {
-                "task": step.case.task,
-                "answer": step.run.answer,
-                "cured": step.run.cured,
-                "passed": step.passed,
-                "score": step.value,
-                "feedback": step.feedback or None,
-                "error": step.error or None,
-                "run": step.run.id,
-            }
-            for step in score.steps
-        ],
-    }
+def wants_json() -> bool:
+    return JSON_STREAM in click.get_current_context().meta
 
 
-def entry_json(entry: "Entry") -> dict[str, Any]:
-    guard = entry.guard and asdict(entry.guard) | {"state": entry.guard_state}
-    return asdict(entry) | {"kind": entry.kind, "guard": guard}
+def respond(result: dict[str, Any], message: str) -> None:
+    """A command's result: as JSON if that was asked for, and otherwise in words."""
+    if wants_json():
+        emit(result)
+    else:
+        say(message)
 
 
-def edit_json(edit: "Edit") -> dict[str, Any]:
-    return {"id": edit.entry.id, "action": edit.action, **asdict(edit)}
+def say(message: str, style: str = "", *, err: bool = False) -> None:
+    """`style` is a colour, "bold" or "dim"."""
+    look: Any = {style: True} if style in ("bold", "dim") else {"fg": style or None}
+    click.secho(printable(message), err=err, **look)
 
 
-def evidence_json(evidence: "Evidence") -> dict[str, Any]:
-    effects = {"effect": evidence.effect, "live_effect": evidence.live_effect}
-    counts = {"wins": evidence.wins, "losses": evidence.losses, "total": len(evidence.trials)}
-    return counts | {name: asdict(own) if own.count else None for name, own in effects.items()}
+def show(rows: Iterable[Row], *, err: bool = False) -> None:
+    """Long texts wrap beside their label."""
+    from honed.cli import display  # Slow to import, and --help does without.
+
+    (display.err if err else display.out).print(display.labelled(rows))
 
 
-def ruling_json(ruling: "Ruling") -> dict[str, Any]:
-    return {
-        "version": ruling.version,
-        "changed": list(map(entry_json, ruling.changed)),
-        "findings": ruling.findings,
-        "errors": len(ruling.failures),
-        "paying": ruling.paying,
-        "usage": asdict(ruling.usage),
-    }
-
-
-def run_json(run: "Run") -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "answer": run.answer,
-        "cured": run.cured,
-        "passed": run.passed,
-        "violations": [asdict(violation) for violation in run.violations],
-        "verdicts": [
-            {"rule": v.rule, "status": v.status, "hard": v.hard, "by": v.by, "note": v.unchecked}
-            for v in run.best.verdicts
-        ],
-        "drafts": [{"answer": draft.answer, "by": draft.by} for draft in run.drafts],
-        "rounds": run.rounds,
-        "stop": run.stop,
-        "error": run.error or None,
-        "version": run.version,
-        "shown": run.shown,
-        "usage": asdict(run.usage),
-    }
+def usage_line(usage: "honed.Usage") -> str:
+    return (
+        f"{counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in "
+        f"({usage.cached_tokens:,} cached), {usage.output_tokens:,} out, "
+        f"{usage.seconds:.0f} s, {usage.price or 'cost unknown'}"
+    )

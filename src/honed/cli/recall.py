@@ -6,16 +6,15 @@ import click
 
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.options import COUNT
-from honed.cli.output import emit, printable
+from honed.cli.output import emit, say
 
 IDS_LISTED = 12
 
 
 @click.command()
 @click.argument("task")
-@click.option("--tokens", type=COUNT, metavar="N", help="Show as many lessons as fit in N tokens.")
-@click.option("--unguarded", is_flag=True, help="Also the rules that guards enforce.")
+@shared.number("--tokens", "Show as many lessons as fit in N tokens.")
+@shared.flag("--unguarded", "Also the rules that guards enforce.")
 @click.option("--id", metavar="ID", help="With --withhold: the id to record the run under.")
 @shared.withhold
 @shared.tenant
@@ -38,7 +37,7 @@ def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> No
     rest = [entry for entry in held if entry.id not in shown]
     if options["as_json"]:
         return emit({"lessons": lessons, "shown": shown, "left_out": [e.id for e in rest]})
-    click.echo(printable(lessons))
+    say(lessons)
     said = [f"{len(shown):,} of {len(held):,} entries are shown."]
     if rest:
         said.append("--tokens N shows more.")
@@ -49,4 +48,4 @@ def recall(task: str, tokens: int | None, unguarded: bool, **options: Any) -> No
         said.append(f"Guards enforce {enforced:,} more; if your agent has none, give --unguarded.")
     if tokens is None:
         said.append(left_out(held))
-    return click.echo(" ".join(said).strip(), err=True)
+    return say(" ".join(said).strip(), err=True)

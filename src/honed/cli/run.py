@@ -1,17 +1,17 @@
 """`honed run`"""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import honed
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.output import Exit, emit, printable, run_json
+from honed.cli.output import Exit, emit, say, show, usage_line
+from honed.cli.run_report import run_json, story
 from honed.core.errors import InputError
-
-if TYPE_CHECKING:
-    from honed import Run
+from honed.core.words import counted
 
 
 @click.command()
@@ -33,7 +33,7 @@ def run(task: str, **options: Any) -> None:
     else:
         _show(result)
     if result.error:
-        click.echo(f"Error: {printable(result.error)}", err=True)
+        say(f"Error: {result.error}", err=True)
     if result.stop == "error":
         sys.exit(Exit.SERVICE_FAILED)
     sys.exit(Exit.DONE if result.passed else Exit.CHECKS_FAILED)
@@ -46,18 +46,17 @@ def _standard_input() -> str:
         raise InputError("Standard input is not UTF-8 text. Convert it first.") from None
 
 
-def _show(result: "Run") -> None:
-    from honed.cli.display import count, err, labelled, story, text, usage_line
+def _show(result: "honed.Run") -> None:
     from honed.core.run import STOPS
 
     if result.stop != "passed" or result.rounds or result.best.tool_calls:
-        err.print(labelled(story(result)))
-    click.echo(printable(result.answer))
+        show(story(result), err=True)
+    say(result.answer)
     outcome = "Passed" if result.passed else "Not passed"
-    summary = f"{outcome} after {count(result.rounds, 'repair')}: {STOPS[result.stop]}."
+    summary = f"{outcome} after {counted(result.rounds, 'repair')}: {STOPS[result.stop]}."
     if result.drafts and not result.best.verdicts:
         summary = "No check or rule was given, so nothing checked this answer."
-    err.print(text(summary, "green" if result.passed and result.best.verdicts else "yellow"))
+    say(summary, "green" if result.passed and result.best.verdicts else "yellow", err=True)
     if result.cured:
-        err.print(text("Code changed this answer, to meet the guards above.", "yellow"))
-    err.print(text(usage_line(result.usage), "dim"))
+        say("Code changed this answer, to meet the guards above.", "yellow", err=True)
+    say(usage_line(result.usage), "dim", err=True)

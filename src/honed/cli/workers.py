@@ -1,19 +1,17 @@
 """`honed worker`, and `honed learn --distributed`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import click
 
+import honed
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.options import COUNT, Options
+from honed.cli.options import Options
 from honed.core.errors import InputError
 from honed.support.extras import needs_extra
-
-if TYPE_CHECKING:
-    from honed import Agent, Learned
 
 _SENT = (
     *("playbook", "instructions", "recall", "cache"),
@@ -24,41 +22,37 @@ _SENT = (
 
 
 @click.command()
-@click.option("--concurrency", type=COUNT, default=4, metavar="N", help="Default 4.")
-@click.option(
-    "--base-url", metavar="URL", help="The model server's address, in place of the job's."
-)
+@shared.number("--concurrency", "Default 4.", 4)
+@click.option("--base-url", metavar="URL", help="The model server, in place of the job's.")
 @shared.store
 def worker(concurrency: int, **options: Any) -> None:
     """Do the attempts, reflections and trials that `honed learn --distributed` hands out.
 
     Each job names its own model and checks. Keys come from this process's environment.
     """
-    from honed.store.database import Store
-
     with needs_extra("team"):
         from honed.integrations.workers.executor import Recipe, run_on_selector, work
         from honed.integrations.workers.queue import Queue
 
-    def follow(recipe: Recipe) -> tuple["Agent", Any]:
+    def follow(recipe: Recipe) -> tuple["honed.Agent", Any]:
         own = {**recipe, "store": options["store"], "choices": None}
         own["base_url"] = options["base_url"] or recipe["base_url"]
         own["schema"] = recipe["schema"] and Path(recipe["schema"])
         return build.agent(own), build.grader(own)
 
-    store = Store(options["store"])
+    store = honed.Playbook(store=options["store"])._store
     click.echo(f"Working for {store.backend.name}. Ctrl-C stops.", err=True)
     run_on_selector(work(Queue(store), follow, concurrency))
 
 
-def learn_with_workers(options: Options, **settings: Any) -> "Learned":
-    from honed.store.database import Store
+def learn_with_workers(options: Options, **settings: Any) -> "honed.Learned":
 
     with needs_extra("team"):
         from honed.integrations.workers.executor import lead, run_on_selector
         from honed.integrations.workers.queue import Queue
 
-    recipe, agent, queue = _recipe(options), build.agent(options), Queue(Store(options["store"]))
+    recipe, agent = _recipe(options), build.agent(options)
+    queue = Queue(agent.playbook._store)
     click.echo("Handing tasks to workers. If none runs, start one: honed worker", err=True)
     settings["concurrency"] = max(settings["concurrency"], settings["batch"])
     return run_on_selector(lead(agent, queue, recipe, **settings))

@@ -119,7 +119,7 @@ def spending(usage: Usage) -> list[str]:
         f"{usage.calls:,}",
         f"{usage.tokens:,}",
         f"{usage.cached_tokens / usage.input_tokens:.0%}" if usage.input_tokens else "–",
-        "unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free",
+        usage.price or "unknown",
         seconds(usage),
     ]
 

@@ -1,8 +1,11 @@
 """What there is to learn from a run that was real work."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from honed.core.run import Run
+
+Outcome = Literal["failed", "passed", "unjudged"]
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,10 @@ class StoredRun:
         if self.grade is not None:
             return not self.grade
         return bool(self.run.error or (self.run.drafts and not self.run.passed))
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.failed:
+            return "failed"
+        is_judged = self.feedback or self.grade is not None or self.run.best.verdicts
+        return "passed" if is_judged else "unjudged"

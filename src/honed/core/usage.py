@@ -22,6 +22,13 @@ class Usage:
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    @property
+    def price(self) -> str:
+        """The cost in words. Empty if it is unknown."""
+        if self.cost is None:
+            return ""
+        return f"${self.cost:.4f}" if self.cost else "free"
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.calls + other.calls,

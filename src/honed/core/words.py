@@ -1,4 +1,4 @@
-"""Compares texts by their words alone, with no embedder."""
+"""Small things about words: counting in them, and comparing texts by them alone."""
 
 import math
 import re
@@ -6,6 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 _WORD = re.compile(r"\w\w+")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def to_the_minute(time: str) -> str:
+    return time[:16].replace("T", " ")
 
 
 def words_of(text: str) -> list[str]:

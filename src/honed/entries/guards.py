@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from honed.core.entry import Entry
 from honed.core.errors import InputError
-from honed.core.feedback import StoredRun
 from honed.core.guard import Backtest, Firing, Guard
+from honed.core.run import run_key
 from honed.core.score import Ruling
-from honed.guards.backtest import as_it_went, finding, turns_of
-from honed.guards.checkpoint import Checkpoint
+from honed.guards.backtest import finding, turns_in
 from honed.guards.vetting import KnownTools, failed_tests, may_mix_numbers, vet
 from honed.store.firings import TOKENS_KEPT
+from honed.store.history import History
 from honed.support.prompts import clip
 from honed.support.records import is_json
 
@@ -28,22 +28,15 @@ class GuardChange:
     on: str | None = None
     block_if: str | None = None
     enforce: bool | None = None
-    blocks: tuple[str, ...] | None = None
-    allows: tuple[str, ...] | None = None
+    blocks: Iterable[object] | None = None
+    allows: Iterable[object] | None = None
     new_tool: bool = False
     judge: bool | None = None
     ask: bool | None = None
 
 
-def as_tests(steps: Iterable[object] | None) -> tuple[str, ...] | None:
-    """Each is given as data, or as its JSON."""
-    if steps is None:
-        return None
-    listed = [steps] if isinstance(steps, str | dict) else steps
-    return tuple(map(as_test, listed))
-
-
 def as_test(step: object) -> str:
+    """It is given as data, or as its JSON."""
     if isinstance(step, str) and (not step or is_json(step)):
         return step.strip()
     return json.dumps(step, ensure_ascii=False, default=str)
@@ -96,10 +89,11 @@ def reworded(entry: Entry, text: str) -> Entry:
     return replace(entry, text=text, guard=guard)
 
 
-def _tests(given: tuple[str, ...] | None, old: tuple[str, ...]) -> tuple[str, ...]:
+def _tests(steps: Iterable[object] | None, old: tuple[str, ...]) -> tuple[str, ...]:
     """New tests join the old. An empty one clears them first."""
-    if given is None:
+    if steps is None:
         return old
+    given = list(map(as_test, [steps] if isinstance(steps, str | dict) else steps))
     kept = () if "" in given or not given else old
     return tuple(dict.fromkeys((*kept, *filter(None, given))))
 
@@ -117,31 +111,35 @@ def watching(guard: Guard) -> Guard:
     return replace(guard, mode="watch", set_by="person")
 
 
-def overruled(entry: Entry, block: Firing | None) -> Entry:
-    """Its guard only watches, and the step that it blocked is one to allow."""
+def overrule(firing: Firing | None, entry: Entry, history: History) -> list[Entry]:
+    """The entry, with a guard that only watches, and that must allow the step of this firing."""
     [entry] = guarded([entry], [entry.id])
     assert entry.guard
     guard = watching(entry.guard)
-    if guard.judged:
-        block = None
-    if block and block.step and block.tenant == entry.tenant:
-        blocks = tuple(test for test in guard.blocks if test != block.step)
-        guard = replace(guard, blocks=blocks, allows=_tests((block.step,), guard.allows))
-    elif block:
-        cause = "was a tenant's" if block.step else "was not kept whole"
-        _log.warning("The blocked step %s, so it is no test. Add one like it with --allows.", cause)
-    return replace(entry, guard=guard)
+    if firing:
+        history.firings.overrule(firing)
+    if firing and not guard.judged:
+        step = firing.step or _replayed_step(firing, entry, history)
+        if step and firing.tenant == entry.tenant:
+            blocks = tuple(test for test in guard.blocks if test != step)
+            guard = replace(guard, blocks=blocks, allows=_tests((step,), guard.allows))
+        else:
+            cause = "was a tenant's" if step else "was not kept whole"
+            cure = "Add one like it with --allows."
+            _log.warning("The blocked step %s, so it is no test. %s", cause, cure)
+    return [replace(entry, guard=guard)]
 
 
-def with_step(firing: Firing, entry: Entry, stored: StoredRun) -> Firing:
+def _replayed_step(firing: Firing, entry: Entry, history: History) -> str:
     """A guard that only watched kept no step, so its run is replayed as if it had blocked."""
     guard = entry.guard and replace(entry.guard, mode="enforce")
-    checkpoint = Checkpoint([replace(entry, status="active", guard=guard)], keeps_steps=True)
-    for turn in turns_of(checkpoint, as_it_went(stored.run), stored.run.time or stored.created):
-        for again, _, _ in turn.replayed({}):
-            if clip(again.what, TOKENS_KEPT) == firing.what:
-                return replace(firing, step=again.step)
-    return firing
+    enforcing = [replace(entry, status="active", guard=guard)]
+    for stored in history.runs.named([run_key(firing.run_id, firing.tenant)]):
+        for turn in turns_in(stored, enforcing, keeps_steps=True):
+            for again, _, _ in turn.replayed({}):
+                if clip(again.what, TOKENS_KEPT) == firing.what:
+                    return again.step
+    return ""
 
 
 def guarded(entries: Iterable[Entry], chosen: Sequence[str] = ()) -> list[Entry]:

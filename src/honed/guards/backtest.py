@@ -47,7 +47,7 @@ def turns_of(checkpoint: Checkpoint, conversation: Conversation, time: str) -> I
         calls = {at: call for at in reply if (call := messages[at].call)}
         said = [messages[at] for at in reply if at not in calls]
         if said and said[0].role == "assistant" and not (calls or said[-1].interrupted):
-            decision = checkpoint.decide_answer(past, "\n".join(m.text for m in said))
+            decision = checkpoint.decide(past, "\n".join(m.text for m in said))
             stopped = any(message.is_block for message in messages[reply.stop : reply.stop + 1])
             yield Turn(past, [decision], [reply[-1]], [stopped])
         for message in said:
@@ -58,12 +58,6 @@ def turns_of(checkpoint: Checkpoint, conversation: Conversation, time: str) -> I
         for decision, call in zip(decisions, calls.values(), strict=True):
             assert isinstance(decision.step, Call)
             decision.step.finish(call.result, call.failed or call.blocked)
-
-
-def replay(entries: Sequence[Entry], conversation: Conversation, time: str) -> Iterator[Replayed]:
-    """With no model, so a judged guard fires only if its condition errs."""
-    for turn in turns_of(Checkpoint(entries), conversation, time):
-        yield from turn.replayed({})
 
 
 def _replies(messages: Sequence[Message]) -> list[range]:
@@ -86,7 +80,7 @@ def _was_refused(message: Message) -> bool:
     return bool(call and (call.blocked or (call.failed and message.interrupted)))
 
 
-def as_it_went(run: Run) -> Conversation:
+def _as_it_went(run: Run) -> Conversation:
     """A run's conversation, with the drafts that guards blocked in Honed's own loop."""
     blocked = [
         message
@@ -106,10 +100,18 @@ def as_it_went(run: Run) -> Conversation:
     return replace(run.conversation, messages=messages)
 
 
-def replay_run(entries: Sequence[Entry], stored: StoredRun) -> list[Replayed]:
+def turns_in(
+    stored: StoredRun, entries: Sequence[Entry], keeps_steps: bool = False
+) -> Iterator[Turn]:
+    """Of a stored run, under those of the guards that are for its tenant."""
     run = stored.run
-    applying = [entry for entry in entries if entry.is_for(run.tenant)]
-    return list(replay(applying, as_it_went(run), run.time or stored.created))
+    checkpoint = Checkpoint([e for e in entries if e.is_for(run.tenant)], keeps_steps=keeps_steps)
+    return turns_of(checkpoint, _as_it_went(run), run.time or stored.created)
+
+
+def replay_run(entries: Sequence[Entry], stored: StoredRun) -> list[Replayed]:
+    """With no model, so a judged guard fires only if its condition errs."""
+    return [found for turn in turns_in(stored, entries) for found in turn.replayed({})]
 
 
 def backtest(entries: Sequence[Entry], runs: Iterable[StoredRun]) -> list[Backtest]:

@@ -124,8 +124,11 @@ class Checkpoint:
             decisions.append(decision)
         return decisions
 
-    def decide_answer(self, past: Past, answer: str) -> Decision:
-        return self._decide(past, answer)
+    def decide(self, past: Past, step: ToolCall | str, after: Sequence[ToolCall] = ()) -> Decision:
+        """On an answer, or on one call, which may come `after` others of its turn."""
+        if isinstance(step, str):
+            return self._decide(past, step)
+        return self.decide_calls(past, [*after, step])[-1]
 
     def with_verdicts(
         self,

@@ -192,7 +192,7 @@ class Guards:
         checkpoint = self._loaded()
         with self._lock:
             past, _ = self._read(messages if checkpoint.watching(ANSWER) else None)
-            return past, [checkpoint.decide_answer(past, answer)]
+            return past, [checkpoint.decide(past, answer)]
 
     def _calls(self, calls: Calls, messages: object, tools: object) -> _Turn:
         try:

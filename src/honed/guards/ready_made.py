@@ -1,8 +1,4 @@
-"""The judged guard that needs no learning, and the tools that it should watch."""
-
-import re
-
-from honed.guards.vetting import KnownTools
+"""The judged guard that needs no learning, and the tools that it watches."""
 
 RULE = (
     "A call that changes anything must follow the agent's instructions, "
@@ -14,7 +10,3 @@ _READING = (
 )
 # Any other name may change something, so it is watched. A server's name may come before the verb.
 UNLESS_IT_READS = rf"^(?!(.*__)?(?i:{_READING})(?![a-z]))"
-
-
-def changing_tools(tools: KnownTools) -> list[str]:
-    return [name for name in tools.names if re.search(UNLESS_IT_READS, name)]

@@ -8,8 +8,13 @@ from honed.core.feedback import StoredRun
 from honed.core.guard import Backtest
 from honed.core.model import Ask
 from honed.core.run import Run
-from honed.guards.backtest import Replayed, Turn, as_it_went, outcome_of, results_of, turns_of
-from honed.guards.checkpoint import Checkpoint
+from honed.guards.backtest import (
+    Replayed,
+    Turn,
+    outcome_of,
+    results_of,
+    turns_in,
+)
 from honed.guards.judge import Question, question_on
 from honed.support.concurrency import for_each
 from honed.support.identity import digest
@@ -47,9 +52,7 @@ def _rank(stored: StoredRun) -> str:
 
 
 def _questions(entries: Sequence[Entry], stored: StoredRun) -> Iterator[tuple[Turn, Question]]:
-    run = stored.run
-    checkpoint = Checkpoint([entry for entry in entries if entry.is_for(run.tenant)])
-    for turn in turns_of(checkpoint, as_it_went(run), run.time or stored.created):
+    for turn in turns_in(stored, entries):
         if question := question_on(turn.past, turn.decisions, enforced=None):
             yield turn, question
 

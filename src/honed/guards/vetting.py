@@ -91,12 +91,7 @@ def failed_tests(guard: Guard) -> dict[str, str]:
 
 def _firing(guard: Guard, test: str) -> Firing | None:
     past, step = read_step(test, guard)
-    checkpoint = Checkpoint([Entry(text="", guard=guard)])
-    if isinstance(step, str):
-        decision = checkpoint.decide_answer(past, step)
-    else:
-        [decision] = checkpoint.decide_calls(past, [replace(step, failed=False)])
-    return next(iter(decision.firings), None)
+    return next(iter(Checkpoint([Entry(text="", guard=guard)]).decide(past, step).firings), None)
 
 
 def _faults(guard: Guard, tools: KnownTools) -> Iterator[str]:

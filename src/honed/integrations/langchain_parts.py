@@ -1,6 +1,5 @@
 """Stand-ins for LangChain's tools and streams, which let the guards come between."""
 
-import functools
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -40,7 +39,7 @@ def checked_tool(
         return refused(call) or tool.invoke(call, config)
 
     async def ainvoke(call: Any, config: RunnableConfig | None = None) -> Any:
-        blocked = await in_own_thread(functools.partial(refused, call))
+        blocked = await in_own_thread(refused, call)
         return blocked or await tool.ainvoke(call, config)
 
     return tool.model_copy(update={"invoke": invoke, "ainvoke": ainvoke})

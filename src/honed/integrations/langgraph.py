@@ -57,7 +57,7 @@ class Guarded(AgentMiddleware[Any, Any]):
     async def awrap_tool_call(
         self, request: CallRequest, handler: Callable[[CallRequest], Awaitable[Any]]
     ) -> Any:
-        checked = await in_own_thread(partial(self._checked, request))
+        checked = await in_own_thread(self._checked, request)
         return checked if isinstance(checked, ToolMessage) else await handler(checked)
 
     def wrap_model_call(
@@ -78,11 +78,11 @@ class Guarded(AgentMiddleware[Any, Any]):
         request: ModelRequest,
         handler: Callable[[ModelRequest], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        guards, hold = await in_own_thread(partial(self._prepare, request))
+        guards, hold = await in_own_thread(self._prepare, request)
         while True:
             with hold.hiding(request) as hidden:
                 response = await handler(hidden)
-            if not (again := await in_own_thread(partial(self._repair, guards, request, response))):
+            if not (again := await in_own_thread(self._repair, guards, request, response)):
                 await hold.arelease(response.result[0])
                 return self._remembered(request, response)
             request = request.override(messages=[*request.messages, *again])

@@ -2,17 +2,15 @@
 
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from honed import Guards, HonedError, InputError, Playbook
+from honed import Guards, InputError, Playbook
 from honed.core.guard import ANSWER
-from honed.integrations.guarding import Call, as_messages
+from honed.integrations.guarding import Call, as_messages, errors_also
 from honed.runs.formats.messages import read_so_far
 from honed.runs.formats.parts import as_arguments
 
@@ -94,7 +92,7 @@ def server(book: Playbook, tenant: str | None = None) -> MCPServer:
         """
         run, guards = run_of(id), book.guards(id=id, tenant=tenant)
         run.tools = tools or run.tools
-        with _told_to_the_client():
+        with errors_also(ToolError):
             if bool(tool) == bool(calls):
                 raise InputError("Give either a tool with its arguments, or calls.")
             if tool == ANSWER:
@@ -119,7 +117,7 @@ def server(book: Playbook, tenant: str | None = None) -> MCPServer:
         # A client with ids of its own is known by its task.
         recalls = (own for own in [run, *list(runs.values())[::-1]] if own.lessons is not None)
         lessons = next((own.lessons for own in recalls if own is run or own.task == task), None)
-        with _told_to_the_client():
+        with errors_also(ToolError):
             if messages and messages[-1].get("content") != answer:
                 messages = [*messages, {"role": "assistant", "content": answer}]
             book.record(
@@ -137,16 +135,8 @@ def server(book: Playbook, tenant: str | None = None) -> MCPServer:
         """Say whether a recorded answer was right; if not, what was wrong, or the right answer."""
         # A model's word counts as an end user's, which never replaces the operator's.
         whose: dict[str, Any] = {"tenant": tenant or "", "end_user": True}
-        with _told_to_the_client():
+        with errors_also(ToolError):
             book.feedback(id, passed=passed, note=note, correction=correction, **whose)
         return {"id": id}
 
     return mcp
-
-
-@contextmanager
-def _told_to_the_client() -> Iterator[None]:
-    try:
-        yield
-    except HonedError as error:
-        raise ToolError(str(error)) from None

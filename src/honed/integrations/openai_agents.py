@@ -76,7 +76,7 @@ class _Guarded(Agent[Any]):
 
     async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
         tools = await super().get_all_tools(run_context)
-        await in_own_thread(partial(self.refuse_unreached, [tool.name for tool in tools]))
+        await in_own_thread(self.refuse_unreached, [tool.name for tool in tools])
         self.arm()
         run = RUNS.setdefault(run_context, Run())
         run.source, run.tools = self._source, [t for t in tools if isinstance(t, FunctionTool)]
@@ -180,7 +180,7 @@ def _unless_honeds(on_failure: Any, context: RunContextWrapper[Any], error: Exce
 async def _check_output(
     context: RunContextWrapper[Any], _: Agent[Any], output: Any
 ) -> GuardrailFunctionOutput:
-    reason = await in_own_thread(partial(RUNS[context].reason_against_output, output))
+    reason = await in_own_thread(RUNS[context].reason_against_output, output)
     return GuardrailFunctionOutput(output_info=reason, tripwire_triggered=bool(reason))
 
 

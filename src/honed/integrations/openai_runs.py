@@ -5,7 +5,6 @@ import functools
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -153,14 +152,14 @@ class Hooks(AgentHooks[Any]):
         input_items: list[Any],
     ) -> None:
         items = list(_with_refusals(input_items, context))
-        await in_own_thread(partial(RUNS[context].before_reply, system_prompt, items))
+        await in_own_thread(RUNS[context].before_reply, system_prompt, items)
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
     ) -> None:
         run = RUNS[context]
-        may_show = await in_own_thread(partial(run.check_reply, response.output))
+        may_show = await in_own_thread(run.check_reply, response.output)
         run.settle(response.output, may_show)
         waiting = {tool.name for tool in run.tools if tool.needs_approval}
         for call, reason in run.blocked_calls():

@@ -59,7 +59,7 @@ class Guarded(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        await in_own_thread(partial(self._prepare, ctx, request_context.model_request_parameters))
+        await in_own_thread(self._prepare, ctx, request_context.model_request_parameters)
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model | None:
@@ -82,7 +82,7 @@ class Guarded(AbstractCapability[Any]):
         for part in response.tool_calls if ctx.tool_call_approved and response else ():
             if part.tool_call_id == asked.id:
                 part.args = call.args  # Later guards must see a person's edit too.
-        if reason := await in_own_thread(partial(self._turn[1].reason, asked)):
+        if reason := await in_own_thread(self._turn[1].reason, asked):
             raise ToolFailed(reason)
         return args
 
@@ -105,12 +105,12 @@ class Guarded(AbstractCapability[Any]):
         is_checked = self._holding and not output_context.has_function
         if is_checked or (ctx.partial_output and not self._holding):
             return output
-        guards = await in_own_thread(partial(guards_of, self.source))
+        guards = await in_own_thread(guards_of, self.source)
         answer, before = as_text(output), ctx.messages[: _last_reply(ctx.messages)]
         if ctx.partial_output:
-            if not await in_own_thread(partial(guards.allows_saying, answer, before)):
+            if not await in_own_thread(guards.allows_saying, answer, before):
                 raise ModelRetry("This part of the answer may not be shown.")
-        elif reason := await in_own_thread(partial(guards.check_answer, answer, before)):
+        elif reason := await in_own_thread(guards.check_answer, answer, before):
             raise ModelRetry(reason)
         return output
 
@@ -192,7 +192,7 @@ class _HeldModel(WrapperModel):
     ) -> ModelResponse:
         while True:
             response: ModelResponse = await ask(messages, model_request_parameters=request)
-            response, reason = await in_own_thread(partial(self._checked, response, request))
+            response, reason = await in_own_thread(self._checked, response, request)
             if not reason:
                 return response
             failures: list[Any] = [

@@ -1,83 +1,44 @@
-"""Keeps the runs of an agent that Honed doesn't run, and their feedback."""
+"""Makes a run of what another agent did, and settles what happens if its id is taken."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 from honed.core.conversation import one_turn
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback
-from honed.core.guard import Firing
-from honed.core.run import Draft, Run, guard_verdict
+from honed.core.run import Run, guard_verdict
 from honed.core.task import Task
 from honed.core.usage import Usage
 from honed.runs.formats.builder import Trace
 from honed.store.database import Store
 from honed.store.history import History
 from honed.store.marks import Mark
-from honed.support.masking import rewritten, well_formed, without_secrets
+from honed.support.masking import Rewrite, rewritten, well_formed, without_secrets
 
 Logged = tuple[Run, Feedback | None]
 
 
-@dataclass(frozen=True)
-class Recorder:
-    store: Store
-    playbook: str
-
-    @contextmanager
-    def history(self, write: bool = False) -> Iterator[History]:
-        with self.store.transaction(write=write) as connection:
-            yield History(connection, self.playbook)
-
-    def record(self, runs: Sequence[Logged]) -> list[int]:
-        """Returns the places of the runs whose id is taken."""
-        with self.history(write=True) as history:
-            return save(history, _as_of_now(history, runs))
-
-    def feedback(self, given: Iterable[tuple[str, str | None, Feedback]]) -> list[str]:
-        """Each with its run's id and tenant. Returns the ids that took it; some run must."""
-        cleaned = [(well_formed(id), own, rewritten(said, self.clean)) for id, own, said in given]
-        with self.history(write=True) as history:
-            runs = history.runs
-            answers = [(id, runs.give(runs.key_of(id, own), said)) for id, own, said in cleaned]
-        refusals = [refusal for _, refusal in answers if refusal]
-        if not (taken := list(dict.fromkeys(id for id, refusal in answers if not refusal))):
-            raise InputError("\n".join(refusals))
-        for refusal in refusals:
-            logging.getLogger("honed").warning("%s", refusal)
-        return taken
-
-    def cleaned_firings(self, firings: Iterable[Firing]) -> tuple[Firing, ...]:
-        """The firings of one step have most of their texts in common."""
-        return rewritten(tuple(firings), cache(self.clean))
-
-    def as_run(self, trace: Trace) -> Logged:
-        """With secrets masked and texts redacted."""
-        if not trace.id.strip():
-            raise InputError("A run needs an id that is not empty.")
-        trace = rewritten(trace, cache(self.clean))
-        draft = Draft(trace.answer, by="agent", tool_calls=trace.conversation.calls)
-        run = Run(
-            id=well_formed(trace.id),
-            task=Task(trace.task, tenant=trace.tenant),
-            drafts=(draft,) if trace.conversation.messages else (),
-            rounds=0,
-            stop="unchecked",
-            error="",
-            version=0,
-            shown=trace.shown,
-            usage=Usage(cost=None),
-            conversation=trace.conversation,
-            time=trace.time,
-            client=trace.client,
-        )
-        return run, trace.feedback
-
-    def clean(self, text: str) -> str:
-        return self.store.clean(text)
+def as_run(trace: Trace, clean: Rewrite) -> Logged:
+    """With every text made `clean`."""
+    if not trace.id.strip():
+        raise InputError("A run needs an id that is not empty.")
+    trace = rewritten(trace, cache(clean))
+    run = Run(
+        id=well_formed(trace.id),
+        task=Task(trace.task, tenant=trace.tenant),
+        drafts=(trace.draft,) if trace.conversation.messages else (),
+        rounds=0,
+        stop="unchecked",
+        error="",
+        version=0,
+        shown=trace.shown,
+        usage=Usage(cost=None),
+        conversation=trace.conversation,
+        time=trace.time,
+        client=trace.client,
+    )
+    return run, trace.feedback
 
 
 def as_blocked(run: Run, rules: dict[str, str]) -> Run:
@@ -86,14 +47,16 @@ def as_blocked(run: Run, rules: dict[str, str]) -> Run:
     return replace(run, drafts=(replace(run.best, by="agent", verdicts=verdicts),), stop="blocked")
 
 
-def _as_of_now(history: History, logged: Sequence[Logged]) -> list[Logged]:
-    """A run from outside has the newest version, and only those of its lessons that exist."""
-    version, known = history.head(), history.known({id for run, _ in logged for id in run.shown})
-    checked = []
-    for run, feedback in logged:
-        shown = tuple(id for id in dict.fromkeys(run.shown) if id in known)
-        checked.append((replace(run, version=version, shown=shown), feedback))
-    return checked
+def record(store: Store, playbook: str, logged: Sequence[Logged]) -> list[int]:
+    """As `save`, but each run gets the newest version, and keeps only the lessons that exist."""
+    with store.transaction(write=True) as connection:
+        history = History(connection, playbook)
+        known = history.known({id for run, _ in logged for id in run.shown})
+        version, checked = history.head(), []
+        for run, feedback in logged:
+            shown = tuple(id for id in dict.fromkeys(run.shown) if id in known)
+            checked.append((replace(run, version=version, shown=shown), feedback))
+        return save(history, checked)
 
 
 def save(history: History, logged: Sequence[Logged]) -> list[int]:

@@ -1,14 +1,13 @@
 """A SQLite file, opened read-only."""
 
 import sqlite3
-import threading
 import time
-from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
 from honed.core.errors import InputError
 from honed.sql.database import ONLY_READING, Database, QueryError, Row
+from honed.support.background import start
 
 READING = {
     sqlite3.SQLITE_SELECT,
@@ -50,17 +49,8 @@ class Sqlite(Database):
 
     def rows(self, query: str) -> list[Row]:
         """SQLite reads the clock only between steps, so one slow function is left to end alone."""
-        result: Future[list[Row]] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(self._run(query))
-            except Exception as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
         try:
-            return result.result(self.seconds)
+            return start(lambda: self._run(query), daemon=True).result(self.seconds)
         except TimeoutError:
             raise self._too_slow() from None
 

@@ -8,12 +8,13 @@ import re
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from sqlalchemy import Connection, Table, select, union
+from sqlalchemy import Table, select, union
 
-from honed.core.entry import ERASED, Entry, id_of, number_of, worded_alike
+from honed.core.entry import ERASED, Entry, id_of, worded_alike
+from honed.core.errors import InputError, StoreError
 from honed.core.journal import OVERRULED, Erased
 from honed.core.run import OF, Run, id_and_tenant, run_key
 from honed.store import journal
@@ -21,7 +22,7 @@ from honed.store.backends import BUSY_SECONDS
 from honed.store.database import Store
 from honed.store.forgetting import Forgetting, end_job, in_batches
 from honed.store.history import History, as_entry
-from honed.store.local import refuse_queued
+from honed.store.local import drop_copies, refuse_queued
 from honed.store.quotations import ids_named, without_entries
 from honed.store.runs import drop_unused_preambles, packed, source_key, unpacked
 from honed.store.tables import (
@@ -40,12 +41,31 @@ from honed.store.tables import (
     versions,
     votes,
 )
-from honed.support.identity import digest
+from honed.store.vectors import Vectors
+from honed.support.identity import as_tenant, digest
 from honed.support.masking import mask
 from honed.support.records import dump
 
 
-def erase_runs(store: Store, playbook: str, ids: Sequence[str], tenant: str | None) -> Erased:
+def erase(vectors: Vectors, playbook: str, ids: Sequence[str], tenant: object) -> Erased:
+    """From the store of these `vectors`. With `ids`, the tenant only says whose they are."""
+    store = vectors.store
+    try:
+        if ids:
+            erased = _erase_runs(store, playbook, ids, tenant)
+        elif name := as_tenant(tenant):
+            erased = _erase_tenant(store, name)
+        else:
+            raise InputError("Say what to erase: runs by their ids, or a tenant.")
+        vectors.keep_only_those_of_entries()
+        drop_copies(store)
+        store.compact(erasing=True)
+    except StoreError as error:
+        raise StoreError(f"The erasure is not complete. {error}") from error
+    return erased
+
+
+def _erase_runs(store: Store, playbook: str, ids: Sequence[str], tenant: object) -> Erased:
     """A run that was forgotten can still be erased, if it has left anything."""
     with store.transaction() as connection:
         history = History(connection, playbook)
@@ -60,7 +80,7 @@ def erase_runs(store: Store, playbook: str, ids: Sequence[str], tenant: str | No
         return _Erasure(Forgetting(store, playbook), keys, tasks=tasks).run()
 
 
-def erase_tenant(store: Store, tenant: str) -> Erased:
+def _erase_tenant(store: Store, tenant: str) -> Erased:
     """From every playbook in the store."""
     own = [select(t.c.playbook).filter_by(tenant=tenant) for t in (runs, revisions, calls, firings)]
     for table in (votes, sources):
@@ -97,6 +117,7 @@ class _Erasure:
     keys: set[str]
     tenant: str | None = None
     tasks: set[tuple[str | None, str]] = field(default_factory=set)
+    salt: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def run(self) -> Erased:
         if self.tasks:
@@ -113,7 +134,7 @@ class _Erasure:
         self._clear_prompts(entries, self._clear_lessons(entries) if entries else set())
         self._clear_firings(entries)
         self._clear_records(texts - {ERASED}, entries)
-        self._clear_tests(tests)
+        self.forgetting.rewrite(revisions, partial(_without_tests, tests))
         deleted = self.forgetting.runs(sorted(self.keys))
         self._clear_journal(entries)
         return Erased(deleted, len(entries))
@@ -158,7 +179,7 @@ class _Erasure:
         ever = history.entries_where()
         own = {e.id for e in ever if e.source_run and source_key(e) in self.keys}
         own |= {e.id for e in ever if self.tenant and self.tenant in (e.tenant, e.shared_by)}
-        own |= {id for key in self.keys for id in history.sources.worded_by(key)}
+        own |= {id for key in self.keys for id in history.sources.taught_by(key, worded=True)}
         wordings = {entry.id: entry.text for entry in ever}
         for entry in ever:  # The curator words a rule from those that it merges or revises.
             revised = (id for id in entry.contradicts if id in own)
@@ -218,14 +239,6 @@ class _Erasure:
 
         self.forgetting.rows(firings, test=holds_text)
 
-    def _clear_tests(self, tests: set[str]) -> None:
-        for page in self.forgetting.pages(revisions) if tests else ():
-            for row in (row for row in page if tests & _allowed(as_entry(row))):
-                own = {"playbook": self._playbook, "entry": row.entry, "since": row.since}
-                guard = dump(_without(tests, as_entry(row)).guard)
-                with self.forgetting.turn() as connection:
-                    connection.execute(revisions.update().filter_by(**own).values(guard=guard))
-
     def _clear_records(self, texts: set[str], entries: set[str]) -> None:
         """Jobs keep copies of entries, tasks and whole runs, so that they can resume."""
 
@@ -237,49 +250,44 @@ class _Erasure:
             for job in {row.job for row in filter(holds_text, page)}:
                 with self.forgetting.turn() as connection:
                     end_job(connection, job)
-        for page in self.forgetting.pages(steps) if entries else ():
-            if held := [row for row in page if texts & {*_strings(row.record.get("learned"))}]:
-                with self.forgetting.turn() as connection:
-                    for row in held:
-                        own = {"job": row.job, "stage": row.stage, "position": row.position}
-                        record = row.record | {"learned": {}}
-                        connection.execute(steps.update().filter_by(**own).values(record=record))
-        salt = uuid.uuid4().hex
-        for page in self.forgetting.pages(trials):
-            if held := list(filter(holds_text, page)):
-                with self.forgetting.turn() as connection:
-                    for row in held:
-                        _blank_trial(connection, row, salt)
+
+        def without_lessons(step: Any) -> dict[str, Any] | None:
+            is_held = texts.intersection(_strings(step.record.get("learned")))
+            return {"record": step.record | {"learned": {}}} if is_held else None
+
+        def without_task(trial: Any) -> dict[str, Any] | None:
+            task = f"{ERASED} {self._alias(trial.record['task'])[:8]}"
+            blank = {"task": task, "run_with": "", "run_without": ""}
+            return {"record": trial.record | blank} if holds_text(trial) else None
+
+        if entries:
+            self.forgetting.rewrite(steps, without_lessons)
+        self.forgetting.rewrite(trials, without_task)
 
     def _clear_journal(self, entries: set[str]) -> None:
-        """A run's id may say whose it was, so it goes too."""
-        own = {"playbook": self._playbook}
-        for some in in_batches(sorted(self.keys)):
-            with self.forgetting.turn() as connection:
-                cast = select(votes.c.run_id).filter_by(**own).where(votes.c.run_id.in_(some))
-                for id in set(connection.scalars(cast)):
-                    renamed = votes.update().filter_by(**own, run_id=id)
-                    connection.execute(renamed.values(run_id=uuid.uuid4().hex))
-                shown = exposures.delete().filter_by(**own)
-                connection.execute(shown.where(exposures.c.run_id.in_(some)))
-                taught = versions.update().filter_by(**own).where(versions.c.run_id.in_(some))
-                connection.execute(taught.values(run_id=None, reason=ERASED))
-        for page in self.forgetting.pages(versions):
-            if named := [row.number for row in page if self._may_quote(row.reason, entries)]:
-                with self.forgetting.turn() as connection:
-                    said = versions.update().filter_by(**own).where(versions.c.number.in_(named))
-                    connection.execute(said.values(reason=ERASED))
+        """A run's id may say whose it was, and a reason may quote what its version wrote."""
+        pages = self.forgetting.pages(revisions, revisions.c.text != ERASED)
+        written = {row.since for page in pages for row in page if id_of(row.entry) in entries}
+
+        def without_reason(version: Any) -> dict[str, Any] | None:
+            if version.run_id in self.keys:
+                return {"run_id": None, "reason": ERASED}
+            is_quoted = version.number in written or self._may_quote(version.reason, entries)
+            return {"reason": ERASED} if is_quoted else None
+
+        def without_voter(vote: Any) -> dict[str, Any] | None:
+            return {"run_id": self._alias(vote.run_id)} if vote.run_id in self.keys else None
+
         blank = dump(_blank(Entry(text="")), "id", "created")
-        for some in in_batches(list(map(number_of, entries))):
-            with self.forgetting.turn() as connection:
-                old = (revisions.c.playbook == self._playbook) & revisions.c.entry.in_(some)
-                # A reason may quote what its version wrote.
-                wrote = select(revisions.c.since).where(old, revisions.c.text != ERASED)
-                said = versions.update().filter_by(**own).where(versions.c.number.in_(wrote))
-                connection.execute(said.values(reason=ERASED))
-                connection.execute(revisions.update().where(old).values(blank))
-        for some in in_batches(sorted(self.keys)):
-            self.forgetting.rows(sources, sources.c.run_id.in_(some))
+        self.forgetting.rewrite(votes, without_voter)
+        self.forgetting.rewrite(versions, without_reason)
+        self.forgetting.rewrite(revisions, lambda row: blank if id_of(row.entry) in entries else {})
+        for table in (exposures, sources):
+            self.forgetting.rows(table, test=lambda row: row.run_id in self.keys)
+
+    def _alias(self, text: str) -> str:
+        """The same for the same text, so that what counted as one still does."""
+        return digest(self.salt, text)
 
     def _may_quote(self, reason: str, entries: set[str]) -> bool:
         """A finding names a run by its id, and one on a guard may quote its condition."""
@@ -302,12 +310,10 @@ def _without(tests: set[str], entry: Entry) -> Entry:
     return replace(entry, guard=replace(entry.guard, allows=allows))
 
 
-def _blank_trial(connection: Connection, row: Any, salt: str) -> None:
-    """Trials of one task still count as one."""
-    task = f"{ERASED} {digest(salt, row.record['task'])[:8]}"
-    record = row.record | {"task": task, "run_with": "", "run_without": ""}
-    own = trials.update().filter_by(playbook=row.playbook, entry=row.entry, key=row.key)
-    connection.execute(own.values(record=record))
+def _without_tests(tests: set[str], revision: Any) -> dict[str, Any] | None:
+    if tests and tests & _allowed(entry := as_entry(revision)):
+        return {"guard": dump(_without(tests, entry).guard)}
+    return None
 
 
 def _strings(record: Any) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Deletes runs a few at a time, so that other writers get their turns and the file shrinks."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -61,6 +61,15 @@ class Forgetting:
             if keys := [{c.name: row._mapping[c] for c in key} for row in page if test(row)]:
                 with self.turn() as connection:
                     connection.execute(one, keys)
+
+    def rewrite(self, table: Table, change: Callable[[Any], Mapping[str, Any] | None]) -> None:
+        """Give each row the values that `change` returns for it, if any."""
+        for page in self.pages(table):
+            if changed := [(row, values) for row in page if (values := change(row))]:
+                with self.turn() as connection:
+                    for row, values in changed:
+                        own = (column == row._mapping[column] for column in table.primary_key)
+                        connection.execute(table.update().where(*own).values(values))
 
     def pages(self, table: Table, *which: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
         """Of this playbook, where the table says whose a row is."""

@@ -31,6 +31,13 @@ def diff(history: History, old: int, new: int) -> tuple[Edit, ...]:
     return edits(earlier, later) if old <= new else edits(later, earlier)
 
 
+def changed_settings(history: History, old: int, new: int) -> list[tuple[str, str, str]]:
+    """The instructions and choices that differ, each with its name, old text and new text."""
+    before, after = ((told, ", ".join(own)) for told, own in map(history.settings, (old, new)))
+    pairs = zip(("Instructions", "Choices"), before, after, strict=True)
+    return [(name, was, is_now) for name, was, is_now in pairs if was != is_now]
+
+
 def explain(history: History, id: str) -> Explanation:
     entry = history.entry(id)
     own = _edits(history, revisions.c.entry == number_of(id))

@@ -9,19 +9,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, count, islice, takewhile
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from honed.core.errors import StoreError
-from honed.core.feedback import StoredRun
+from honed.core.feedback import Outcome, StoredRun
 from honed.core.run import OF, Run
 from honed.store.database import Store, matching
 from honed.store.runs import Runs
 from honed.store.search import holding, terms_of, text_of
 from honed.store.tables import listing, runs
 
-Outcome = Literal["failed", "passed", "unjudged"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 SORTS = ("time", "turns", "calls", "blocks")
 RUNS_AT_ONCE = 200
@@ -114,7 +113,7 @@ def _row(stored: StoredRun) -> dict[str, Any]:
         "time": time_of(stored),
         "version": run.version,
         "tenant": (run.tenant or "").casefold(),
-        "outcome": outcome_of(stored),
+        "outcome": stored.outcome,
         **sizes_of(run),
         "terms": terms_of(stored),
     }
@@ -130,13 +129,6 @@ def time_of(stored: StoredRun) -> str:
     return min(in_utc.isoformat(timespec="seconds"), stored.created)
 
 
-def outcome_of(stored: StoredRun) -> Outcome:
-    if stored.failed:
-        return "failed"
-    is_judged = stored.feedback or stored.grade is not None or stored.run.best.verdicts
-    return "passed" if is_judged else "unjudged"
-
-
 def sizes_of(run: Run) -> dict[str, int]:
     """How often the user spoke, a tool was called, and a guard blocked a step."""
     messages, calls = run.conversation.messages, run.conversation.calls
@@ -149,16 +141,17 @@ def sizes_of(run: Run) -> dict[str, int]:
     }
 
 
-def search_runs(
+def find_runs(
     store: Store,
     playbook: str,
-    wanted: slice,
+    limit: int,
+    skip: int,
     failed: bool,
     search: str,
     tenant: str | None,
     id: str | None,
 ) -> list[StoredRun]:
-    """The newest first. The listing narrows them down, and each one found is then read."""
+    """The newest first. The listing narrows a search down, and each run found is then read."""
     words = search.casefold().split()
 
     def holds(stored: StoredRun) -> bool:
@@ -166,18 +159,18 @@ def search_runs(
         text = text_of(stored) if words else ""
         return is_named and (stored.failed or not failed) and all(word in text for word in words)
 
-    is_listed = try_catching_up(store, playbook)
+    is_listed = (failed or words) and try_catching_up(store, playbook)
     with store.transaction() as connection:
         read: Callable[[int, int], list[StoredRun]]
+        read = partial(Runs(connection, playbook).latest, tenant=tenant, id=id)
+        if not (failed or words):
+            return read(limit, skip)
         if is_listed:
-            outcome = "failed" if failed else ""
-            listed = Listing(connection, playbook)
+            listed, outcome = Listing(connection, playbook), "failed" if failed else ""
             read = listed.where(outcome=outcome, search=search, tenant=tenant or "").page
-        else:
-            read = partial(Runs(connection, playbook).latest, tenant=tenant)
         pages = (read(RUNS_AT_ONCE, at) for at in count(0, RUNS_AT_ONCE))
         found = filter(holds, chain.from_iterable(takewhile(bool, pages)))
-        return list(islice(found, wanted.start, wanted.stop))
+        return list(islice(found, skip, skip + limit))
 
 
 def try_catching_up(store: Store, playbook: str) -> bool:

@@ -19,7 +19,7 @@ from honed.core.task import Case
 from honed.store.database import insert_new, matching, upsert
 from honed.store.log import Tallies
 from honed.store.tables import WAITING, preambles, runs, steps
-from honed.support.identity import digest, given, now
+from honed.support.identity import as_id, digest, given, now
 from honed.support.records import dump, load
 
 _STUMBLED = "stumbled"
@@ -67,12 +67,13 @@ class Runs:
     def taken(self, keys: Collection[str]) -> set[str]:
         return set(self.connection.scalars(_TAKEN, {"its_playbook": self.playbook, "ids": [*keys]}))
 
-    def key_of(self, id: str, tenant: str | None, gone: Iterable[str] = ()) -> str:
+    def key_of(self, name: object, tenant: object, gone: Iterable[str] = ()) -> str:
         """The key of the run that a person names, which may be among those that are `gone`.
 
         With no `tenant`, only one run may have the id. An empty one names the run that has none.
         """
-        key = run_key(id, tenant)
+        id = as_id(name)
+        key = run_key(id, None if tenant is None else as_id(tenant))
         keys = self.taken([key]) | {own for own in gone if id_and_tenant(own)[0] == id}
         if tenant is None:
             named = {"its_playbook": self.playbook, "its_tenants_id": id}

@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 IDLE_SECONDS = 5
 
@@ -88,13 +90,18 @@ class Deadline:
             self._left, self._since = self.left(), time.monotonic() if was_counting else None
 
 
-async def in_own_thread(job: Callable[[], T]) -> T:
-    """The event loop's own threads are few, and the application may be using them all."""
+def start(job: Callable[[], T], *, daemon: bool = False) -> Future[T]:
+    """On a thread of its own. It goes on, even if whoever waits for it is cancelled."""
     future: Future[T] = Future()
-    future.set_running_or_notify_cancel()  # It goes on, even if the request is cancelled.
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(_settle, future, job), name="honed").start()
-    return await asyncio.wrap_future(future)
+    future.set_running_or_notify_cancel()
+    run = partial(contextvars.copy_context().run, _settle, future, job)
+    threading.Thread(target=run, name="honed", daemon=daemon).start()
+    return future
+
+
+async def in_own_thread(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """The event loop's own threads are few, and the application may be using them all."""
+    return await asyncio.wrap_future(start(partial(job, *args, **kwargs)))
 
 
 def _settle(future: Future[T], job: Callable[[], T]) -> None:

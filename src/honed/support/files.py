@@ -17,6 +17,8 @@ from honed.support.archives import check_archive
 from honed.support.worksheets import cell_notes, merged_ranges
 
 SEPARATORS = ",;\t|"
+
+FilePath = str | os.PathLike[str]
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000

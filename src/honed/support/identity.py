@@ -26,11 +26,16 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".?!")
 
 
+def as_id(name: object) -> str:
+    """A program may name a run, or a tenant, by a number or a UUID."""
+    return well_formed(str(name))
+
+
 def as_tenant(name: object) -> str | None:
     """An empty name is refused: taken for none, it would show a customer's lessons to all."""
     if name is not None and not str(name).strip():
         raise InputError("The tenant's name is empty. Name the customer, or give no tenant.")
-    return None if name is None else well_formed(str(name))
+    return None if name is None else as_id(name)
 
 
 def now() -> str:

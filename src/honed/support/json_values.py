@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from honed.core.errors import InputError
-from honed.support.files import MAX_SIZE, read_lines, too_large
+from honed.support.files import MAX_SIZE, read_lines, read_text, too_large
 
 _VALUE = re.compile(r"\S")
 _OPENS_A_LAYOUT = re.compile(r'[\s\[{]+("\w+": ?[\[{]+\s*)?')
@@ -29,6 +29,15 @@ def read_values(path: Path) -> Iterator[tuple[int, Any]]:
     for number, value in values:
         for item in value if isinstance(value, list) else [value]:
             yield number, item
+
+
+def read_json(path: Path) -> Any:
+    """The one value in a file."""
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {error.lineno}"
+        raise InputError(f"{place}: not valid JSON ({error.msg}). Correct it.") from None
 
 
 def _parsed(line: str) -> Any:

@@ -29,6 +29,14 @@ def project_of(folder: str) -> str | None:
     return None
 
 
+def make_ignored_folder(folder: str) -> None:
+    """A new one is its owner's alone, and Git sees nothing in it."""
+    if not os.path.exists(ignored := f"{folder}/.gitignore"):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with open(ignored, "w") as file:
+            file.write("*\n")
+
+
 def folders_from(folder: str) -> list[str]:
     """It, and those above it."""
     folders = [os.path.abspath(folder)]

@@ -7,20 +7,13 @@ from typing import Any
 
 from honed.core.errors import InputError
 from honed.core.task import Case
+from honed.support.tables import listed
 from honed.tasks.choices import with_lettered_choices
 from honed.tasks.text import as_task, as_text
 
 INPUT_NAMES = (
-    "input",
-    "question",
-    "text",
-    "prompt",
-    "context",
-    "task",
-    "instruction",
-    "problem",
-    "query",
-    "inputs",
+    *("input", "question", "text", "prompt", "context"),
+    *("task", "instruction", "problem", "query", "inputs"),
 )
 # Spider's `query` is the reference, and its `sql` a parse tree. BIRD's `SQL` is the reference.
 REFERENCE_NAMES = (
@@ -35,7 +28,6 @@ MEDIA = ("image", "images", "image_url", "audio", "video")
 NO_REFERENCE = "none"
 
 Record = tuple[str, dict[str, Any]]
-_warn = logging.getLogger("honed").warning
 
 
 @dataclass(frozen=True)
@@ -65,20 +57,15 @@ def read_columns(source: str, records: Sequence[Record], wanted: Wanted) -> list
     shown = list(dict.fromkeys(name for name in (*known, *asked) if name != task))
     rest = [name for name in others if name not in (reference, *shown, "id")]
     if media := [name for name in rest if name in MEDIA and any(r.get(name) for _, r in records)]:
-        raise InputError(
-            f"{source}: Honed reads only text, not the column {media[0]!r}. Remove it."
-        )
+        raise InputError(f"{source}: Honed reads only text, so remove the column {media[0]!r}.")
     if rest and reference is None and not wanted.reference:
         raise InputError(
             f"{source}: no column is known to hold the references. If it is "
             f"{listed(rest, ' or ')}, name it with --reference-column. If only checks are to "
             f"judge the answers, give --reference-column {NO_REFERENCE}."
         )
-    say_unused(
-        source,
-        rest,
-        f"The task is in {task!r}" + (f", and the reference in {reference!r}" if reference else ""),
-    )
+    also = f", and the reference in {reference!r}" if reference else ""
+    say_unused(source, rest, f"The task is in {task!r}{also}")
     return [_case(place, row, task, shown, reference) for place, row in records]
 
 
@@ -90,21 +77,12 @@ def columns_of(records: Sequence[Record]) -> list[str]:
 
 def say_unused(source: str, columns: Sequence[str], used: str) -> None:
     if columns:
-        _warn(
-            "%s: %s. Not used: %s. To show one to the model, give --show-column.",
-            source,
-            used,
-            listed(columns),
-        )
+        message = "%s: %s. Not used: %s. To show one to the model, give --show-column."
+        logging.getLogger("honed").warning(message, source, used, listed(columns))
 
 
 def as_name(cell: Any) -> str:
     return as_text(cell).casefold()
-
-
-def listed(names: Sequence[str], joint: str = ", ") -> str:
-    more = f" and {len(names) - 12} more" if names[12:] else ""
-    return joint.join(repr(name[:40]) for name in names[:12]) + more
 
 
 def no_column(place: str, wanted: Sequence[str], found: Sequence[str], flag: str) -> InputError:
@@ -121,9 +99,7 @@ def filled(place: str, column: str, text: str) -> str:
 
 
 def cell_text(place: str, value: Any) -> str:
-    return (
-        as_text(as_task(value, place)) if isinstance(value, str | list | dict) else as_text(value)
-    )
+    return as_text(as_task(value, place) if isinstance(value, str | list | dict) else value)
 
 
 def _reference_column(place: str, columns: list[str], wanted: Wanted) -> str | None:

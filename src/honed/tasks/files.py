@@ -1,13 +1,17 @@
 """Makes cases of a task file, or of what a program hands over."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from honed.core.errors import InputError
 from honed.core.task import Case
-from honed.tasks import chat, langfuse, promptfoo
+from honed.support.files import FilePath, read_text
+from honed.support.json_values import values_in
+from honed.support.tables import is_table, read_table
+from honed.tasks import layouts, promptfoo
 from honed.tasks.columns import (
     INPUT_NAMES,
     REFERENCE_NAMES,
@@ -19,14 +23,13 @@ from honed.tasks.columns import (
     filled,
     read_columns,
 )
-from honed.tasks.rows import read_rows
 from honed.tasks.text import TaskLike, as_conversation, as_task, as_text
 
-Cases = str | os.PathLike[str] | Iterable[Case | tuple[TaskLike, object] | TaskLike]
+Cases = FilePath | Iterable[Case | tuple[TaskLike, object] | TaskLike]
 
 
 def read_tasks(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     input_column: str | None = None,
     reference_column: str | None = None,
@@ -37,7 +40,17 @@ def read_tasks(
     The model also sees `show_columns`. With `reference_column="none"`, there are no references.
     """
     path, wanted = Path(path), Wanted(input_column, reference_column, show_columns)
-    if not (records := list(read_rows(path, (*wanted.inputs, "messages")))):
+
+    def is_header(names: list[str]) -> bool:
+        return promptfoo.fits(names) or not {*wanted.inputs, "messages"}.isdisjoint(names)
+
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        records = list(_json_records(path))
+    elif is_table(path) or path.suffix.lower() == ".txt":
+        records = [(f"{path}, row {number}", row) for number, row in read_table(path, is_header)]
+    else:
+        raise InputError(f"{path}: a task file's name ends in .csv, .tsv, .json, .jsonl or .xlsx.")
+    if not records:
         raise InputError(f"{path} holds no tasks. Add a row for each.")
     return _cases(str(path), records, wanted)
 
@@ -58,22 +71,44 @@ def as_cases(tasks: Cases) -> list[Case]:
     return [_case(place, item) for place, item in items]
 
 
+def _json_records(path: Path) -> Iterator[Record]:
+    """One array of objects, or one object after another."""
+    values = [(f"{path}, line {line}", value) for line, value in values_in(read_text(path))]
+    if len(values) == 1 and isinstance(items := _unwrapped(values[0][1]), list):
+        values = [(f"{path}, item {number}", item) for number, item in enumerate(items, start=1)]
+    for place, value in values:
+        if isinstance(value, InputError):
+            raise InputError(f"{place}: {value}")
+        if not isinstance(value, dict):
+            raise InputError(f'{place} is not an object. Write {{"input": "…", "answer": "…"}}.')
+        yield place, {as_name(key): cell for key, cell in value.items()}
+
+
+def _unwrapped(value: Any) -> Any:
+    """What an object such as {"tasks": […]}, or a page of an API, holds."""
+    if not isinstance(value, dict):
+        return value
+    inner = [own for key, own in value.items() if key not in ("meta", "metadata")]
+    is_a_task = as_name(next(iter(value), "")).startswith(("messages", "input"))
+    return inner[0] if len(inner) == 1 and not is_a_task else value
+
+
 def _cases(source: str, records: Sequence[Record], wanted: Wanted) -> list[Case]:
     columns = columns_of(records)
     named = as_name(wanted.reference or "__expected")
     if promptfoo.fits(columns) and named.startswith("__expected"):
         return promptfoo.read(source, records)
-    if langfuse.fits(columns):
-        records = langfuse.as_columns(records)
-    elif chat.fits(columns) and set(wanted.inputs).isdisjoint(columns):
-        records = chat.as_columns(records)
+    if "input" in columns and not {"datasetid", "dataset_id"}.isdisjoint(columns):
+        records = layouts.from_langfuse(records)
+    elif "messages" in columns and set(wanted.inputs).isdisjoint(columns):
+        records = [layouts.from_chat(place, row) for place, row in records]
     return read_columns(source, records, wanted)
 
 
 def _has_references(columns: list[str]) -> bool:
     task = next((name for name in INPUT_NAMES if name in columns), None)
     has_pair = task and any(name in REFERENCE_NAMES for name in columns if name != task)
-    return bool(has_pair or "answer" in columns or chat.fits(columns) or promptfoo.fits(columns))
+    return bool(has_pair or "answer" in columns or "messages" in columns or promptfoo.fits(columns))
 
 
 def _case(place: str, item: object) -> Case:

@@ -12,7 +12,6 @@ from starlette.staticfiles import StaticFiles
 
 from honed import HonedError, Playbook
 from honed.schedule.web.app import mount
-from honed.store.database import Store
 from honed.store.listing import try_catching_up
 from honed.web.access import Access
 from honed.web.entries import EntryPages
@@ -34,14 +33,14 @@ def create_app(
     token: str | None,
     clock: Callable[[], dt.datetime] = lambda: dt.datetime.now(dt.UTC),
 ) -> Starlette:
-    book, database = Playbook(playbook, store), Store(store)
+    book = Playbook(playbook, store)
     book.snapshot()  # A bad store is reported now, and the first page finds the entries read.
-    try_catching_up(database, playbook)
-    application = mount(book, database.transaction, models, clock)
+    try_catching_up(book._store, playbook)
+    application = mount(book, book._store.transaction, models, clock)
     routes = [
         *WelcomePage(book, application).routes,
         *application.routes,
-        *(route for kind in _PLAYBOOK_PAGES for route in kind(book, database).routes),
+        *(route for kind in _PLAYBOOK_PAGES for route in kind(book).routes),
         Mount("/static", StaticFiles(packages=[("honed.web", "static")])),
     ]
     app = Starlette(

@@ -1,7 +1,6 @@
 """What the pages on a playbook share: its store, and what is known for and against an entry."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +8,6 @@ from honed import Backtest, Entry, Explanation, Playbook, StoredRun
 from honed.entries.review import approved, look_alikes
 from honed.guards.backtest import backtest, standing
 from honed.guards.vetting import failed_tests
-from honed.store.database import Store
-from honed.store.history import History
-from honed.store.listing import catch_up
 
 RUNS_BACKTESTED = 1_000
 
@@ -75,16 +71,6 @@ class Dossier:
 @dataclass(frozen=True)
 class BookPages:
     book: Playbook
-    store: Store
-
-    @contextmanager
-    def history(self, *, listed: bool = False) -> Iterator[History]:
-        """If the runs must be `listed`, that is done first."""
-        if listed:
-            self.book.flush()
-            catch_up(self.store, self.book.name)
-        with self.store.transaction() as connection:
-            yield History(connection, self.book.name)
 
     def try_guards(self, entries: Sequence[Entry]) -> dict[str, Tried]:
         """By id. The runs are read once for each tenant, and not at all for a judged guard."""
@@ -100,7 +86,7 @@ class BookPages:
     def dossiers(self, ids: Sequence[str]) -> list[Dossier]:
         whys, entries = list(map(self.book.why, ids)), self.book.snapshot().entries
         tried = self.try_guards([why.entry for why in whys])
-        with self.history() as history:
+        with self.book._memory.history() as history:
             return [
                 Dossier(
                     why=why,

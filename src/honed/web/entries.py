@@ -77,7 +77,7 @@ class EntryPages(BookPages):
         is_resent = bool(error and "text" in visit.form)
         before = self._as_seen(visit) if is_resent else stored
         typed = forms.changes(visit, before)
-        with self.history() as history:
+        with self.book._history() as history:
             paging = Paging(visit, history.firings.total(id), FIRINGS_ON_A_PAGE)
             firings = history.firings.latest(id, paging.size, paging.start)
         return visit.page(

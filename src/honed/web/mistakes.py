@@ -65,7 +65,7 @@ class MistakePages(BookPages):
 
     def mistakes(self, visit: Visit) -> Response:
         rows = self.book.mistakes()
-        with self.history() as history:
+        with self.book._history() as history:
             unread = Mistakes(history.connection, self.book.name, ()).unread(UNREAD_COUNTED + 1)
         paging = Paging(visit, len(rows))
         return visit.page(

@@ -19,7 +19,7 @@ class ProgressPages(BookPages):
 
     def progress(self, visit: Visit) -> Response:
         """A line joins only scores of one model on the same tasks."""
-        past = activity(self.store, self.book.name, POINTS_PLOTTED)
+        past = activity(self.book._store, self.book.name, POINTS_PLOTTED)
         tallies = [tally for tally in past.scores if tally.total]
         tallies.sort(key=lambda tally: (tally.when[:10], tally.version))
         lines: dict[tuple[str, str], list[tuple[float, Tally]]] = defaultdict(list)

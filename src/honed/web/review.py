@@ -5,7 +5,7 @@ from starlette.routing import Route
 
 from honed import Entry, HonedError, InputError
 from honed.core.entry import number_of
-from honed.entries.guards import GuardChange, as_tests, with_guard
+from honed.entries.guards import GuardChange, with_guard
 from honed.guards.backtest import standing
 from honed.guards.vetting import KnownTools
 from honed.web import forms
@@ -59,9 +59,8 @@ class ReviewPages(BookPages):
     def try_condition(self, visit: Visit) -> Response:
         """A part of a page. Nothing is saved."""
         given = forms.as_arguments(visit, {name: visit[name] for name in forms.GUARD_FIELDS})
-        given |= {name: as_tests(given[name]) for name in ("blocks", "allows")}
         draft = Entry(id="new", text=visit["text"], tenant=visit["tenant"].strip() or None)
-        with self.history() as history:
+        with self.book._history() as history:
             tools = KnownTools(*history.runs.tools())
         try:
             draft = with_guard(draft, GuardChange(**given), tools)

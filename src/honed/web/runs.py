@@ -10,12 +10,12 @@ from honed import Entry, Guard, HonedError, InputError, StoredRun
 from honed.core.run import STOPS
 from honed.entries.mistakes import lessons_in
 from honed.guards.backtest import Replayed, replay_run
-from honed.store.listing import OUTCOMES, SORTS, Listing, outcome_of, sizes_of, time_of
+from honed.store.listing import OUTCOMES, SORTS, Listing, sizes_of, time_of
 from honed.store.mistakes import Mistakes
 from honed.web.book import BookPages
 from honed.web.pages import Paging, Visit, get, go, post
 
-_DESCRIBING = {"outcome_of": outcome_of, "sizes_of": sizes_of, "time_of": time_of}
+_DESCRIBING = {"sizes_of": sizes_of, "time_of": time_of}
 
 
 class RunPages(BookPages):
@@ -29,7 +29,7 @@ class RunPages(BookPages):
         sort = visit["sort"] if visit["sort"] in SORTS else SORTS[0]
         lesson = visit["lesson"]
         ids = list(lessons_in(self.book.snapshot().entries)) if lesson == "none" else [lesson]
-        with self.history(listed=True) as history:
+        with self.book._history(listed=True) as history:
             found = Listing(history.connection, self.book.name).where(
                 search=visit["q"], tenant=visit["tenant"].strip(), id=visit["id"]
             )
@@ -51,7 +51,7 @@ class RunPages(BookPages):
             return go(f"/runs?{urlencode({'id': visit['id']})}")
         stored = self.book.stored_run(visit["id"], tenant=tenant)
         run = stored.run
-        with self.history() as history:
+        with self.book._history() as history:
             taught = history.current(history.sources.taught_by(run.key))
             firings, trials = history.firings.in_run(run.key), history.scores.trials_of(run.id)
         return visit.page(

@@ -4,7 +4,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from honed import HonedError
-from honed.store.history import History
+from honed.store.journal import changed_settings
 from honed.web.book import BookPages
 from honed.web.pages import Paging, Visit, get, go, post
 
@@ -24,8 +24,8 @@ class VersionPages(BookPages):
         head = self.book.version
         paging = Paging(visit, head, VERSIONS_ON_A_PAGE)
         log = self.book.log(limit=paging.size, before=head + 1 - paging.start)
-        with self.history() as history:
-            told = {v.number: _settings(history, v.number - 1, v.number) for v in log}
+        with self.book._history() as history:
+            told = {v.number: changed_settings(history, v.number - 1, v.number) for v in log}
         return visit.page("versions.html", head=head, versions=log, told=told, paging=paging)
 
     def diff(self, visit: Visit, error: HonedError | None = None) -> Response:
@@ -34,8 +34,8 @@ class VersionPages(BookPages):
         old = visit.number("old", max(0, new - 1))
         edits = self.book.diff(old, new)
         paging = Paging(visit, len(edits))
-        with self.history() as history:
-            told = _settings(history, old, new)
+        with self.book._history() as history:
+            told = changed_settings(history, old, new)
         shown, values = edits[paging.start : paging.stop], {"head": head, "old": old, "new": new}
         return visit.page("diff.html", error, edits=shown, told=told, paging=paging, **values)
 
@@ -46,12 +46,3 @@ class VersionPages(BookPages):
         except HonedError as error:
             return self.diff(visit, error)
         return go(f"/diff?new={version}", f"The playbook reads as version {old} did.")
-
-
-def _settings(history: History, old: int, new: int) -> list[tuple[str, str, str]]:
-    """The instructions and choices that differ, each with its name, old text and new text."""
-    before, after = (
-        (told, ", ".join(choices)) for told, choices in map(history.settings, (old, new))
-    )
-    pairs = zip(("Instructions", "Choices"), before, after, strict=True)
-    return [(name, was, is_now) for name, was, is_now in pairs if was != is_now]

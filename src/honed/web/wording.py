@@ -7,6 +7,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from honed.core.words import counted, to_the_minute
+
 # No HTML, and no picture, which a browser would fetch from another site.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _ID = re.compile(r"\be[1-9]\d*\b")
@@ -39,10 +41,6 @@ def indented(result: str) -> str:
         return result
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def about(reason: str, id: str) -> str:
     """Of a version's findings, those on one entry. A sentence with no id continues the last."""
     if not _ID.search(reason):
@@ -68,7 +66,7 @@ def fault_in(condition: str, message: str) -> Fault:
 
 
 FILTERS = {
-    "when": lambda time: time[:16].replace("T", " "),
+    "when": to_the_minute,
     "day": lambda date: f"{date.day} {date:%B}",
     "thousands": "{:,}".format,
     **{own.__name__: own for own in (markdown, as_json, indented, counted, about)},

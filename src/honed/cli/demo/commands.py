@@ -1,20 +1,17 @@
 """`honed demo` and `honed sample`"""
 
-import os
-import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import honed
 from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.learn import learned_json
-from honed.cli.output import Exit, emit
-
-if TYPE_CHECKING:
-    from honed import Progress
+from honed.cli.output import emit, respond, usage_line
+from honed.cli.run_report import exit_if_failed, score_line, step_rows
 
 INTRODUCTION = """\
 A library's database has house rules that its tables don't show: cancelled events don't count, \
@@ -39,7 +36,6 @@ def demo(**options: Any) -> None:
 
     It starts from an empty playbook, and keeps nothing unless --store names a file.
     """
-    import honed
     from honed.cli import display
     from honed.cli.demo import database, questions
     from honed.models.cache import gguf_of
@@ -49,7 +45,7 @@ def demo(**options: Any) -> None:
     on_screen = display.out.is_terminal and display.err.is_terminal
     console = display.err if on_screen else display.out
     console.print(INTRODUCTION, end="\n\n")
-    if (options["model"] or os.environ.get("HONED_MODEL", "local")) == "local":
+    if build.model_name(options) == "local":
         console.print(EMBEDDED + DOWNLOAD * (not gguf_of(DEFAULT_SOURCE).exists()), end="\n\n")
     with tempfile.TemporaryDirectory() as folder, display.progress_bars() as update_bar:
         library = Path(folder, "library.db")
@@ -61,11 +57,11 @@ def demo(**options: Any) -> None:
                 "Name another with --playbook."
             )
 
-        def narrate(progress: "Progress") -> None:
+        def narrate(progress: honed.Progress) -> None:
             if display.err.is_terminal:
                 update_bar(progress)
             if progress.step:
-                display.show_step(progress.step, console)
+                console.print(display.labelled(step_rows(progress.step)))
             else:
                 console.rule(HEADINGS[progress.stage], align="left", style="dim")
 
@@ -83,13 +79,12 @@ def demo(**options: Any) -> None:
         )
 
     scores = {"before": learned.before, "after": learned.after}
-    rows = [(name, display.score_line(score), "bold") for name, score in scores.items() if score]
+    rows = [(name, score_line(score), "bold") for name, score in scores.items() if score]
     usage = sum((score.usage for score in scores.values() if score), learned.score.usage)
-    console.print(display.labelled([*rows, ("in all", display.usage_line(usage), "dim")]))
+    console.print(display.labelled([*rows, ("in all", usage_line(usage), "dim")]))
     if options["as_json"]:
         emit(learned_json(learned))
-    display.show_failures(learned.failures)
-    sys.exit(Exit.SERVICE_FAILED if learned.failures else Exit.DONE)
+    exit_if_failed(learned.failures)
 
 
 @click.command()
@@ -100,6 +95,5 @@ def sample(folder: Path, **options: Any) -> None:
     from honed.cli.demo import sample as files
 
     files.write(folder)
-    if options["as_json"]:
-        return emit({"files": [str(folder / name) for name in files.FILES]})
-    return click.echo("\n".join(f"{folder / name}: {about}" for name, about in files.FILES.items()))
+    written = {str(folder / name): about for name, about in files.FILES.items()}
+    respond({"files": list(written)}, "\n".join(map(": ".join, written.items())))

@@ -1,38 +1,31 @@
 """`honed playbook review`: a person decides on each proposed entry, in the terminal."""
 
-from collections import Counter
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from honed.cli import build
-from honed.cli import options as shared
-from honed.cli.output import command_line, emit
-from honed.cli.playbook.guards import Row
-from honed.core.conversation import as_written
+import honed
+from honed.cli.build import on_playbook
+from honed.cli.output import BLANK, Row, command_line, respond, say, show
 from honed.core.errors import InputError
-
-if TYPE_CHECKING:
-    from honed import Backtest, Entry, Playbook, Run
+from honed.core.words import counted
 
 CALLS_LISTED = 5
 TOKENS_QUOTED = 60
 OUTCOMES = {"accept": "accepted", "reject": "rejected", "skip": "skipped"}
 _CHOICES = ("accept", "edit", "skip", "reject", "quit")
-Tests = dict["Entry", "Backtest"]
+Tests = dict["honed.Entry", "honed.Backtest"]
 
 
 @click.command()
-@shared.common
-def review(**options: Any) -> None:
+@on_playbook
+def review(book: honed.Playbook) -> None:
     """Go through the proposed lessons, and accept, edit, skip or reject each.
 
     Accepting a lesson enforces its guard. A skipped one is offered again next time.
     """
-    from honed.cli.display import out
-
-    book = build.open_playbook(options)
     waiting = [entry for entry in book.snapshot().entries if entry.status == "proposed"]
     waiting.sort(key=lambda entry: not entry.guard)  # A guard's text may be part of a later rule.
     guarded = [entry.id for entry in waiting if entry.guard]
@@ -41,40 +34,34 @@ def review(**options: Any) -> None:
     decided = dict.fromkeys((entry.id for entry in waiting), "skipped")
     items = _by_correction(book, waiting)
     for number, item in enumerate(items, start=1):
-        out.print(f"\n{number} of {len(items)}", style="dim")
+        say(f"\n{number} of {len(items)}", "dim")
         try:
             decided.update(_decide(book, item, known))
         except click.Abort:
             break
-    if options["as_json"]:
-        ids = {o: [id for id in decided if decided[id] == o] for o in OUTCOMES.values()}
-        return emit({"version": book.version, **ids})
+    ids = {own: [id for id in decided if decided[id] == own] for own in OUTCOMES.values()}
+    said = f"\n{', '.join(f'{len(own)} {outcome}' for outcome, own in ids.items())}."
+    if ids["accepted"]:
+        said += f"\nTo share them with a team: {command_line('playbook export AGENTS.md')}"
     if not waiting:
-        return out.print(f"Nothing is proposed. `{command_line('learn')}` looks for new lessons.")
-    counts = Counter(decided.values())
-    out.print(f"\n{', '.join(f'{counts[outcome]} {outcome}' for outcome in OUTCOMES.values())}.")
-    if counts["accepted"]:
-        out.print(f"To share them with a team: {command_line('playbook export AGENTS.md')}")
-    return None
+        said = f"Nothing is proposed. `{command_line('learn')}` looks for new lessons."
+    respond({"version": book.version, **ids}, said)
 
 
-def _by_correction(book: "Playbook", waiting: list["Entry"]) -> list[list[str]]:
+def _by_correction(book: honed.Playbook, waiting: list[honed.Entry]) -> list[list[str]]:
     """What one correction of a coding agent taught is one item. Any other entry is its own."""
     from honed.learning.sources import turn_behind
 
     items: dict[object, list[str]] = {}
     for entry in waiting:
         run = book.why(entry.id).run
-        key = (
-            (run.id, *turn_behind(entry.text, run.conversation)) if run and run.client else entry.id
-        )
-        items.setdefault(key, []).append(entry.id)
+        turn = run and run.client and (run.id, *turn_behind(entry.text, run.conversation))
+        items.setdefault(turn or entry.id, []).append(entry.id)
     return list(items.values())
 
 
-def _decide(book: "Playbook", ids: list[str], tests: Tests) -> Iterator[tuple[str, str]]:
+def _decide(book: honed.Playbook, ids: list[str], tests: Tests) -> Iterator[tuple[str, str]]:
     """Each id with its outcome. To edit an item is to go through its entries one by one."""
-    from honed.cli.display import err, labelled, out, text
 
     while True:
         seen = book.as_seen(book.version)  # So that what is accepted is what was read.
@@ -82,7 +69,7 @@ def _decide(book: "Playbook", ids: list[str], tests: Tests) -> Iterator[tuple[st
         rows = [row for entry in entries for row in _rows(book, entry, tests)]
         run = book.why(ids[0]).run
         rows += dict.fromkeys(row for entry in entries for row in _source_rows(entry, run))
-        out.print(labelled(rows), "")
+        show([*rows, BLANK])
         question = "[a]ccept, [e]dit, [s]kip, [r]eject or [q]uit"
         choice = click.prompt(question, default="s", value_proc=_choice)
         if choice == "quit":
@@ -102,10 +89,10 @@ def _decide(book: "Playbook", ids: list[str], tests: Tests) -> Iterator[tuple[st
                 yield entry.id, OUTCOMES[choice]
             return
         except InputError as error:
-            err.print(text(str(error), "red"))
+            say(str(error), "red", err=True)
 
 
-def _rows(book: "Playbook", entry: "Entry", tests: Tests) -> list[Row]:
+def _rows(book: honed.Playbook, entry: honed.Entry, tests: Tests) -> list[Row]:
     from honed.entries.review import look_alikes
 
     alike = look_alikes(entry, book.snapshot().entries)
@@ -131,7 +118,7 @@ def _choice(typed: str) -> str:
     raise click.BadParameter("type a, e, s, r or q.")
 
 
-def _edit(book: "Playbook", entry: "Entry") -> None:
+def _edit(book: honed.Playbook, entry: honed.Entry) -> None:
     def ask(question: str) -> str:
         return str(click.prompt(question, default="", show_default=False)).strip()
 
@@ -141,9 +128,9 @@ def _edit(book: "Playbook", entry: "Entry") -> None:
     book.edit(entry.id, text, block_if="" if condition == "-" else condition)
 
 
-def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
+def _source_rows(entry: honed.Entry, run: honed.Run | None) -> Iterator[Row]:
+    from honed.core.conversation import as_written
     from honed.learning.sources import copied_from_a_result, steps_behind
-    from honed.support.prompts import clip
 
     if not run:
         yield "from", "a run that is not in this store", "dim"
@@ -152,40 +139,42 @@ def _source_rows(entry: "Entry", run: "Run | None") -> Iterator[Row]:
     for message in steps_behind(entry.text, run.conversation):
         if call := message.call:
             label = "refused" if message.interrupted else "failed" if call.failed else "ran"
-            yield label, clip(as_written(call), TOKENS_QUOTED), ""
+            yield label, _quoted(as_written(call)), ""
             if label == "failed":
-                yield "", clip(call.result, TOKENS_QUOTED), "dim"
+                yield "", _quoted(call.result), "dim"
         elif message.role == "user":
-            yield "user said", clip(message.text, TOKENS_QUOTED * 2), "green"
+            yield "user said", _quoted(message.text, 2 * TOKENS_QUOTED), "green"
         else:
-            yield "stopped at", clip(message.text, TOKENS_QUOTED), ""
+            yield "stopped at", _quoted(message.text), ""
     if copied := copied_from_a_result(entry.text, run.conversation):
         doubt = "It repeats a tool's result. Accept it only if you trust that text."
         yield "careful", doubt, "yellow"
-        yield (
-            "",
-            f"{clip(as_written(copied[0]), TOKENS_QUOTED)}: {clip(copied[1], TOKENS_QUOTED)}",
-            "",
-        )
+        yield "", f"{_quoted(as_written(copied[0]))}: {_quoted(copied[1])}", ""
 
 
-def backtested_rows(book: "Playbook", entry: "Entry", test: "Backtest") -> Iterator[Row]:
-    from honed.cli.display import count
+def backtested_rows(
+    book: honed.Playbook, entry: honed.Entry, test: honed.Backtest
+) -> Iterator[Row]:
     from honed.guards.backtest import finding, replay_run
-    from honed.support.prompts import clip
 
     assert entry.guard
     yield "guard", str(entry.guard), "cyan"
-    yield from (("blocks", clip(step, TOKENS_QUOTED), "dim") for step in entry.guard.blocks)
-    yield from (("allows", clip(step, TOKENS_QUOTED), "dim") for step in entry.guard.allows)
+    yield from (("blocks", _quoted(step), "dim") for step in entry.guard.blocks)
+    yield from (("allows", _quoted(step), "dim") for step in entry.guard.allows)
     if entry.guard.judged:
         yield "", "It will only watch, until a backtest by a model or you enforce it.", ""
         return
     runs = (*test.passed, *test.failed, *test.unjudged)
     judged = f" {finding(test)}" if test.failed or test.passes else ""
-    yield "backtest", f"It would have blocked a step in {count(len(runs), 'run')}.{judged}", ""
+    yield "backtest", f"It would have blocked a step in {counted(len(runs), 'run')}.{judged}", ""
     replays = (replay_run([entry], own) for id in runs[:CALLS_LISTED] for own in book.runs(id=id))
-    steps = (clip(firing.what, TOKENS_QUOTED) for replayed in replays for firing, _, _ in replayed)
+    steps = (_quoted(firing.what) for replayed in replays for firing, _, _ in replayed)
     yield from (("", step, "dim") for step in list(dict.fromkeys(steps))[:CALLS_LISTED])
     if test.unchecked:
-        yield "errs on", f"{count(len(test.unchecked), 'run')}: {test.error}", "yellow"
+        yield "errs on", f"{counted(len(test.unchecked), 'run')}: {test.error}", "yellow"
+
+
+def _quoted(text: str, tokens: int = TOKENS_QUOTED) -> str:
+    from honed.support.prompts import clip
+
+    return clip(text, tokens)

@@ -103,7 +103,7 @@ def _if_it_may_concern_honed(project: Project, asked: ToolCall) -> "Call | None"
         return None
     from honed.guards.facts import Call
 
-    return Call(asked, 0, None, {"root": project.root, "cwd": project.cwd, "live": True})
+    return Call(asked, 0, None, project.place)
 
 
 def _words_for_honed(command: "Command") -> list[str]:
@@ -125,11 +125,8 @@ def _holds_lessons(project: Project, change: "Change") -> bool:
     path, settings = change.absolute.rstrip("/"), f"{project.home}/{project.client.settings}"
     if path.startswith((project.store, f"{project.home}/.honed")):
         return True
-    if (
-        project.is_set_up
-        and f"{settings}/".startswith(f"{path}/")
-        and path.startswith(project.home)
-    ):
+    holds_the_hooks = f"{settings}/".startswith(f"{path}/") and path.startswith(project.home)
+    if project.is_set_up and holds_the_hooks:
         return path == settings or change.deleted
     if change.path not in EXPORTS:
         return False
@@ -150,12 +147,8 @@ def _propose(project: Project, event: Event, call: "Call", words: list[str]) -> 
         return deny("Run `honed propose` by itself, with its texts in single quotes.")
     allow_more_time()
     session = ["--session", event["transcript_path"]] if event.get("transcript_path") else []
-    done = subprocess.run(
-        [*HONED, *words, *session, *_where(project), "--json"],
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    )
+    command = [*HONED, *words, *session, *_where(project), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
         return deny(f"The lesson is not proposed yet. Mend it and try again.\n{done.stderr}")
     proposal = json.loads(done.stdout)

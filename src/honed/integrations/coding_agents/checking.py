@@ -1,7 +1,6 @@
 """Asks the checkpoint about a coding agent's next call, or about its stopping."""
 
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -72,9 +71,11 @@ def _checked(project: Project, event: Event, step: ToolCall | str, rules: list[E
     try:
         decision = _decide(project, event, step, rules)
     except Exception as error:
-        reasons = (f"{BLOCKED} {rule.id}: {rule.text}" for rule in rules if rule.enforced)
-        unchecked = (f"{reason} (This step could not be checked: {error}.)" for reason in reasons)
-        return Decision("", refusal="" if fails_open() else "\n".join(unchecked))
+        decision = Decision("")
+        for rule in rules:
+            blocks = rule.enforced and not fails_open()
+            decision = decision.with_firing(rule, blocks, error=str(error) or repr(error))
+        return decision
     try:
         if decision.firings and "honed_test" not in event:
             project.note(decision.firings, str(event.get("session_id", "")))
@@ -86,16 +87,18 @@ def _checked(project: Project, event: Event, step: ToolCall | str, rules: list[E
 def _decide(project: Project, event: Event, step: ToolCall | str, rules: list[Entry]) -> Decision:
     _load_cel()
     checkpoint = Checkpoint(rules, fails_open(), keeps_steps=True)
+    if "honed_test" in event:  # `honed doctor` sends a guard's test with its own past.
+        return checkpoint.decide(read_events(event["honed_test"], project.root)[0], step)
     # The transcript is slow to read, so it is read only if the decision hangs on it.
     past = Past(unknown=_NOT_READ)
-    past.place = place = {"root": project.root, "cwd": project.cwd, "live": True}
-    decision = _replayed(checkpoint, past, [], step)
-    if "honed_test" in event:  # `honed doctor` sends a guard's test with its own past.
-        return _replayed(checkpoint, read_events(event["honed_test"], project.root)[0], [], step)
+    past.place = project.place
+    decision = checkpoint.decide(past, step)
     if decision.needs_a_judge or any(firing.error == _NOT_READ for firing in decision.firings):
-        past, turn = _past(event, step)
-        past.place = place
-        decision = _replayed(checkpoint, past, turn, step)
+        from honed.integrations.coding_agents.history import before
+
+        past, turn = before(event, step)
+        past.place = project.place
+        decision = checkpoint.decide(past, step, turn)
     if not decision.needs_a_judge:
         return decision
     from honed.guards.judge import judged
@@ -119,21 +122,3 @@ def _load_cel() -> None:
         with suppress(Exception):  # A version that needs the real one then loads it as usual.
             compiled("true")
         del sys.modules[unused]
-
-
-def _replayed(
-    checkpoint: Checkpoint, past: Past, turn: Sequence[ToolCall], step: ToolCall | str
-) -> Decision:
-    if isinstance(step, str):
-        return checkpoint.decide_answer(past, step)
-    return checkpoint.decide_calls(past, [*turn, step])[-1]
-
-
-def _past(event: Event, step: ToolCall | str) -> tuple[Past, list[ToolCall]]:
-    from honed.integrations.coding_agents.history import before
-
-    try:
-        messages, turn = before(event, step)
-    except OSError as error:
-        return Past(unknown=str(error)), []
-    return Past(messages), [message.call for message in turn if message.call]

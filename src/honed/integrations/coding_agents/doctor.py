@@ -18,7 +18,6 @@ from honed.core.errors import HonedError
 from honed.core.guard import ANSWER, action_of
 from honed.guards.steps import as_events, read_events
 from honed.integrations.coding_agents import setup
-from honed.integrations.coding_agents.clients import CLIENTS
 from honed.integrations.coding_agents.project import EXPORTS, OURS, Event, Project, text_of
 from honed.integrations.coding_agents.sharing import shared_rules
 from honed.support.location import checkout_of, git
@@ -74,11 +73,8 @@ def faults(client: str, project: Project, command: str, rules: Sequence[Entry]) 
 
 def advice(client: str, project: Project) -> str:
     """On a fault that there would be in a worktree that is yet to be made."""
-    if (
-        client != "codex"
-        or not checkout_of(project.home)
-        or git(project.home, "ls-files", ".codex")
-    ):
+    is_in_git = client == "codex" and checkout_of(project.home)
+    if not is_in_git or git(project.home, "ls-files", ".codex"):
         return ""
     return (
         "Codex runs no hooks in a worktree that it makes itself, until Git has a file in .codex/:\n"
@@ -133,9 +129,8 @@ def _codex_faults(project: Project) -> Iterator[str]:
         config = tomllib.loads(text_of(str(setup.home_of("codex") / "config.toml")))
     if config.get("features", {}).get("hooks") is False:
         yield "Its config.toml turns the feature `hooks` off. Take that out."
-    trusted = (
-        at for at, own in config.get("projects", {}).items() if own.get("trust_level") == "trusted"
-    )
+    projects = config.get("projects", {})
+    trusted = (at for at, own in projects.items() if own.get("trust_level") == "trusted")
     if not any(map(Path(project.home).is_relative_to, trusted)):
         yield "It skips the hooks of a project that it doesn't trust. Start it here, and say yes."
     states, waiting = config.get("hooks", {}).get("state", {}), []
@@ -168,12 +163,10 @@ def _hooks(project: Project) -> dict[str, tuple[str, dict[str, Any]]]:
 
 
 def _claude_settings(project: Project) -> dict[str, Any]:
-    own = (
-        Path(project.root, ".claude/settings.json"),
-        Path(project.home, CLIENTS["claude-code"].settings),
-    )
+    of_the_user = setup.home_of("claude-code") / "settings.json"
+    own = Path(project.root, ".claude/settings.json"), Path(project.home, project.client.settings)
     merged: dict[str, Any] = {"enabledPlugins": {}}
-    for settings in map(_json, (setup.home_of("claude-code") / "settings.json", *own)):
+    for settings in map(_json, (of_the_user, *own)):
         plugins = merged["enabledPlugins"] | settings.get("enabledPlugins", {})
         merged |= settings | {"enabledPlugins": plugins}
     return merged

@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 from glob import escape, glob
 
-from honed.core.conversation import Message, ToolCall
+from honed.core.conversation import ToolCall
+from honed.guards.facts import Past
 from honed.integrations.coding_agents.project import Event
 from honed.runs.formats import claude_code, codex
 from honed.runs.formats.builder import Builder
@@ -19,36 +20,35 @@ LAG_SECONDS = 0.6
 _TAIL = 1_000_000
 
 
-def before(event: Event, step: ToolCall | str) -> tuple[list[Message], list[Message]]:
-    """What came before the step's turn, and the calls before it in that turn.
-
-    Raises `OSError` if the transcript can't be read.
-    """
+def before(event: Event, step: ToolCall | str) -> tuple[Past, list[ToolCall]]:
+    """What came before the step's turn, and the calls before it in that turn."""
     deadline = time.monotonic() + LAG_SECONDS
     while _is_behind(event, step) and time.monotonic() < deadline:
         time.sleep(0.03)
-    run = _read(_transcript(event))
+    try:
+        run = _read(_transcript(event))
+    except OSError as error:
+        return Past(unknown=str(error)), []
     messages = list(run.build()[0].messages)
     if isinstance(step, str):
         if messages and messages[-1].role == "assistant":
             messages.pop()
-        return messages[-LATEST_MESSAGES:], []
+        return Past(messages[-LATEST_MESSAGES:]), []
     # The client may have written this call already, and others that it asked for with it.
     alike = (s for s in reversed(run.slots) if s.result is None and s.arguments == step.arguments)
     own = run.find(event.get("tool_use_id") or object()) or next(alike, None)
     start = end = own.at if own else len(messages)
     while own and messages[start].parallel:
         start = max(slot.at for slot in run.slots if slot.at < start)
-    return messages[:start][-LATEST_MESSAGES:], [m for m in messages[start:end] if m.call]
+    turn = [message.call for message in messages[start:end] if message.call]
+    return Past(messages[:start][-LATEST_MESSAGES:]), turn
 
 
 def _transcript(event: Event) -> str:
-    path = os.path.expanduser(
-        event.get("agent_transcript_path") or event.get("transcript_path") or ""
-    )
-    if (agent := event.get("agent_id")) and not (
-        "agent_transcript_path" in event or "turn_id" in event
-    ):
+    given = event.get("agent_transcript_path") or event.get("transcript_path")
+    path = os.path.expanduser(given or "")
+    is_named = "agent_transcript_path" in event or "turn_id" in event
+    if (agent := event.get("agent_id")) and not is_named:
         # Claude Code names only the session's, and keeps its subagents' in a folder beside it.
         pattern = f"{escape(path.removesuffix('.jsonl'))}/subagents/**/agent-{escape(agent)}.jsonl"
         path = next(iter(glob(pattern, recursive=True)), path if agent in path else "")

@@ -31,10 +31,8 @@ def new_lessons(project: Project, event: Event) -> str:
     if is_fresh and (rest := len(standing) - len(first)):
         parts.append(f"({rest:,} more did not fit. `honed playbook show` lists them.)")
     if is_fresh and not event.get("agent_id") and (project.has_store or project.by_plugin):
-        here = os.path.dirname(__file__)
-        parts.insert(
-            0, text_of(f"{here}/proposing.md") + text_of(f"{here}/../../guards/actions.md")
-        )
+        files = ("proposing.md", "../../guards/actions.md")
+        parts.insert(0, "".join(text_of(f"{os.path.dirname(__file__)}/{name}") for name in files))
     return "\n".join(parts).strip()
 
 

@@ -20,7 +20,13 @@ from zlib import crc32
 from honed.core.errors import HonedError, StoreError
 from honed.core.guard import Firing, Guard, firing_key
 from honed.integrations.coding_agents.clients import CLIENTS
-from honed.support.location import DEFAULT_STORE, checkout_of, folders_from, in_main_checkout
+from honed.support.location import (
+    DEFAULT_STORE,
+    checkout_of,
+    folders_from,
+    in_main_checkout,
+    make_ignored_folder,
+)
 
 if TYPE_CHECKING:
     from honed import Entry, Playbook
@@ -83,6 +89,7 @@ class Project:
         store = options.get("--store") or os.environ.get("HONED_STORE") or DEFAULT_STORE
         store = os.path.expanduser(store.removeprefix("sqlite:///"))
         self.root, self.home = self._find("" if "://" in store or os.path.isabs(store) else store)
+        self.place = {"root": self.root, "cwd": self.cwd, "live": True}
         self.is_set_up = self._has_hooks(self.home)
         self.store = store if "://" in store else os.path.join(self.home, store)
         self.has_store = "://" in store or os.path.isfile(self.store)
@@ -125,9 +132,7 @@ class Project:
             edits = (edit for version in book.log() for edit in version.edits) if earlier else ()
             old = (replace(edit.entry, status="retired") for edit in edits)
             own = (e for e in (*book.snapshot().entries, *old) if e.kind == "rule" and not e.tenant)
-            return [
-                entry for entry in own if not step or (entry.guard and entry.guard.may_see(step))
-            ]
+            return [rule for rule in own if _sees(rule.guard, step)]
         wanted = ["AND guard LIKE '{%'" if step else "", "" if earlier else "AND until IS NULL"]
         with self._connected() as connection:
             rows = connection.execute(_RULES.format(" ".join(wanted)), [self.playbook])
@@ -167,10 +172,7 @@ class Project:
     def keep(self, name: str, value: object) -> bool:
         """False if it can't be written."""
         with suppress(OSError):
-            if not os.path.isdir(notes := f"{self.folder}/.hooks"):
-                os.makedirs(notes, 0o700, exist_ok=True)
-                with open(f"{notes}/.gitignore", "w") as ignored:
-                    ignored.write("*\n")
+            make_ignored_folder(notes := f"{self.folder}/.hooks")
             with open(partial := f"{notes}/{os.getpid()}", "w") as file:
                 json.dump(value, file)
             os.replace(partial, f"{notes}/{name}")
@@ -207,10 +209,8 @@ class Project:
         if not (self.has_store and event.get("transcript_path")):
             return
         recorder = "honed.integrations.coding_agents.recorder"
-        with suppress(FileExistsError):  # With a store on a server, there may be no folder yet.
-            os.mkdir(self.folder, 0o700)
-            with open(os.path.join(self.folder, ".gitignore"), "w") as ignored:
-                ignored.write("*\n")
+        if not os.path.isdir(self.folder):  # As with a store on a server.
+            make_ignored_folder(self.folder)
         with open(os.path.join(self.folder, "hook.log"), "a") as complaints:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", recorder, self.playbook, f"{self.folder}/.hooks"],
@@ -232,7 +232,7 @@ class Project:
 
 def _entries(rows: Iterable[Sequence[Any]], step: str) -> list["Entry"]:
     guarded = ((row, _guard(row[4])) for row in rows)
-    wanted = [(row, guard) for row, guard in guarded if not step or (guard and guard.may_see(step))]
+    wanted = [(row, guard) for row, guard in guarded if _sees(guard, step)]
     if not wanted:
         return []
     from honed.core.entry import Entry  # Most calls are watched by none, and so never load it.
@@ -248,6 +248,10 @@ def _entries(rows: Iterable[Sequence[Any]], step: str) -> list["Entry"]:
         )
         for (id, text, scope, pinned, _, in_use), guard in wanted
     ]
+
+
+def _sees(guard: Guard | None, step: str) -> bool:
+    return not step or bool(guard and guard.may_see(step))
 
 
 def _guard(record: str | None) -> Guard | None:

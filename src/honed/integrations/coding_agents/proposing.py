@@ -16,9 +16,7 @@ def propose(book: Playbook, text: str, guard: GuardChange, session: Path | None)
     if not text.strip():
         raise InputError("A lesson needs text.")
     if guard.block_if and not (guard.blocks and guard.allows):
-        raise InputError(
-            "Give the guard a step that it --blocks, and a near miss that it --allows."
-        )
+        raise InputError("Give the guard a step it --blocks, and a near miss that it --allows.")
     source = None
     with suppress(InputError):  # The client may not have written it yet.
         source = record_session(book, session, "") if session else None

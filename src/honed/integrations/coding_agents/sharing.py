@@ -25,14 +25,5 @@ def rows_in(text: str, name: str) -> list[Any] | str:
         rules = shared_rules(text, name)
     except DamageError as damage:
         return f"{name}, line {damage.line}: {damage.cause}. Until then, its guards don't hold."
-    return [
-        [
-            rule.id,
-            rule.text,
-            rule.scope,
-            rule.pinned,
-            rule.guard and dump_json(rule.guard).decode(),
-            1,
-        ]
-        for rule in rules
-    ]
+    guards = {rule.id: dump_json(rule.guard).decode() for rule in rules if rule.guard}
+    return [[rule.id, rule.text, rule.scope, rule.pinned, guards.get(rule.id), 1] for rule in rules]

@@ -7,7 +7,6 @@ import re
 import secrets
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import httpx2
@@ -73,7 +72,7 @@ class Proxy:
             await send({"type": "lifespan.startup.complete"})
             await receive()
             await self._ledger.scribe.flush()
-            await in_own_thread(partial(self._book.flush, self._ledger.requests.deadline))
+            await in_own_thread(self._book.flush, self._ledger.requests.deadline)
             return await send({"type": "lifespan.shutdown.complete"})
         caller = Caller(scope, receive, send)
         try:
@@ -88,15 +87,11 @@ class Proxy:
         return None
 
     def _admit(self, caller: Caller) -> None:
-        if self._token:
-            if not secrets.compare_digest(
-                caller.header("x-honed-token").encode(), self._token.encode()
-            ):
-                raise RefusedError(401, "Give the proxy's token in the header x-honed-token.")
-        elif not is_local_name(caller.header("host")):
-            raise RefusedError(
-                403, "Reach the proxy as localhost or 127.0.0.1, or give it a token."
-            )
+        given = caller.header("x-honed-token").encode()
+        if self._token and not secrets.compare_digest(given, self._token.encode()):
+            raise RefusedError(401, "Give the proxy's token in the header x-honed-token.")
+        if not (self._token or is_local_name(caller.header("host"))):
+            raise RefusedError(403, "Reach it as localhost or 127.0.0.1, or give it a token.")
         if caller.header("origin") or caller.header("sec-fetch-site") not in ("", "none"):
             raise RefusedError(403, "The proxy takes no requests from web pages.")
         if caller.header("upgrade").lower() == "websocket":
@@ -195,12 +190,10 @@ class Proxy:
         id, tenant = body.get("id") or caller.name, caller.tenant(body.get("tenant"))
         if not (id and (said := read_feedback(body))):
             raise InputError("Give the run's id, and passed or a score.")
-        fields = ("passed", "note", "correction", "score", "end_user")
-        given = {name: getattr(said, name) for name in fields}
         try:
             async with asyncio.timeout(self._deadline().left()):
                 await asyncio.shield(self._ledger.scribe.flush())
-                await in_own_thread(partial(self._book.feedback, id, tenant=tenant, **given))
+                await in_own_thread(self._book.feedback, id, tenant=tenant, **vars(said))
         except TimeoutError:
             raise StoreError("The store has not taken the feedback yet. Send it again.") from None
         caller.run = re.sub(r"[\0-\x1f\x7f]", "", str(id)).strip()

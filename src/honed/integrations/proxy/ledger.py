@@ -46,7 +46,7 @@ class Ledger:
         self._characters = 0
         self._busy: set[str] = set()
         self._reader = Worker("honed-proxy", READERS)
-        self._changes = Changes(self.requests.recorder.store)
+        self._changes = Changes(self.requests.memory.store)
         self._read_at: int | None = None
 
     async def open(self, history: History, name: str, deadline: Deadline) -> Dialogue:
@@ -204,12 +204,12 @@ class Ledger:
         return "closed" if has_feedback or latest.turn > dialogue.mark.turn else "open"
 
     def _latest(self, dialogue: Dialogue) -> tuple[Mark, bool] | None:
-        with self.requests.recorder.history() as history:
+        with self.requests.memory.history() as history:
             return history.marks.find(latest_of(dialogue.id, dialogue.tenant))
 
     def _restore(self, key: str, tenant: str | None, asked: History | None) -> Dialogue | None:
         try:
-            with self.requests.recorder.history() as history:
+            with self.requests.memory.history() as history:
                 if not (found := history.marks.find(key)):
                     return None
                 mark = replace(found[0], line=uuid.uuid4().hex)

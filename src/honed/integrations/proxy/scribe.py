@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 
 from honed.core.conversation import Conversation
@@ -12,7 +11,7 @@ from honed.integrations.proxy.dialogue import Dialogue, words_of
 from honed.request import Requests
 from honed.runs.formats.builder import Trace
 from honed.runs.outbox import News
-from honed.runs.recording import as_blocked
+from honed.runs.recording import as_blocked, as_run
 from honed.store.backends import Postgres
 from honed.store.marks import Mark
 from honed.support.background import Deadline, in_own_thread
@@ -27,7 +26,7 @@ Replies = list[tuple[Dialogue, list[str]]]
 class Scribe:
     def __init__(self, requests: Requests) -> None:
         self._requests = requests
-        self._is_shared = isinstance(requests.recorder.store.backend, Postgres)
+        self._is_shared = isinstance(requests.memory.store.backend, Postgres)
         self._waiting: dict[str, Replies] = {}
         self._writing: dict[str, Replies] = {}
         self._turn = asyncio.Lock()
@@ -41,7 +40,7 @@ class Scribe:
     async def record(self, dialogue: Dialogue, keys: list[str], deadline: Deadline) -> None:
         if self._is_shared:  # The next turn may go to another proxy, which must find this one.
             with deadline.counting():
-                await in_own_thread(partial(self._write, [[(dialogue, keys)]], deadline.left()))
+                await in_own_thread(self._write, [[(dialogue, keys)]], deadline.left())
             return
         self._waiting.setdefault(run_key(dialogue.id, dialogue.tenant), []).append((dialogue, keys))
         if not self._writer or self._writer.done():
@@ -52,7 +51,7 @@ class Scribe:
         async with self._turn:
             runs = list(self._waiting.values())
             self._writing, self._waiting = self._waiting, {}
-            await in_own_thread(partial(self._write, runs, self._requests.deadline))
+            await in_own_thread(self._write, runs, self._requests.deadline)
             self._writing = {}
         return sum(map(len, runs))
 
@@ -67,7 +66,7 @@ class Scribe:
                 outbox.put(self._news(replies), seconds)
 
     def _mask(self, conversation: Conversation) -> Conversation:
-        return rewritten(conversation, self._requests.recorder.clean)
+        return rewritten(conversation, self._requests.memory.store.clean)
 
     def _news(self, replies: Replies) -> News:
         marks: dict[str, Mark] = {}
@@ -83,7 +82,7 @@ class Scribe:
         said = list(takewhile(lambda message: not message.call, reversed(last)))[::-1]
         trace = Trace("", id=dialogue.id, shown=dialogue.shown, tenant=dialogue.tenant)
         run = replace(
-            self._requests.recorder.as_run(trace)[0],
+            as_run(trace, self._requests.memory.store.clean)[0],
             task=Task("\n\n".join(asked), tenant=dialogue.tenant),
             drafts=(Draft(words_of(said), by="agent", tool_calls=conversation.calls),),
             conversation=conversation,

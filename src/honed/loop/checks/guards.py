@@ -26,7 +26,7 @@ class GuardCheck(Check):
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
         with telemetry.guard_span(ANSWER) as span:
             past = self._past(attempt)
-            by_code = self.checkpoint.decide_answer(past, attempt.draft.answer)
+            by_code = self.checkpoint.decide(past, attempt.draft.answer)
             [decision] = await judged(self.checkpoint, past, [by_code], attempt.ask)
             span.set(telemetry.of_firings(decision.firings))
         self.on_firings(list(decision.firings))
@@ -51,7 +51,7 @@ class GuardCheck(Check):
         past = self._past(attempt)
         keys = [c for c in map(_convention, enforced) if c and c.kind == "key"]
         for _ in range(len(enforced) + 1):
-            violated = _violated(self.checkpoint.decide_answer(past, answer))
+            violated = _violated(self.checkpoint.decide(past, answer))
             found = (_convention(entry) for entry in violated if _is_trusted(entry))
             # A new join may bring in a table that needs its filter, so keys come first.
             if not (curable := sorted(filter(None, found), key=lambda c: c.kind != "key")):

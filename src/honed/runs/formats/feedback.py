@@ -1,15 +1,15 @@
 """Feedback as people give it: in a call, in a run's line, or in a file of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback
-from honed.runs.formats.parts import Record, as_text
-from honed.support.files import SEPARATORS, read_text, split_rows
+from honed.runs.formats.parts import as_text
 from honed.support.json_values import read_values
+from honed.support.tables import is_table, read_table
 
 _FIELDS = ("passed", "note", "correction", "score")
 _VERDICTS = {
@@ -58,32 +58,18 @@ def read_feedback(record: object) -> Feedback | None:
     return as_feedback(verdict, as_text(note), as_text(correction), score, end_user)
 
 
-def feedback_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    """The rows of a file of JSON Lines or CSV, each with its line."""
-    if path.suffix.lower() not in (".csv", ".tsv"):
-        return read_values(path)
-    text = read_text(path)
-    for separator in SEPARATORS:
-        with suppress(InputError):
-            if _header(split_rows(path, text, separator)):
-                break
-    else:
+def feedback_rows(path: Path) -> list[tuple[int, Any]]:
+    """The rows of a table or of JSON Lines, each with its line."""
+    if not is_table(path):
+        return list(read_values(path))
+    rows = read_table(path, _is_header)
+    if rows and not _is_header(rows[0][1]):
         raise InputError(f"{path} needs a header row, with the columns id and passed or score.")
-    names = _header(rows := split_rows(path, text, separator))
-    return ((row.number, _named(names, row.cells)) for row in rows)
+    return [(line, row | {"id": as_text(row["id"]).strip()}) for line, row in rows]
 
 
-def _header(rows: Iterator[Any]) -> list[str]:
-    """Reads up to the header, past any title."""
-    named = ([cell.strip().lower() for cell in row.cells] for row in rows)
-    return next((names for names in named if "id" in names and set(_FIELDS) & set(names)), [])
-
-
-def _named(names: list[str], cells: list[str]) -> Record | InputError:
-    if any(cell.strip() for cell in cells[len(names) :]):
-        return InputError("It has more cells than the header. Put a text with commas in quotes.")
-    record = dict(zip(names, cells, strict=False))
-    return record | {"id": record.get("id", "").strip()}
+def _is_header(names: Collection[str]) -> bool:
+    return "id" in names and any(name in names for name in _FIELDS)
 
 
 def _cell(value: Any) -> Any:

@@ -179,7 +179,7 @@ class _Erasure:
         ever = history.entries_where()
         own = {e.id for e in ever if e.source_run and source_key(e) in self.keys}
         own |= {e.id for e in ever if self.tenant and self.tenant in (e.tenant, e.shared_by)}
-        own |= {id for key in self.keys for id in history.sources.taught_by(key, worded=True)}
+        own |= {id for key in self.keys for id in history.sources.worded_by(key)}
         wordings = {entry.id: entry.text for entry in ever}
         for entry in ever:  # The curator words a rule from those that it merges or revises.
             revised = (id for id in entry.contradicts if id in own)

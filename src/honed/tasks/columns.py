@@ -57,7 +57,9 @@ def read_columns(source: str, records: Sequence[Record], wanted: Wanted) -> list
     shown = list(dict.fromkeys(name for name in (*known, *asked) if name != task))
     rest = [name for name in others if name not in (reference, *shown, "id")]
     if media := [name for name in rest if name in MEDIA and any(r.get(name) for _, r in records)]:
-        raise InputError(f"{source}: Honed reads only text, so remove the column {media[0]!r}.")
+        raise InputError(
+            f"{source}: Honed reads only text, not the column {media[0]!r}. Remove it."
+        )
     if rest and reference is None and not wanted.reference:
         raise InputError(
             f"{source}: no column is known to hold the references. If it is "

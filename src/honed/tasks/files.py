@@ -49,7 +49,7 @@ def read_tasks(
     elif is_table(path) or path.suffix.lower() == ".txt":
         records = [(f"{path}, row {number}", row) for number, row in read_table(path, is_header)]
     else:
-        raise InputError(f"{path}: a task file's name ends in .csv, .tsv, .json, .jsonl or .xlsx.")
+        raise InputError(f"{path}: its name must end in .csv, .tsv, .json, .jsonl or .xlsx.")
     if not records:
         raise InputError(f"{path} holds no tasks. Add a row for each.")
     return _cases(str(path), records, wanted)

@@ -129,9 +129,10 @@ def backtest(ids: tuple[str, ...], sample: int, yes: bool, dry_run: bool, **opti
         cost = book.estimate_backtest(*ids, model=model, sample=sample)
     if dry_run:
         estimate.report(cost)
-    if cost.most.calls:
-        kept = "Verdicts that are kept from an earlier backtest cost nothing."
-        say(f"{estimate.sentence(cost)} {kept}", err=True)
+    if (most := cost.most).calls:
+        price = "" if most.cost is None else f" and ${max(most.cost, 0.01):,.2f}"
+        taken = f"at most {most.calls:,} model calls, about {most.tokens:,} tokens{price}"
+        say(f"Judging takes {taken}. An earlier backtest's verdicts cost nothing.", err=True)
         if sys.stdin.isatty() and not yes:
             click.confirm("Go on?", default=True, abort=True, err=True)
 

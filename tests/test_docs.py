@@ -1,4 +1,4 @@
-"""The manual's examples run, in order, against a loopback model."""
+"""The manual's examples run as pasted, in an empty folder, against a loopback model."""
 
 import json
 import re
@@ -6,19 +6,15 @@ import shlex
 from pathlib import Path
 
 import click
-import pydantic_ai
 import pytest
 import reference
-from pydantic_ai.models.test import TestModel
 from support import finding, wants
 
 import honed
 from honed.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These must run as pasted, in an empty folder.
-FROM_NOTHING = ("README.md", "tutorial.md")
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 QUERY = "SELECT COUNT(*) FROM events"
 # These run until they are stopped, or take hours, so only their arguments are checked.
 ONLY_PARSED = re.compile(r"honed (serve|worker|proxy)|--distributed|DATA/")
@@ -48,23 +44,6 @@ def reply(body):
     return json.dumps(least_that_fits(schema, schema.get("$defs", {}))) if schema else QUERY
 
 
-def readers_things(cli):
-    """The files, playbook and variables that the examples take for granted."""
-    cli("sample")
-    for name in ("tasks", "cases"):
-        Path(f"{name}.csv").write_text(f"question,answer\nHow many {name}?,{QUERY}\n")
-    Path("reviews.csv").write_text("id,passed\nrequest-1,yes\n")
-    Path("app.py").write_text(f"def answer(task):\n    return {QUERY!r}\n")
-    for name in ("week1.toml", "week2.toml"):
-        cli("schedule", "template", name)
-    book = honed.Playbook()
-    for number in range(9):
-        book.add(f"Mind shelf {number}.")
-    agent = pydantic_ai.Agent(TestModel())
-    question = {"task": "How many?", "question": "How many?", "request_id": "request-1"}
-    return {"honed": honed, "book": book, "agent": agent, **question}
-
-
 def readings():
     """A reader takes a page whole, but only one of the README's paths."""
     for page in PAGES:
@@ -82,10 +61,10 @@ def test_a_pages_examples_run(page, text, cli, provider, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.delenv(name, raising=False)
-    given = {} if page.name in FROM_NOTHING else readers_things(cli)
+    variables = {}
     for language, code in examples(text):
         if language == "python":
-            exec(code, given)
+            exec(code, variables)
             continue
         on_loopback = re.sub(
             r"anthropic:NAME|(?<=--model )(local|claude-code)", "compatible:test", code
@@ -109,6 +88,12 @@ def test_a_pages_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text("utf-8").partition("## Manual")[2]
+    listed = set(re.findall(r"\]\(docs/(.*?)\)", manual))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
 
 
 def test_the_reference_is_that_of_the_code():

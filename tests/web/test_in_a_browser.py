@@ -35,7 +35,7 @@ NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 
 @contextmanager
 def behind_nginx(url):
-    """Set up as docs/web.md says."""
+    """Set up as docs/production.md says."""
     with socket.create_server(("127.0.0.1", 0)) as free, tempfile.TemporaryDirectory() as folder:
         port = free.getsockname()[1]
         free.close()

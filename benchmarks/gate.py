@@ -61,7 +61,9 @@ class Playbook:
         return None
 
     def history(self):
-        return nullcontext(SimpleNamespace(scores=SimpleNamespace(evidence=lambda ids: {})))
+        scores = SimpleNamespace(evidence=lambda ids: {})
+        runs = SimpleNamespace(case_of=lambda entry: honed.Case(entry.source_task, "right"))
+        return nullcontext(SimpleNamespace(scores=scores, runs=runs))
 
     def recalled(self, task, index, **settings):
         shown = [entry for entry in index.by_id.values() if entry.in_use]

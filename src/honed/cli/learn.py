@@ -57,7 +57,11 @@ _GROUPS = {
 @click.option("--test", type=FILE, help="Tasks to score before and after; never learned from.")
 @click.option("--protect", type=FILE, help="Tasks that must never go from right to wrong.")
 @choice("--gate", "on|off", "Try rules before trusting them.")
-@number("--gate-calls", "In an epoch. By default, six for each mistake; online, three.", least=0)
+@number(
+    "--gate-calls",
+    "In an epoch. By default, enough for six answers a mistake; online, two.",
+    least=0,
+)
 @flag("--keep-reflecting", "Ask for rules even if they have stopped paying.")
 @choice("--corrections", "on|off", "Look for the user's corrections, at one call a conversation.")
 @choice("--guards", "on|off", "Turn lessons into checks that code enforces, where it can.")

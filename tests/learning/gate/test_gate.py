@@ -74,6 +74,13 @@ def test_a_harmful_lesson_at_every_step_leaves_the_true_one_standing():
     assert rules_of(agent.playbook) == [TRUE]
 
 
+def test_where_no_rule_mends_even_its_own_task_the_gate_stops_early():
+    agent, _ = learner(*(f"Mind shelf {number}." for number in range(len(CASES))))
+    [ruling] = agent.learn(CASES, gate_calls=1000).rulings
+    assert set(statuses(agent.playbook).values()) == {"rejected"}
+    assert ruling.usage.calls < 3 * len(CASES)
+
+
 def test_examples_that_do_harm_lose_to_the_starting_version():
     agent, _ = learner(generator=lambda request: "copied" if request.examples else "2.5")
     [ruling] = agent.learn(CASES).rulings

@@ -64,6 +64,28 @@ def test_learning_notices_a_trusted_entry_that_starts_failing():
     assert rules_of(Playbook()) == []
 
 
+@pytest.mark.parametrize("place", [0, 37, 79])
+def test_learning_finds_a_stale_rule_among_many_that_are_shown(place):
+    book, others = Playbook(), [f"Mind shelf {number}." for number in range(80)]
+    for text in [*others[:place], STALE, *others[place:]]:
+        book.add(text)
+    tasks = [(f"How many came to talk {number}?", "12") for number in range(8)]
+    Agent(model=service(stale=True)).learn(tasks)
+    assert rules_of(book) == others
+
+
+def test_a_stale_rule_is_found_beside_one_that_the_tasks_need():
+    book, others = Playbook(), [f"Mind shelf {number}." for number in range(20)]
+    for text in [*others, STALE]:
+        book.add(text)
+
+    def answer(request):
+        return "12" if others[3] in whole(request) and STALE not in whole(request) else "0"
+
+    Agent(model=cast(generator=answer)).recheck(TASKS, calls=100)
+    assert rules_of(book) == others
+
+
 @pytest.mark.parametrize(
     "pair",
     [

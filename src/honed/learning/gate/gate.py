@@ -55,7 +55,8 @@ class Gate:
         trials.share = 1
         if suspects:
             cases = [step.case for step in sorted(self.steps, key=lambda step: step.passed)]
-            failed = [step.case for step in self.steps if not step.passed]
+            grounds = {at for places in suspects.values() for at in places}
+            failed = [s.case for at, s in enumerate(self.steps) if at in grounds and not s.passed]
             await recheck(trials, cases, suspects, "clear", failed)
         await protect(trials, settings.protected, self.start, self._ours())
         if settings.review:
@@ -118,14 +119,17 @@ class Gate:
         rules = (e for e in self.trials.entries.values() if e.kind == "rule" and not e.pinned)
         return [e for e in rules if e in again or e.is_on_trial or e.awaits_trial]
 
-    def _suspects(self) -> list[str]:
-        """The older entries that were blamed, or whose last runs all failed."""
-        streaks: dict[str, int] = {}
-        for step in self.steps:
-            streaks |= {id: 0 if step.passed else streaks.get(id, 0) + 1 for id in step.run.shown}
-        failing = {id for id, streak in streaks.items() if streak >= FAILURES_IN_A_ROW}
-        failing |= {id for step in self.steps for id in step.blamed}
-        return [e.id for e in self.start.entries if e.in_use and e.id in failing]
+    def _suspects(self) -> dict[str, list[int]]:
+        """The older entries that were blamed, or whose last runs all failed, with those steps."""
+        streaks: dict[str, list[int]] = {}
+        for at, step in enumerate(self.steps):
+            for id in step.run.shown:
+                streaks[id] = [] if step.passed else [*streaks.get(id, ()), at][-FAILURES_IN_A_ROW:]
+        grounds = {id: own for id, own in streaks.items() if len(own) == FAILURES_IN_A_ROW}
+        for at, step in enumerate(self.steps):
+            for id in step.blamed:
+                grounds.setdefault(id, []).append(at)
+        return {e.id: grounds[e.id] for e in self.start.entries if e.in_use and e.id in grounds}
 
     def _leave_to_a_person(self) -> None:
         """Trials may reject a proposal. All else is advice, and changes nothing that is in use."""

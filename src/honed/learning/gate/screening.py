@@ -21,6 +21,8 @@ from honed.support.masking import mask
 WORTH_KEEPING = 0.4
 # One that leads by more than this in its own trials is spared: the others may be hiding its gain.
 PROMISING = 0.25
+# So many tasks rule that gain out, if nothing passes.
+FEWEST_TOGETHER = 8
 
 
 class Screening:
@@ -33,6 +35,7 @@ class Screening:
         self._random = random.Random(digest(content(cases), tried.total()))  # Repeatable.
         shuffled = self._random.sample(list(cases), len(cases))  # Files are often sorted.
         self._cases = sorted(shuffled, key=lambda case: tried[mask(case.task)])
+        self._is_hopeless = False
         self._seen: set[tuple[str, str, str]] = set()
         trials.decide(with_status("rejected", rules))  # Each trial names the ones that it shows.
 
@@ -40,10 +43,11 @@ class Screening:
         """Trust the rules that clearly help, and reject those that clearly harm."""
         cases, done, idle = itertools.cycle(self._cases), 0, 0
         while self._decide() and idle < max(len(self._cases), 4 * ROUND):
-            heat = itertools.islice(cases, size := max(ROUND, done // 8))
+            heat = itertools.islice(cases, size := self._trials.round(done))
             found = await self._try([(case, *self._halves()) for case in heat])
             if not done and len(self.open) > 2 and not any(any(t.scores) for _, t in found):
-                return await self._each_alone()
+                self._is_hopeless = not await self._any_mends_its_own_task()
+                return None if self._is_hopeless else await self._each_alone()
             self._credit(found)
             done, idle = done + size, 0 if found else idle + size
         return None
@@ -54,7 +58,8 @@ class Screening:
         Even then, only those go that are these tasks' `own`. Others may be for other tasks.
         """
         trials, stay = self._trials, list(self.open)
-        found = await trials.until_settled(self._cases if stay else (), lambda c: _shown(stay, c))
+        cases = self._cases[:FEWEST_TOGETHER] if self._is_hopeless else self._cases
+        found = await trials.until_settled(cases if stay else (), lambda case: _shown(stay, case))
         if found.effect.estimate <= 0 and found.effect.high < WORTH_KEEPING:
             idle = [r for r in stay if r in own and self.open[r].effect.estimate <= PROMISING]
             trials.decide((), f"Rejected {ids(idle)}, for no gain: {found}." if idle else "")
@@ -85,6 +90,20 @@ class Screening:
         for rule in self.open:
             halves[self._random.random() >= 0.5].append(rule)
         return halves
+
+    async def _any_mends_its_own_task(self) -> bool:
+        """If no rule helps even with the task that taught it, other tasks aren't worth trying."""
+        trials = self._trials
+        sources = {rule: trials.sources([rule]) for rule in self.open}
+        if not all(sources.values()):
+            return True
+        left = [(case, with_status("provisional", [rule])) for rule, [case] in sources.items()]
+        while left:
+            size = trials.round(len(sources) - len(left))
+            steps, left = await trials.run(left[:size]), left[size:]
+            if any(not step or step.passed or step.score for step in steps):
+                return True
+        return False
 
     async def _each_alone(self) -> None:
         """Where every half fails every task, some rules may be hiding what the others do."""

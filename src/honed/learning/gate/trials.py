@@ -19,7 +19,8 @@ from honed.support.concurrency import for_each
 from honed.support.identity import digest, now
 from honed.support.masking import mask
 
-ROUND = 4
+# Cases are tried in rounds, with a decision after each. A large batch makes them longer.
+ROUND, LONGEST_ROUND = 4, 32
 
 
 @dataclass
@@ -66,6 +67,10 @@ class Trials:
         """Whether a trial was left out, and no other can be paid for."""
         return self._short and self._spent + self.calls_a_trial > int(self.calls * self.share)
 
+    def round(self, done: int) -> int:
+        """How many cases to try at once. Concurrency has no say, so it changes no decision."""
+        return max(ROUND, min(self.settings.batch, LONGEST_ROUND), done // 8)
+
     def decide(self, variant: Variant, finding: str = "") -> None:
         self.decided.update((entry.id, entry) for entry in variant)
         self._findings += [finding] if finding else []
@@ -110,7 +115,7 @@ class Trials:
             and not self.is_spent
             and (evidence.effect.more or not evidence.trials)
         ):
-            heat = cases[done : (done := done + max(ROUND, done // 8))]
+            heat = cases[done : (done := done + self.round(done))]
             wanted = [(case, with_it(case), without) for case in heat]
             found = await self.pairs([w for w in wanted if self._differ(*w)])
             evidence += Evidence(tuple(as_trial(*pair) for pair in found))

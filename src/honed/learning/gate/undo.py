@@ -1,5 +1,6 @@
 """The one way to undo a lesson: compare two versions on cases, and keep the better."""
 
+import random
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -9,6 +10,9 @@ from honed.core.entry import Entry, Snapshot, Variant, ids, with_status
 from honed.core.score import Ruling, Step
 from honed.core.task import Case
 from honed.learning.gate.trials import Trials
+
+# Up to so many suspects are left out one at a time. More are first narrowed down, in groups.
+FEW, GROUPS = 8, 4
 
 
 async def undo_if_better(
@@ -59,7 +63,8 @@ async def protect(
         now = await trials.answer(owed, in_full=True)
         if not (broken := next((step for step in now if step and not step.passed), None)):
             return
-        blamed = await blame(trials, broken, {entry.id for entry in everything}, in_full=True)
+        suspects = {entry.id for entry in everything}
+        blamed = await blame(trials, broken, suspects, singly=True, in_full=True)
         culprits = tuple(entry for entry in everything if trials.entries[entry.id] in blamed)
         for undone in filter(None, (culprits, everything)):
             finding = f"Undid {ids(undone)}, since {broken.case.place} is protected"
@@ -72,7 +77,9 @@ async def protect(
 async def retire_stale(trials: Trials, cases: Sequence[Case]) -> Ruling:
     """Try a playbook as it stands against today's tasks, and retire what does harm."""
     before = await trials.answer(cases)
-    await recheck(trials, cases, [entry.id for entry in trials.snapshot.entries if entry.in_use])
+    for singly in (False, True):  # Groups are quick, but may hide a culprit.
+        in_use = [id for id, entry in trials.entries.items() if entry.in_use]
+        await recheck(trials, cases, in_use, singly=singly)
     after = await trials.answer(cases)
     old, new = (sum(step.passed for step in steps if step) for steps in (before, after))
     now = f", and {new} without what was retired" if trials.decided else "; no entry is to blame"
@@ -86,6 +93,7 @@ async def recheck(
     suspects: Collection[str],
     proof: Literal["lead", "clear"] = "lead",
     failed: Sequence[Case] | None = None,
+    singly: bool = False,
 ) -> None:
     """Retire the suspects that now do harm. They are looked for where cases `failed`, if known."""
     free = {id for id in suspects if not trials.entries[id].pinned}
@@ -95,56 +103,71 @@ async def recheck(
         if trials.is_spent:
             return
         if at >= ready and fruitless > 1:  # The longer nothing is found, the more go at once.
-            await _ask_ahead(trials, looked_at[at : (ready := at + fruitless)], free)
+            await _ask_ahead(trials, looked_at[at : (ready := at + fruitless)], free, singly)
         fruitless += 1
         [step] = await trials.answer([case])
-        if step and not step.passed and (culprits := await blame(trials, step, free)):
+        if step and not step.passed and (culprits := await blame(trials, step, free, singly)):
             retired, finding = with_status("retired", culprits), f"Retired {ids(culprits)}"
             await undo_if_better(trials, retired, cases, finding, proof=proof, credit=True)
             free, fruitless = free - {entry.id for entry in culprits}, 0
 
 
-async def _ask_ahead(trials: Trials, cases: Sequence[Case], suspects: Collection[str]) -> None:
+async def _ask_ahead(
+    trials: Trials, cases: Sequence[Case], suspects: Collection[str], singly: bool
+) -> None:
     """Get together the answers that `blame` would begin with, one after another."""
-    retired = {id: with_status("retired", [trials.entries[id]]) for id in sorted(suspects)}
-    everyone = tuple(e for id, [e] in retired.items() if trials.entries[id].in_use)
+    everyone = [e for e in trials.entries.values() if e.id in suspects and e.in_use]
     failed = [step for step in await trials.answer(cases) if step and not step.passed]
     wanted = [
-        (step.case, variant)
+        (step.case, with_status("retired", group))
         for step in failed
-        for variant in (*(retired[id] for id in step.run.shown if id in retired), everyone)
+        for group in (*_groups(_shown(trials, step, suspects), step.case, singly), everyone)
     ]
     await trials.run(wanted)
 
 
 async def blame(
-    trials: Trials, failed: Step, suspects: Collection[str], *, in_full: bool = False
+    trials: Trials, failed: Step, suspects: Collection[str], singly: bool, in_full: bool = False
 ) -> list[Entry]:
     """The suspects without which a task passes: one if that is enough, else each that fails it."""
-    entries = trials.entries
 
     async def without(gone: Sequence[Entry]) -> Step | None:
         [step] = await trials.answer([failed.case], with_status("retired", gone), in_full=in_full)
         return step
 
-    def shown(step: Step) -> list[Entry]:
-        return [entries[id] for id in reversed(step.run.shown) if id in suspects]
-
-    for entry in shown(failed):
-        if (step := await without([entry])) and step.passed:
-            return [entry]
-        if trials.is_spent and not in_full:
+    groups = _groups(_shown(trials, failed, suspects), failed.case, singly)
+    while groups:
+        group = groups.pop(0)
+        if (step := await without(group)) and step.passed:
+            if len(group) == 1:
+                return group
+            groups = _groups(group, failed.case, singly)
+        elif trials.is_spent and not in_full:
             return []
-    everyone = [entry for entry in entries.values() if entry.id in suspects and entry.in_use]
+    everyone = [e for e in trials.entries.values() if e.id in suspects and e.in_use]
     if not ((step := await without(everyone)) and step.passed):
         return []
     # Stale entries cover for one another, and the next nearest moves up when one goes.
     culprits: list[Entry] = []
     step = failed
     while step and not step.passed:
-        tried = {e: await without([o for o in everyone if o != e]) for e in shown(step)}
+        shown = _shown(trials, step, suspects)
+        tried = {e: await without([o for o in everyone if o != e]) for e in shown}
         if not (more := [entry for entry, alone in tried.items() if alone and not alone.passed]):
             return []
         culprits += more
         step = await without(culprits)
     return culprits if step else []
+
+
+def _shown(trials: Trials, step: Step, suspects: Collection[str]) -> list[Entry]:
+    """The nearest to the task comes first."""
+    return [trials.entries[id] for id in reversed(step.run.shown) if id in suspects]
+
+
+def _groups(entries: list[Entry], case: Case, singly: bool) -> list[list[Entry]]:
+    """Each task splits them anew, since a culprit hides in a group that the task also needs."""
+    if singly or len(entries) <= FEW:
+        return [[entry] for entry in entries]
+    mixed = random.Random(case.task).sample(entries, len(entries))
+    return [mixed[first::GROUPS] for first in range(GROUPS)]

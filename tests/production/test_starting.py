@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,39 @@ def test_after_warming_up_a_recall_embeds_only_its_task(book, embedded, opened):
     assert FINE in embedded
     embedded.clear()
     assert "2.5" in fresh.recall(ASKED) and embedded == [ASKED]
+
+
+def imported(book, texts):
+    Path("rules.md").write_text("\n".join(f"- {text}" for text in texts))
+    book.import_file("rules.md", approve=True)
+
+
+def added(book, texts):
+    for text in texts:
+        book.add(text)
+
+
+@pytest.mark.parametrize("write", [imported, added])
+def test_whoever_writes_many_entries_indexes_them_for_the_first_request(embedded, write):
+    write(Playbook(), [f"Shelf {number} holds {'dictionaries, ' * 12}." for number in range(100)])
+    embedded.clear()
+    assert "Shelf 7 " in Playbook().recall("What is on shelf 7?")
+    assert embedded and not any("dictionaries" in text for text in embedded)
+
+
+def test_a_running_process_goes_on_with_its_version_while_the_next_is_indexed(monkeypatch):
+    done = threading.Event()
+    monkeypatch.setattr(
+        "honed.entries.versions.embed", lambda texts: done.wait(30) and embedder.embed(texts)
+    )
+    book = Playbook(deadline=0.2)
+    book.add("Amounts are in cents.")
+    before = book.recall(ASKED)
+    book.add(FINE, answer="2.5")
+    assert book.recall(ASKED) == before
+    done.set()
+    book.warm_up()
+    assert "2.5" in book.recall(ASKED)
 
 
 def test_warming_up_fails_where_a_request_would_go_on_without_lessons():

@@ -110,6 +110,7 @@ class Editor:
                 tenant=as_tenant(tenant),
             )
             history.write([entry := _vetted(entry, guard, history)], "added by hand")
+        self._memory.wrote(1)
         return entry
 
     def edit(
@@ -193,7 +194,9 @@ class Editor:
                     raise StaleError("The playbook has changed meanwhile.")
                 return head  # The same request, sent twice.
             reason = f"rolled back to version {version}"
-            return history.write(entries, reason, settings=history.settings(version))
+            new = history.write(entries, reason, settings=history.settings(version))
+        self._memory.wrote(len(entries))
+        return new
 
     def export_file(
         self,
@@ -237,6 +240,7 @@ class Editor:
             if self._seen is not None and history.changed_since(self._seen, id):
                 raise StaleError(f"{id} has changed meanwhile.")
             history.write(written, reason, run_id=run_id)
+        self._memory.wrote(len(written))
         return written[0]
 
 

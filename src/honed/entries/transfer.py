@@ -39,7 +39,9 @@ def export_file(
 def import_file(memory: Memory, path: Path, approve: bool) -> tuple[Edit, ...]:
     copy, format = read_copy(path)
     with memory.history(write=True) as history:
-        return _take(history, copy, format, path.name, approve)
+        edits = _take(history, copy, format, path.name, approve)
+    memory.wrote(len(edits))
+    return edits
 
 
 def _copy_of(history: History, version: int | None, tenant: str | None) -> Copy:

@@ -14,7 +14,7 @@ from honed.core.score import Ruling
 from honed.entries.index import Index
 from honed.entries.recall import RecallSetting
 from honed.entries.similarity import Corpus
-from honed.models.embedder import EMBEDDER, embed
+from honed.models.embedder import EMBEDDER, can_embed, embed
 from honed.store.database import Store
 from honed.store.history import History
 from honed.store.local import Standby
@@ -25,6 +25,8 @@ from honed.support.masking import well_formed
 
 INDEXES_KEPT = 16
 RUNS_AT_ONCE = 500
+# A request can embed fewer new entries than this, and still keep its deadline.
+MANY_ENTRIES = 50
 FIRST_READ_SECONDS = 30
 LOAD_SECONDS = 600
 # Of what is left of a deadline. The rest is kept for searching an earlier version.
@@ -40,6 +42,7 @@ class Memory:
         self.latest = self._empty = Index(Corpus(embed, self.vectors))
         self._varied: tuple[Index, Variant] = self._empty, ()
         self._kept = lru_cache(INDEXES_KEPT)(self._make)
+        self._unindexed = 0
 
     @contextmanager
     def history(self, write: bool = False, durable: bool = True) -> Iterator[History]:
@@ -71,6 +74,14 @@ class Memory:
     def index(self, version: int | None = None, variant: Variant = ()) -> Index:
         """A version, by default the newest, as `variant` would change it."""
         return self._read(None) if version is None else self._kept(version, variant)
+
+    def wrote(self, entries: int) -> None:
+        """Whoever writes many entries also indexes them, so that no request has to."""
+        self._unindexed += entries
+        if self._unindexed >= MANY_ENTRIES:
+            self._unindexed = 0
+            if (index := self.index()).is_searched():
+                index.prepare()
 
     def _make(self, version: int, variant: Variant) -> Index:
         """Variants in a row differ in a few entries of many, so each is made from the last."""
@@ -190,19 +201,21 @@ class LiveMemory:
             self._guards = self._standby.keep(index.guards, index.snapshot.version)
 
     def _index(self, newest: Index, deadline: Deadline) -> None:
-        """The deadline doesn't cover loading: the playbook at first, or later the embedder."""
+        """The deadline doesn't cover loading the embedder, or the first version."""
         if not newest.is_ever_searched:
             self._searchable, self._indexed_once = newest, True
             return
-        loading = not (self._indexed_once and self._embedded_once)
-        self._embedded_once = True
-        seconds = deadline.left(NEWS_SHARE)
-        with deadline.counting(not loading):
-            try:
-                self._indexer.result(self._prepare, LOAD_SECONDS if loading else seconds)
-                self._troubles.pop("Indexing", None)
-            except Exception as error:
-                self._warn("Indexing", error, self._searchable)
+        try:
+            if not self._embedded_once:
+                self._embedded_once = True
+                with deadline.counting(False):
+                    self._indexer.result(can_embed, LOAD_SECONDS)
+            seconds = deadline.left(NEWS_SHARE) if self._indexed_once else LOAD_SECONDS
+            with deadline.counting(self._indexed_once):
+                self._indexer.result(self._prepare, seconds)
+            self._troubles.pop("Indexing", None)
+        except Exception as error:
+            self._warn("Indexing", error, self._searchable)
         self._indexed_once = True
 
     def _prepare(self) -> None:

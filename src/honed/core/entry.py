@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from honed.core.conversation import ToolCall
@@ -72,7 +73,7 @@ class Entry:
     def wording(self) -> tuple[str, str | None]:
         return self.text, self.answer
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         """Its size in a prompt, from its bytes, since text outside ASCII takes more tokens."""
         calls = "".join(f"{c.tool}{c.arguments}{c.result}" for c in self.tool_calls)

@@ -54,8 +54,8 @@ def nearest(
 def further_rules(ranked: Ranked, shown: tuple[Entry, ...]) -> tuple[Entry, ...]:
     """The next nearest rules, for the room that those `shown` leave. The nearest comes last."""
     room = RULE_TOKENS - sum(entry.tokens for entry in shown if entry.kind == "rule")
-    further = []
-    for score, rule in (found for found in ranked if found[1] not in shown):
+    further, taken = [], {entry.id for entry in shown}
+    for score, rule in (found for found in ranked if found[1].id not in taken):
         if score < FLOOR or (room := room - rule.tokens) < 0:
             break
         further.append(rule)

@@ -34,7 +34,8 @@ def question(
     examples = [e for e in recalled.entries if e.kind == "example" and (e.tool_calls or not tools)]
     examples = [] if native else examples
     rules = [entry for entry in recalled.always if entry.kind == "rule"]
-    notes = [entry for entry in recalled.entries if entry not in examples and entry not in rules]
+    placed = {*examples, *rules}
+    notes = [entry for entry in recalled.entries if entry not in placed]
     context = partial(render, "loop/context.md", instructions=attempt.instructions, format=form)
     listed = () if tools else tool_calls
     prompt = render(

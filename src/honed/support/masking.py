@@ -28,9 +28,6 @@ _PATTERNS = {
     ("://",): r"(://[^\s:/@]*:)[^\s/@]+(?=@)",
     ("hooks",): r"(hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/)[\w/-]+",
     ("eyj",): rf"{_START}()eyJ(?:(?!-eyJ)[\w-]){{5,}}+\.[\w-]{{5,}}+\.[\w-]*",
-    ("_", "-", "sg.", "hvs.", "hvb.", "ya29.", "dp.", "atatt"): (
-        rf"{_START}()(?:{_PREFIXES})(?=[a-z_-]{{0,100}}+[0-9A-Z])[\w-]{{12,}}(?:\.[\w-]{{12,}})*"
-    ),
     ("aiza", "akia", "asia", "dapi"): (
         rf"{_START}()(?:AIza[\w-]{{20,}}|A[KS]IA[A-Z0-9]{{16}}\b|dapi[a-f0-9]{{32}})"
     ),
@@ -40,6 +37,8 @@ _PATTERNS = {
     ("curl",): r"(\s(?:-u ?|--(?:proxy-)?user[ =])[\\\"']*[^\s:\"']{1,100}:)[^\s\"'\\$]+",
     ("mysql", "sshpass"): r"((?:mysql\w* (?:\S{1,50} ){0,8}-p|sshpass -p ?)[\"']?)[^\s\"'\\$]+",
 }
+_TOKEN = rf"{_START}(?:{_PREFIXES})(?=[a-z_-]{{0,100}}+[0-9A-Z])[\w-]{{12,}}(?:\.[\w-]{{12,}})*"
+_SIGN_OF_A_TOKEN = r"[-_.][\w-]{12}"
 _WORDS = ("key", "token", "secret", "pass", "pwd", "auth", "cookie", "credential", "sig=")
 _GIVEN = (
     r"(?i)(?:key(?:_base)?|token|secret|pass(?:word|wd|phrase)?|pwd|auth(?:orization)?|cookies?"
@@ -92,6 +91,8 @@ def without_secrets(text: str) -> str:
     for signs, pattern in _PATTERNS.items():
         if any(map(holds, signs)):
             text = _compiled(pattern).sub(rf"\1{SECRET}", text)
+    if holds("atatt") or _compiled(_SIGN_OF_A_TOKEN).search(text):
+        text = _compiled(_TOKEN).sub(SECRET, text)
     return _without_named_values(text) if any(map(holds, _WORDS)) else text
 
 

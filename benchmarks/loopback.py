@@ -1,6 +1,6 @@
 """A chat completions server that answers wrongly, draws a new lesson each time, and counts.
 
-It proves nothing about quality. `GET /` gives the characters of the prompts since the last one.
+It proves nothing about quality. `GET /` tells of the prompts since the last one.
 """
 
 import json
@@ -14,6 +14,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SLOW_SECONDS = 0.5
+# In characters. OpenAI caches a prefix from 1,024 tokens on, in steps of 128.
+SHORTEST_CACHED, CACHE_STEP = 4096, 512
+# For each job, how many tasks in two are answered wrongly.
+JOBS = {"all wrong": 2, "half wrong": 1}
 WORDS = (  # noqa: SIM905
     "refund invoice parcel shelf ledger branch tariff voucher courier deposit receipt account "
     "warranty discount supplier pallet customs balance renewal coupon transfer postage rebate "
@@ -24,6 +28,11 @@ WORDS = (  # noqa: SIM905
 def sentence(seed, length=120):
     dice = random.Random(seed)
     return f"Check the {' '.join(dice.choices(WORDS, k=length // 4))}"[: length - 1].strip() + "."
+
+
+def tasks(count, salt="task", wrong=2):
+    """With their references. The model always answers 0."""
+    return [(sentence(f"{salt} {n}", 60), str(int(n % 2 < wrong))) for n in range(count)]
 
 
 @contextmanager
@@ -37,7 +46,23 @@ def serving():
 
 
 def prompts(url):
+    """The characters of each, and how many of them a provider could have cached."""
     return json.load(urllib.request.urlopen(url))
+
+
+def cost(url, name, work, count):
+    """For each of so many tasks."""
+    prompts(url)
+    started = time.process_time()
+    work()
+    cpu, sent = time.process_time() - started, prompts(url)
+    size, cached = map(sum, zip(*sent, strict=True))
+    return {
+        f"{name}: calls": len(sent) / count,
+        f"{name}: prompt tokens": size / 4 / count,
+        f"{name}: of those cacheable, %": 100 * cached / size,
+        f"{name}: CPU, ms": 1000 * cpu / count,
+    }
 
 
 def reply(body):
@@ -69,7 +94,7 @@ def call(name, arguments):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    prompts = []  # noqa: RUF012
+    prompts, prefixes = [], set()
 
     def do_GET(self):
         sent, Handler.prompts = self.prompts, []
@@ -77,13 +102,22 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        parts = [body.get(part) for part in ("messages", "tools", "response_format")]
-        self.prompts.append(len(json.dumps(list(filter(None, parts)))))
+        parts = [body.get(part) for part in ("tools", "response_format", "messages")]
+        prompt = json.dumps(list(filter(None, parts))).encode()
+        self.prompts.append((len(prompt), self.cached(prompt)))
         time.sleep(SLOW_SECONDS * (body["model"] == "slow"))
         choice = {"index": 0, "message": reply(body), "finish_reason": "stop"}
         usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         head = {"id": "c", "object": "chat.completion", "created": 1, "model": "m"}
         self.send(head | {"choices": [choice], "usage": usage})
+
+    def cached(self, prompt):
+        known, mark = 0, 0
+        for end in range(CACHE_STEP, len(prompt) + 1, CACHE_STEP):
+            mark = zlib.crc32(prompt[end - CACHE_STEP : end], mark)
+            known = end if mark in self.prefixes else known
+            self.prefixes.add(mark)
+        return known if known >= SHORTEST_CACHED else 0
 
     def send(self, value):
         content = json.dumps(value).encode()

@@ -2,14 +2,15 @@
 
 import json
 import os
-import sys
 import time
 import warnings
 
-from loopback import prompts, sentence, serving
+from loopback import JOBS, cost, sentence, serving, tasks
+
+TASKS = 30
 
 
-def measure(url, entries, tasks):
+def measure(url, entries, job):
     os.environ.update(OPENAI_BASE_URL=f"{url}/v1", OPENAI_API_KEY="none")
     import ace
 
@@ -25,26 +26,23 @@ def measure(url, entries, tasks):
         environment=ace.SimpleEnvironment(),
         skillbook=book,
     )
-    samples = [ace.Sample(sentence(f"task {n}", 60), ground_truth="1") for n in range(tasks + 2)]
-    runner.run(samples[:2])
-    prompts(url)
-    started = time.process_time()
-    runner.run(samples[2:])
-    cpu, sent = time.process_time() - started, prompts(url)
-    assert len(book.skills()) == entries + tasks + 2, "it did not learn from every task"
+
+    def samples(*wanted):
+        return [ace.Sample(task, ground_truth=right) for task, right in tasks(*wanted)]
+
+    runner.run(samples(2, "warm"))
+    own = samples(TASKS, job, JOBS[job])
+    found = cost(url, f"{entries:,}, {job}", lambda: runner.run(own), TASKS)
+    assert len(book.skills()) == entries + TASKS + 2, "it did not learn from every task"
     started = time.perf_counter()
     for number in range(5):
         book.add_skill("context", "Wrong", keywords=["x"], insight=sentence(f"more {number}"))
         book.save_to_file("skillbook.json")
-    found = {f"{entries:,}: committing an entry, ms": 1000 * (time.perf_counter() - started) / 5}
-    for name in (f"{entries:,}", f"{entries:,}, gate off"):
-        found[f"{name}: calls"] = len(sent) / tasks
-        found[f"{name}: prompt tokens"] = sum(sent) / 4 / tasks
-        found[f"{name}: CPU, ms"] = 1000 * cpu / tasks
-    return found
+    adding = 1000 * (time.perf_counter() - started) / 5
+    return found | {f"{entries:,}: committing an entry, ms": adding}
 
 
 if __name__ == "__main__":
     with serving() as url:
-        tasks = int(sys.argv[1])
-        print(json.dumps(measure(url, 1000, tasks) | measure(url, 10_000, tasks)))
+        found = measure(url, 1000, "all wrong") | measure(url, 1000, "half wrong")
+        print(json.dumps(found | measure(url, 10_000, "all wrong")))

@@ -1,12 +1,11 @@
 """How often does the gate decide rightly? A scripted model has rules with planted effects.
 
-    python benchmarks/gate.py --plot docs/gate.png     # the gate alone, at several budgets
+    python benchmarks/gate.py                          # the gate alone, at several budgets
     python benchmarks/gate.py --agent --runs 20        # all of `learn`, by the public API alone
     python benchmarks/gate.py --live                   # no replay: feedback on live runs
 
 There are 120 tasks, which pass half the time, and 12 new rules: one is worth +40 points, three -20
 each, and eight nothing. Any change of prompt rolls the dice anew, which is the noisiest case.
-`--plot` needs matplotlib.
 """
 
 import argparse
@@ -28,7 +27,7 @@ EFFECTS = {
     )
 }
 CASES = [honed.Case(f"Task {number}", "right") for number in range(120)]
-BUDGETS = (30, 60, 120, 240, 360, 500, 1000, 2000)
+BUDGETS = (30, 120, 360, 2000)
 OUTCOMES = {
     "+40 kept": (0.4, ("active", "provisional")),
     "+40 active": (0.4, ("active",)),
@@ -157,33 +156,6 @@ def measure(label, simulate, runs, *arguments, unit="calls"):
     speed = sum(spent) / (time.process_time() - started)
     cost = f"median {statistics.median(spent):.0f} {unit}, most {max(spent)}"
     print(f"{label}: {rates}; {cost} ({speed:,.0f} a second)", flush=True)
-    return {name: right[name] / total[name] for name in OUTCOMES}
-
-
-def plot(path, rates):
-    from matplotlib.figure import Figure
-
-    axes = (figure := Figure(figsize=(7, 3.6), layout="constrained")).subplots()
-    labels = {
-        "+40 kept": "a rule worth +40 points is kept",
-        "+40 active": "… and becomes active",
-        "−20 removed": "a rule worth −20 is removed",
-        "0 active": "a rule worth nothing becomes active",
-    }
-    for (name, label), marker in zip(labels.items(), "Dos^", strict=True):
-        axes.plot(BUDGETS, [100 * own[name] for own in rates], marker=marker, label=label)
-    axes.set(
-        xscale="log",
-        xlabel="The gate's budget, in calls",
-        ylabel="Share of such rules, %",
-        ylim=(-3, 103),
-    )
-    axes.set_xticks(BUDGETS, map(str, BUDGETS))
-    axes.minorticks_off()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(loc="center right", frameon=False)
-    figure.savefig(path, dpi=110)
 
 
 if __name__ == "__main__":
@@ -191,7 +163,6 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--agent", action="store_true")
     parser.add_argument("--live", action="store_true")
-    parser.add_argument("--plot")
     options = parser.parse_args()
     if options.agent:
         for calls in (None, 2000):
@@ -200,6 +171,5 @@ if __name__ == "__main__":
         for share in (0.5, 0.2):
             measure(f"{share:.0%} withheld", live, options.runs, share, unit="runs")
     else:
-        rates = [measure(calls, gate_alone, options.runs, calls) for calls in BUDGETS]
-        if options.plot:
-            plot(options.plot, rates)
+        for calls in BUDGETS:
+            measure(calls, gate_alone, options.runs, calls)

@@ -97,7 +97,11 @@ document.addEventListener("input", ({ target: { form, dataset } }) => {
   if (form) showWhatApplies(form), tellBack(form);
   if (dataset.clears) for (const field of form.querySelectorAll(`[name^="${dataset.clears}"]`)) field.value = "";
 });
-document.addEventListener("toggle", ({ target }) => target.open && prepare(target), true);
+document.addEventListener("toggle", ({ target }) => {
+  if (!target.open) return;
+  prepare(target);
+  if (target.name === "way") target.scrollIntoView({ block: "nearest" });
+}, true);
 prepare(document);
 
 const zone = document.querySelector("select[data-own-zone]"), own = Intl.DateTimeFormat().resolvedOptions().timeZone;

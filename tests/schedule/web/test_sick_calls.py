@@ -1,7 +1,20 @@
 """The days after the first solve."""
 
 import pytest
-from schedule.web.manager import DAYS, FRI, MON, SAT, SUN, THU, TUE, WED, at, later, merged
+from schedule.web.manager import (
+    DAYS,
+    FRI,
+    MON,
+    SAT,
+    SUN,
+    THU,
+    TUE,
+    WED,
+    OpenWeek,
+    at,
+    later,
+    merged,
+)
 
 import honed
 
@@ -111,3 +124,14 @@ def test_an_absence_runs_on_into_next_week(solved):
     solved.do("sick", name=name, first=SUN, last=monday)
     assert "Another week needs you" in solved.text() and not second.is_valid
     assert second.press("Mend").is_valid and not second.seats(name, monday)
+
+
+@pytest.mark.parametrize("site", ["password"], indirect=True)
+def test_a_message_has_a_link_only_if_a_phone_can_open_it(site):
+    site.http.auth = ("manager", "password")
+    week = OpenWeek.example(site).do("solve").do("publish")
+    week.do("sick", name=week.seats(on=WED)[0][0], first=WED)
+    assert "All your shifts" not in week.text("publish")
+    site.http.headers["host"] = "rota.example"
+    text = week.text("publish")
+    assert text.count("All your shifts: http://rota.example/my/") == text.count("Hi ") > 8

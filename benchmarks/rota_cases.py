@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from honed.cli.main import main
 from honed.schedule import Scheduler, Wish, read_roster, read_week
-from honed.schedule.files.rules import rule_from_keys
+from honed.schedule.files.rules import RuleReader
 from honed.schedule.files.tables import read_table
 from honed.schedule.rules.openings import fitting_shifts
 
@@ -187,7 +187,7 @@ def test_every_wide_wish_can_be_written_as_rules():
     rosters = list(scoring["random_rosters"](week, 150))
     rows = map(json.loads, (DATA / "stores/wishes-wide.jsonl").read_text("utf-8").splitlines())
     for row, line in zip(rows, AS_RULES.splitlines(), strict=True):
-        rules = tuple(rule_from_keys(keys, week, line) for keys in line.split(";"))
+        rules = tuple(map(RuleReader(week, line).rule_in_toml, line.split(";")))
         assert scoring["agrees"](Wish("", "rule", rules=rules), row["met_when"], week, rosters), (
             line
         )

@@ -1,8 +1,9 @@
 """Honed makes an LLM agent check its work, repair it, and keep what it learned."""
 
-from functools import cache
-from importlib import import_module
+from functools import partial
 from typing import TYPE_CHECKING
+
+from honed.support.exports import export, exported
 
 if TYPE_CHECKING:
     from honed.agent import Agent as Agent
@@ -80,23 +81,4 @@ if TYPE_CHECKING:
     from honed.sql.check import runs_on as runs_on
     from honed.tasks.files import read_tasks as read_tasks
 else:
-
-    @cache
-    def _homes() -> dict[str, str]:
-        """Each name's module, read from the imports above, so that the exports are listed once."""
-        import ast
-
-        tree = ast.parse(__spec__.loader.get_source(__name__))
-        block = next(node for node in tree.body if isinstance(node, ast.If))
-        return {alias.name: line.module for line in block.body for alias in line.names}
-
-    def __getattr__(name: str) -> object:
-        """Load a name on first use, so that a process pays only for what it needs."""
-        if name == "__all__":
-            return __dir__()
-        if name not in _homes():
-            raise AttributeError(f"module 'honed' has no attribute {name!r}")
-        return getattr(import_module(_homes()[name]), name)
-
-    def __dir__() -> list[str]:
-        return sorted(_homes())
+    __getattr__, __dir__ = partial(export, __name__), partial(exported, __name__)

@@ -67,6 +67,21 @@ def test_the_right_reading_is_among_those_proposed(text, reading):
     assert (wish.confirmed, wish.must, len(wish.readings)) == (False, False, 3)
 
 
+@pytest.mark.parametrize(
+    ("typed", "reading"),
+    [
+        ("ben cant do mon or weds", "give Ben Monday and Wednesday off"),
+        ("Di wont be in tues or thurs", "give Di Tuesday and Thursday off"),
+        ("dont put Cy on fris", "give Cy Friday off"),
+        ("Eve doesnt do wknds", "give Eve Saturday and Sunday off"),
+        ("Ana cant stay after 4 on thur, shes 17", "Ana works no shifts after 16:00 on Thursday"),
+    ],
+)
+def test_a_wish_is_read_without_its_apostrophes_and_with_short_days(typed, reading):
+    wish, _ = read(typed, "A", SMALL)
+    assert (wish.text, wish.reading) == (typed, reading)
+
+
 def test_the_small_models_pick_comes_first_and_a_stray_reply_changes_nothing():
     text = "Three shifts for Ana"
     unpicked, [request] = read(text, "I would rather not say", SMALL)

@@ -42,7 +42,11 @@ def overlap(one: Window, other: Window) -> bool:
     return one.start < other.end and other.start < one.end
 
 
-def merged(windows: Iterable[Window]) -> list[Window]:
+def holds(outer: Window, inner: Window) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def merged(windows: Iterable[Window]) -> tuple[Window, ...]:
     """In order, with those that touch made one."""
     found: list[Window] = []
     for window in sorted(windows):
@@ -50,7 +54,7 @@ def merged(windows: Iterable[Window]) -> list[Window]:
             found[-1] = Window(found[-1].start, max(found[-1].end, window.end))
         else:
             found.append(window)
-    return found
+    return tuple(found)
 
 
 def cut(window: Window, others: Iterable[Window]) -> list[Window]:

@@ -87,12 +87,14 @@ def surplus(week: Week, burden: Burden) -> dict[str, float]:
     loads = [{name: burden.load(week, seats[name]) for name in found} for _, seats in weeks]
     usual = _usual_ranges(week, burden, loads) if weeks else {}
     for (dates, seats), load in zip(weeks, loads, strict=True):
+        if not any(load.values()):
+            continue
         # Where most had several shifts, someone with none was away, or had yet to join.
         was_busy, ranges = sum(map(len, seats.values())) >= 2 * len(found), {}
         for name in (name for name in found if seats[name] or not was_busy):
             present = sum(not is_away(week, name, date) for date in dates) / 7
             ranges[name] = (usual[name][0] * present, usual[name][1] * present)
-        for name, share in shares(ranges, sum(load.values())).items() if any(load.values()) else ():
+        for name, share in shares(ranges, sum(load.values())).items():
             found[name] += load[name] - share
     return found
 

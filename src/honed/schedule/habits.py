@@ -7,7 +7,7 @@ from honed.schedule.fairness import HOURS, NIGHTS, WEEKENDS, unfairness
 from honed.schedule.hours import takes_next_day
 from honed.schedule.rules.checker import misses
 from honed.schedule.rules.openings import fitting_shifts
-from honed.schedule.rules.rule import Rule
+from honed.schedule.rules.rule import Rule, crew_rule
 from honed.schedule.week import Seat, Week
 
 HABITS = {
@@ -23,11 +23,7 @@ HABITS = {
     "fair_nights": "Nights are fair over the weeks",
     "low_cost": "Of rotas that are as good, the one with lower wages",
 }
-BURDENS = {
-    "fair_hours": HOURS,
-    "fair_weekends": WEEKENDS,
-    "fair_nights": NIGHTS,
-}
+BURDENS = {"fair_hours": HOURS, "fair_weekends": WEEKENDS, "fair_nights": NIGHTS}
 
 
 def habits_of(week: Week) -> dict[str, tuple[Rule, ...]]:
@@ -55,10 +51,7 @@ def _rules(week: Week) -> Iterator[tuple[str, Rule]]:
     for date, shift in week.slots:
         least, most = shift.heads(date)
         if least < most:
-            crew = Rule(
-                measure="people", per="shift", shifts=(shift.name,), dates=(date,), at_most=least
-            )
-            yield "no_spare_people", crew
+            yield "no_spare_people", crew_rule(date, shift.name, at_most=least)
     yield "days_off_together", Rule(measure="days_off_in_a_row", at_least=2, priority=30)
     yield "days_off_together", Rule(measure="days_in_a_row", at_most=6, priority=60)
     running = tuple(dict.fromkeys(shift.name for _, shift in week.slots))
@@ -70,19 +63,22 @@ def _rules(week: Week) -> Iterator[tuple[str, Rule]]:
         block = partial(Rule, shifts=nights, priority=30)
         yield "nights_in_blocks", block(measure="days_in_a_row", at_least=2, at_most=4)
         yield "nights_in_blocks", block(measure="rest_after", at_least=46)
-    for name in running if len(running) > 1 else ():
-        others = tuple(other for other in running if other != name)
-        flip = partial(Rule, measure="sequence", per="rota", priority=20)
-        yield "steady_shifts", flip(shifts=(name,), then=others, at_most=0)
+    flip = partial(Rule, measure="sequence", per="rota", priority=20, at_most=0)
+    for name in running:
+        if others := tuple(other for other in running if other != name):
+            yield "steady_shifts", flip(shifts=(name,), then=others)
 
 
 def _whole_weekends(week: Week, nights: tuple[str, ...]) -> Iterator[Rule]:
     """For those who can work both days. A Friday night begins the weekend."""
     who = tuple(name for name in week.employees if _can_work_weekends(week, name))
+    if not who:
+        return
     worked = partial(Rule, measure="days", at_least=1)
     pairs = [(worked(days=("sat",)), "sun"), (worked(days=("sun",)), "sat")]
-    pairs += [(worked(days=("fri",), shifts=nights), "sat")] if nights else []
-    for one, other in pairs if who else ():
+    if nights:
+        pairs.append((worked(days=("fri",), shifts=nights), "sat"))
+    for one, other in pairs:
         yield worked(who=who, days=(other,), per="day", span=2, only_if=one, priority=40)
 
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -55,10 +54,9 @@ def split_at(week: Week, seat: Seat, moment: dt.datetime) -> tuple[Times, Times]
     )
 
 
-def own_times(seat: Seat, window: Window, unpaid: int) -> Times:
-    name, date, shift = seat
-    times = Times(shifts=(shift,), window=window, dates=(date,), who=(name,))
-    return replace(times, unpaid_break_minutes=unpaid)
+def own_times(seat: Seat, window: Window, unpaid: int | None) -> Times:
+    who, dates, shifts = ((seat.employee,), (seat.date,), (seat.shift,))
+    return Times(who=who, dates=dates, shifts=shifts, window=window, unpaid_break_minutes=unpaid)
 
 
 def real_minutes(week: Week, date: dt.date, window: Window) -> int:

@@ -61,8 +61,8 @@ class Change:
 class Schedule:
     """`week` includes any demand that wishes added. `run` tells who drafted and who repaired.
 
-    For an impossible week, `conflicts` lists rules that can't all hold, and `remedies` the
-    changes that together would solve it. `offers` are the same, to put in `Week.exceptions`.
+    For an impossible week, `conflicts` lists rules that can't all hold, and `offers` the
+    changes that together would solve it, to put in `Week.exceptions`. `remedies` has their words.
     `newly_found` are the breaches in a week that an earlier release saved as valid.
     """
 
@@ -71,7 +71,6 @@ class Schedule:
     violations: tuple[Breach, ...]
     wishes: tuple[Outcome, ...] = ()
     conflicts: tuple[str, ...] = ()
-    remedies: tuple[str, ...] = ()
     offers: tuple[Remedy, ...] = ()
     changes: tuple[Change, ...] = ()
     run: Run | None = None
@@ -81,6 +80,10 @@ class Schedule:
     @property
     def valid(self) -> bool:
         return not self.violations
+
+    @property
+    def remedies(self) -> tuple[str, ...]:
+        return tuple(offer.says for offer in self.offers)
 
     @cached_property
     def habits(self) -> dict[str, Outcome]:
@@ -103,7 +106,7 @@ class Schedule:
         return [n for n, p in self.week.employees.items() if p.wage is None and n in working]
 
     def shifts_of(self, name: str, date: dt.date) -> list[str]:
-        return [seat.shift for seat in self.seats if seat[:2] == (name, date)]
+        return [seat.shift for seat in self.seats if seat.day == (name, date)]
 
     def hours(self, name: str, dates: Sequence[dt.date] | None = None) -> float:
         """Paid hours, on all days or on some."""
@@ -123,10 +126,8 @@ class Schedule:
 
     def gaps(self, date: dt.date) -> list[str]:
         """The shifts of a day that lack people or a role."""
-        short = (
-            b.shift for b in self.violations if b.date == date and b.employee is None and b.shift
-        )
-        return list(dict.fromkeys(short))
+        of_a_crew = (b for b in self.violations if b.date == date and b.employee is None)
+        return list(dict.fromkeys(breach.shift for breach in of_a_crew if breach.shift))
 
     def has_gaps(self, dates: Sequence[dt.date]) -> bool:
         return any(map(self.gaps, dates))

@@ -1,4 +1,4 @@
-"""A shop's weeks, their changes and its private links, as records that the store doesn't read."""
+"""The tables that hold a shop's weeks, their changes and its private links."""
 
 import secrets
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -21,8 +21,10 @@ from sqlalchemy import (
 from sqlalchemy.sql import Executable
 
 from honed import StaleError
+from honed.schedule.planning.history import RotaEdit, upgraded
 from honed.support.columns import Text
 from honed.support.identity import now
+from honed.support.records import dump, load
 
 Transaction = Callable[..., AbstractContextManager[Connection]]
 # The store's migrations made these tables up to format 0002. Now the first saved week does.
@@ -76,11 +78,6 @@ class Saved(NamedTuple):
     record: Any
 
 
-class SavedEdit(NamedTuple):
-    lasting: bool
-    record: Any
-
-
 @dataclass(frozen=True)
 class Rotas:
     transaction: Transaction
@@ -93,13 +90,15 @@ class Rotas:
         rows = self._read(query.order_by(rotas.c.start, rotas.c.saved.desc()))
         return [Saved(*row) for row in rows]
 
-    def edits(self, shop: str, weeks: Collection[str]) -> list[tuple[int, Any]]:
+    def edits(self, shop: str, weeks: Collection[str]) -> list[RotaEdit]:
         """All that bear on these weeks, in order."""
         query = select(rota_edits.c.number, rota_edits.c.record).order_by(rota_edits.c.number)
         query = query.filter_by(playbook=self.playbook, shop=shop)
-        return self._read(query.where(rota_edits.c.lasting | rota_edits.c.rota.in_(weeks)))
+        rows = self._read(query.where(rota_edits.c.lasting | rota_edits.c.rota.in_(weeks)))
+        records = ({"is_old": True, **record, "number": number} for number, record in rows)
+        return upgraded([load(RotaEdit, record) for record in records])
 
-    def add_week(self, week: Saved, edits: Sequence[SavedEdit]) -> str:
+    def add_week(self, week: Saved, edits: Sequence[RotaEdit]) -> str:
         """The week's id; or, if the shop already has a week from that day, that one's."""
         same = {"playbook": self.playbook, "shop": week.shop, "start": week.start}
         with self.transaction(write=True) as connection:
@@ -111,26 +110,26 @@ class Rotas:
             self._append(connection, week, edits)
         return week.id
 
-    def adopt(self, week: Saved, edits: Sequence[SavedEdit]) -> None:
+    def adopt(self, week: Saved, edits: Sequence[RotaEdit]) -> None:
         """Gives a week of format 0001 its shop and its edits, unless another server just has."""
         own = rotas.update().filter_by(playbook=self.playbook, id=week.id, shop=None)
         with self.transaction(write=True) as connection:
             if connection.execute(own.values(shop=week.shop)).rowcount:
                 self._append(connection, week, edits)
 
-    def change(self, week: Saved, edit: SavedEdit) -> None:
+    def change(self, week: Saved, edit: RotaEdit) -> None:
         """Refused unless the week is still at the revision that was read."""
         own = rotas.update().filter_by(playbook=self.playbook, id=week.id, revision=week.revision)
         with self.transaction(write=True) as connection:
             if not connection.execute(own.values(revision=week.revision + 1, saved=now())).rowcount:
                 raise StaleError("This week was changed elsewhere meanwhile.")
             self._append(connection, week, [edit])
-            if edit.lasting:
+            if edit.is_lasting:
                 others = rotas.update().filter_by(playbook=self.playbook, shop=week.shop)
                 others = others.where(rotas.c.id != week.id)
                 connection.execute(others.values(revision=rotas.c.revision + 1))
 
-    def note(self, week: Saved, edit: SavedEdit) -> None:
+    def note(self, week: Saved, edit: RotaEdit) -> None:
         """Keeps an edit that changes nothing, so that open pages stay up to date."""
         with self.transaction(write=True) as connection:
             self._append(connection, week, [edit])
@@ -176,9 +175,9 @@ class Rotas:
             has_weeks = inspect(connection).has_table(rotas.name)
             return list(connection.execute(query)) if has_weeks else []
 
-    def _append(self, connection: Connection, week: Saved, edits: Sequence[SavedEdit]) -> None:
+    def _append(self, connection: Connection, week: Saved, edits: Sequence[RotaEdit]) -> None:
         shop = {"playbook": self.playbook, "shop": week.shop}
         last = connection.scalar(select(func.max(rota_edits.c.number)).filter_by(**shop)) or 0
         for number, edit in enumerate(edits, start=last + 1):
-            row = {**shop, "number": number, "rota": week.id, **edit._asdict()}
-            connection.execute(rota_edits.insert().values(row))
+            row = {**shop, "number": number, "rota": week.id, "lasting": edit.is_lasting}
+            connection.execute(rota_edits.insert().values(**row, record=dump(edit, "number")))

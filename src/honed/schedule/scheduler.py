@@ -20,14 +20,14 @@ from honed.schedule.sequel import moved_into
 from honed.schedule.sick_call import changes, vetted, without
 from honed.schedule.solver.conflicts import clashing_rules, smallest_change
 from honed.schedule.solver.search import RosterSearch
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Day, Seat, Week, as_filed
 from honed.schedule.wishes import memory
 from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
 from honed.support.concurrency import blocking
 
 Wishes = Iterable[Wish | str]
-Absences = Iterable[tuple[str, dt.date]]
+Absences = Iterable[Day]
 
 
 class Scheduler:
@@ -75,11 +75,11 @@ class Scheduler:
         """
         if engine not in ("auto", "loop") or edits not in ("auto", "free", "scored"):
             raise InputError("engine is 'auto' or 'loop', and edits is 'auto', 'free' or 'scored'.")
-        seats, pins = tuple(start_from), tuple(pinned)
+        week, seats, pins = as_filed(week, start_from), tuple(start_from), tuple(pinned)
         if engine == "loop" and (seats or pins or since):
             raise InputError("Only the solver keeps seats as they are. Use the engine 'auto'.")
         if is_earlier := bool(seats) and max(seat.date for seat in seats) < week.start:
-            seats = tuple(s for s in moved_into(week, seats) if s[1:] not in over_by(week, since))
+            seats = tuple(s for s in moved_into(week, seats) if s.slot not in over_by(week, since))
         read, reading = await self._read(week, wishes, remember)
         board = _board(week, read, absent, seats, pins, since)
         search = replace(
@@ -101,7 +101,8 @@ class Scheduler:
         judge: bool = True,
     ) -> Schedule:
         """Find every hard violation. Wishes are reported, and only musts decide validity."""
-        (read, reading), seats = await self._read(week, wishes), tuple(roster)
+        week, seats = as_filed(week, roster), tuple(roster)
+        read, reading = await self._read(week, wishes)
         board, run = _board(week, read, absent, seats), None
         if judge and any(not wish.rules for wish in read):
             draft = honed.Draft(board.write(seats), by="person")
@@ -120,10 +121,11 @@ class Scheduler:
         judge: bool = True,
     ) -> Schedule:
         """Move as few seats as possible. Days before `since` (the first new absence) stay."""
+        week, seats, pins = as_filed(week, roster), tuple(roster), tuple(pinned)
         read, reading = await self._read(week, wishes)
-        seats, pins, new = tuple(roster), tuple(pinned), vetted(week, absent)
-        board, taken = _board(week, read, new, seats, pins, since), {seat[:2] for seat in seats}
-        uncovered = [a.date for a in week.absences if (a.employee, a.date) in taken]
+        new = vetted(week, absent)
+        board, taken = _board(week, read, new, seats, pins, since), {seat.day for seat in seats}
+        uncovered = [a.date for a in week.absences if a.day in taken]
         since = since or min([*uncovered, *(date for _, date in new)], default=week.start)
         search = self._search(board, seats, pins, since)
         # A prose wish is judged here, but is no reason to move one more seat.
@@ -170,14 +172,13 @@ class Scheduler:
         self, board: Board, seats: Sequence[Seat], pins: Sequence[Seat], since: dt.date | None
     ) -> RosterSearch:
         week, over = board.week, over_by(board.week, since)
-        absent = {(absence.employee, absence.date) for absence in week.absences}
         return RosterSearch(
             week=week,
             seconds=self._seconds,
-            wishes=list(board.brief.rules.values()),
-            hours=board.brief.hours,
+            wishes=list(board.rules.values()),
+            hours=board.hours,
             published=seats,
-            pinned=[seat for seat in pins if seat[:2] not in absent and seat[1:] not in over],
+            pinned=[seat for seat in pins if seat.day not in week.absent and seat.slot not in over],
             over=over,
         )
 
@@ -196,8 +197,7 @@ class Scheduler:
         if isinstance(roles, SolverRoles) and roles.impossible:
             conflicts = await asyncio.to_thread(clashing_rules, search.restarted())
             offers = await asyncio.to_thread(smallest_change, search.restarted(), result.seats)
-            remedies = tuple(offer.says for offer in offers)
-            return replace(result, conflicts=(*conflicts,), remedies=remedies, offers=(*offers,))
+            return replace(result, conflicts=tuple(conflicts), offers=tuple(offers))
         return result
 
     async def _run(
@@ -216,7 +216,7 @@ class Scheduler:
             repairer=repairer,
             exempt=True,
         )
-        prose = [wish.text for wish in board.brief.wishes if not wish.rules and judge]
+        prose = [wish.text for wish in board.wishes if not wish.rules and judge]
         return await agent.arun(board.task, rules=prose, teaches=False)
 
     def _is_small(self) -> bool:
@@ -234,16 +234,11 @@ def _board(
     since: dt.date | None = None,
 ) -> Board:
     """With the absences, and with the shop's own wishes beside the others."""
-    week = replace(
-        week, rules=tuple(spelled(week, r, f"The rule {r.sentence!r}") for r in week.rules)
-    )
-    own = (
-        Wish(r.text or r.sentence, rules=(r,), priority=r.priority)
-        for r in week.rules
-        if not r.must
-    )
-    for habit in (name for name in week.habits_off if name not in HABITS):
-        raise InputError(f"There is no habit {habit!r}. Use one of: {', '.join(HABITS)}.")
+    if unknown := [name for name in week.habits_off if name not in HABITS]:
+        raise InputError(f"There is no habit {unknown[0]!r}. Use one of: {', '.join(HABITS)}.")
+    rules = tuple(spelled(week, rule, f"The rule {rule.sentence!r}") for rule in week.rules)
+    own = [Wish(r.text or r.sentence, rules=(r,), priority=r.priority) for r in rules if not r.must]
+    week = replace(week, rules=rules)
     if any(rule.must and rule.measure in RELATIVE for rule in week.rules):
         raise InputError("A preset's rules belong in a wish. Make that wish a must.")
     wishes, seats = [*own, *wishes], (*roster, *pins)
@@ -259,30 +254,28 @@ def _schedule(
     board: Board, seats: Sequence[Seat], before: Sequence[Seat], run: Run | None, reading: Usage
 ) -> Schedule:
     """The only place where a result is made, so none is called valid without the checker."""
-    brief = board.brief
-    week = brief.as_staffed(seats, before)
-    checker = Checker(week, brief.musts)
+    week = board.as_staffed(seats, before)
+    checker = board.checker if week == board.week else Checker(week, board.musts)
 
     def outcome(wish: Wish) -> Outcome:
         if wish.rules:
-            if found := brief.misses(wish, seats):
+            if found := board.misses(wish, seats):
                 return Outcome(wish, False, tuple(found))
             if week.exceptions:
-                found = misses(replace(brief.week, exceptions=()), brief.rules[wish], seats)
+                found = misses(replace(board.week, exceptions=()), board.rules[wish], seats)
             return Outcome(wish, not found, tuple(found), is_excepted=bool(found))
         verdicts = run.best.verdicts if run else ()
         verdict = next((v for v in verdicts if v.rule == wish.text and not v.hard), None)
         if verdict is None or verdict.unchecked:
             return Outcome(wish, None, (verdict.unchecked,) if verdict else (), "model")
-        return Outcome(
-            wish, not verdict.violations, tuple(v.evidence for v in verdict.violations), "model"
-        )
+        evidence = tuple(violation.evidence for violation in verdict.violations)
+        return Outcome(wish, not evidence, evidence, "model")
 
     return Schedule(
         week=week,
         seats=tuple(sorted(seats, key=lambda s: (s.date, week.shifts[s.shift].window, s.employee))),
         violations=tuple(checker.breaches(seats)),
-        wishes=tuple(map(outcome, brief.wishes)),
+        wishes=tuple(map(outcome, board.wishes)),
         changes=tuple(changes(checker, before, seats)) if before else (),
         run=run,
         usage=reading + run.usage if run else reading,

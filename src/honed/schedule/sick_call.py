@@ -12,9 +12,7 @@ from honed.schedule.result import Change
 from honed.schedule.rules.checker import Checker
 from honed.schedule.rules.openings import open_seats
 from honed.schedule.rules.owed import minimum_hours
-from honed.schedule.week import Absence, Seat, Week
-
-Day = tuple[str, dt.date]
+from honed.schedule.week import Absence, Day, Seat, Week
 
 
 def vetted(week: Week, absent: Iterable[Day]) -> list[Day]:
@@ -33,16 +31,16 @@ def without(
     If `since` is a moment, someone who falls sick that day keeps what they have worked until then.
     """
     own = (a for a in week.absences if a.employee in week.employees and a.date in week.dates)
-    known = {day: Absence(*day) for day in absent} | {(a.employee, a.date): a for a in own}
+    known = {day: Absence(*day) for day in absent} | {absence.day: absence for absence in own}
     done = set[Seat]()
     for day in [day for day in known if known[day].hours is None]:
-        if seats := {seat for seat in roster if seat[:2] == day}:
+        if seats := {seat for seat in roster if seat.day == day}:
             due = paid_hours(week, seats)
             week, worked = _until(week, seats, since)
             missed = due - paid_hours(week, worked)
             known[day] = Absence(*day, missed, tuple(sorted(seat.shift for seat in worked)))
             done |= worked
-    kept = {seat for seat in roster if seat[:2] not in known} | done
+    kept = {seat for seat in roster if seat.day not in known} | done
     for day in sorted(day for day in known if known[day].hours is None):
         so_far = replace(week, absences=tuple(known.values()))
         known[day] = replace(known[day], hours=_likely_missed(so_far, *day, kept))
@@ -62,7 +60,7 @@ def _until(week: Week, seats: set[Seat], since: dt.date | None) -> tuple[Week, s
 
 def _likely_missed(week: Week, name: str, date: dt.date, roster: Collection[Seat]) -> float:
     """The shift may have been covered already, so the day excuses up to one shift's shortfall."""
-    dates = next(dates for dates in week.pay_weeks if date in dates)
+    dates = week.pay_week(date)
     worked = paid_hours(week, (s for s in roster if s.employee == name and s.date in dates))
     short = minimum_hours(week, week.employees[name], dates) - worked
     fitting = (seat for seat in open_seats(replace(week, absences=()), name) if seat.date == date)
@@ -73,9 +71,9 @@ def moves(before: Collection[Seat], after: Collection[Seat]) -> list[Change]:
     gone, new = set(before) - set(after), set(after) - set(before)
     return [
         Change(*slot, removed, added)
-        for slot in sorted({seat[1:] for seat in gone | new})
+        for slot in sorted({seat.slot for seat in gone | new})
         for removed, added in itertools.zip_longest(
-            *(sorted(s.employee for s in seats if s[1:] == slot) for seats in (gone, new))
+            *(sorted(s.employee for s in seats if s.slot == slot) for seats in (gone, new))
         )
     ]
 

@@ -84,11 +84,11 @@ def _extra_hours(
 
 def _stretches(week: Week, seat: Seat) -> Iterator[tuple[float, float, bool]]:
     """Paid minutes, their best rate, and whether that is a premium. The break is spread on all."""
-    wage, hours = week.employees[seat.employee].wage or 0, week.shift_of(*seat).window
+    wage, hours = week.employees[seat.employee].wage, week.shift_of(*seat).window
     premiums = [premium for premium in week.premiums if premium.has_shift(seat.shift)]
     paid = paid_minutes(week, seat) / real_minutes(week, seat.date, hours)
     edges = [w for premium in premiums for w in premium.hours_around(seat.date)]
     for part in cut(hours, edges):
-        rates = [wage * p.times + p.plus for p in premiums if p.touches(seat.date, part)]
-        rate = 0 if week.employees[seat.employee].wage is None else max(rates, default=wage)
-        yield paid * real_minutes(week, seat.date, part), rate, bool(rates)
+        due = [premium for premium in premiums if premium.touches(seat.date, part)]
+        rate = 0 if wage is None else max((wage * p.times + p.plus for p in due), default=wage)
+        yield paid * real_minutes(week, seat.date, part), rate, bool(due)

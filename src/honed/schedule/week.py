@@ -9,12 +9,14 @@ from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from honed.schedule.clock import DAY_NAMES, WHOLE_DAY, When, Window, merged
+from honed.schedule.clock import DAY_NAMES, WHOLE_DAY, When, Window, holds, merged
 from honed.schedule.rules.rule import Remedy, Rule
 from honed.schedule.words import head_count
 
 # A shift on the date that it starts.
 Slot = tuple[dt.date, str]
+# A person on a date.
+Day = tuple[str, dt.date]
 
 
 class Seat(NamedTuple):
@@ -23,6 +25,14 @@ class Seat(NamedTuple):
     employee: str
     date: dt.date
     shift: str
+
+    @property
+    def day(self) -> Day:
+        return self[:2]
+
+    @property
+    def slot(self) -> Slot:
+        return self[1:]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +71,9 @@ class Availability:
     def __str__(self) -> str:
         return ", ".join([*map(str, self.windows), *self.shifts]) or "off"
 
+    def allows(self, shift: Shift) -> bool:
+        return shift.name in self.shifts or any(holds(w, shift.window) for w in self.windows)
+
 
 @dataclass(frozen=True)
 class Leave:
@@ -82,6 +95,10 @@ class Absence:
     date: dt.date
     hours: float | None = None
     worked: tuple[str, ...] = ()
+
+    @property
+    def day(self) -> Day:
+        return self.employee, self.date
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,13 +167,16 @@ class Employee:
     overtime_times: float = 1
     sick_pay_times: float = 0
 
-    def leave_on(self, date: dt.date) -> list[Window]:
+    def leave_on(self, date: dt.date) -> tuple[Window, ...]:
         """The hours of that date that are leave."""
         hours = [x.window or WHOLE_DAY for x in self.leave if x.first <= date <= x.last]
-        return [WHOLE_DAY] if WHOLE_DAY in hours else merged(hours)
+        return (WHOLE_DAY,) if WHOLE_DAY in hours else merged(hours)
 
     def is_employed(self, date: dt.date) -> bool:
         return (self.first_day or date) <= date <= (self.last_day or date)
+
+    def may_work_in_a_row(self, days: int) -> bool:
+        return self.max_consecutive_days is None or days <= self.max_consecutive_days
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,11 +212,21 @@ class Week:
         """Hours are counted over each seven days from `start`."""
         return [self.dates[first : first + 7] for first in range(0, self.days, 7)]
 
+    def pay_week(self, date: dt.date) -> list[dt.date]:
+        return self.pay_weeks[(date - self.start).days // 7]
+
+    @cached_property
+    def shifts_by_time(self) -> list[Shift]:
+        return sorted(self.shifts.values(), key=lambda shift: shift.window)
+
     @cached_property
     def slots(self) -> list[tuple[dt.date, Shift]]:
         """The shifts that take anybody, in order of time."""
-        by_start = sorted(self.shifts.values(), key=lambda shift: shift.window)
-        return [(date, s) for date in self.dates for s in by_start if s.heads(date)[1]]
+        return [(date, s) for date in self.dates for s in self.shifts_by_time if s.heads(date)[1]]
+
+    @cached_property
+    def absent(self) -> dict[Day, Absence]:
+        return {absence.day: absence for absence in self.absences}
 
     @cached_property
     def history(self) -> dict[str, list[Seat]]:
@@ -274,6 +304,20 @@ class Followed(Week):
     def next_seat(self, name: str) -> Seat | None:
         own = (seat for seat in self.later if seat.employee == name)
         return min(own, key=lambda seat: (seat.date, self.shift_of(*seat).window), default=None)
+
+
+class Roster(list[Seat]):
+    """The seats in a rota's file, with its `absences` and any `times` that are not the shop's."""
+
+    absences: tuple[Absence, ...] = ()
+    times: tuple[Times, ...] = ()
+
+
+def as_filed(week: Week, seats: Iterable[Seat]) -> Week:
+    """Add what a rota's file holds besides its seats."""
+    if not isinstance(seats, Roster):
+        return week
+    return replace(week, absences=seats.absences + week.absences, times=week.times + seats.times)
 
 
 def by_person(seats: Iterable[Seat]) -> dict[str, list[Seat]]:

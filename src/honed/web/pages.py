@@ -38,9 +38,10 @@ _templates.globals["sections"] = SECTIONS
 _templates.filters.update(FILTERS)
 
 
-def add_templates(package: str) -> None:
+def add_templates(package: str, helpers: dict[str, Any]) -> None:
     """Lets pages use those in a package's folder `templates`, which may extend the shared ones."""
     _loaders.append(PackageLoader(package))
+    _templates.globals.update(helpers)
 
 
 @dataclass(frozen=True)

@@ -218,3 +218,24 @@ def test_a_rule_comes_back_from_its_form_as_it_went_in(page, example):
         expect(page.get_by_role("alert")).to_have_count(0)
         assert example.revision == revision
         example.press("Remove", "rules")
+
+
+def test_two_people_swap_shifts_and_the_message_for_one_is_copied(page, published):
+    before, name = set(published.seats()), published.holder(WED, "Till")
+    visit(page, published)
+    follow(page, f"{name}, Wednesday")
+    follow(page, "Cover or swap")
+    other = page.locator("#swaps li b").first.inner_text()
+    with page.expect_navigation():
+        page.locator("#swaps").get_by_role("button", name="Swap").first.tap()
+    expect(page.locator(".verdict")).to_have_text("✓ Valid")
+    [(_, *theirs)] = before - set(published.seats()) - {(name, WED, "Till")}
+    assert set(published.seats()) - before == {(other, WED, "Till"), (name, *theirs)}
+
+    follow(page, "See the messages")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name=f"{other}'s message").tap()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith(f"Hi {other}, a change") and "Wed 7 Apr: Till 07:30–14:30" in copied
+    assert copied.endswith(published.link_of(other))

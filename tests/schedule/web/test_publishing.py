@@ -73,3 +73,14 @@ def test_a_link_needs_no_password_opens_nothing_else_and_can_be_revoked(any_stor
 def test_adding_the_name_of_someone_who_was_removed_says_what_comes_back(solved):
     solved.do("publish").do("remove_person", person="Lena").do("add_people", names="Lena\nOmar")
     assert "link of the earlier Lena apply again" in solved.text("history")
+
+
+def test_fetching_a_calendar_tells_nobody_and_outdates_no_page(site, published):
+    """A browser may fetch any link ahead of a click."""
+    name = published.holder(WED, "Bake")
+    link, screens = published.set_day(name, WED).link_of(name), ("publish", "history", "")
+    before = list(map(published.markup, screens))
+    assert f"Hi {name}, a change" in before[0]
+    for path in (f"{published.url}/roster.ics", f"{link}/shifts.ics", link) * 2:
+        assert site.http.get(path).status_code == 200
+    assert list(map(published.markup, screens)) == before

@@ -190,3 +190,13 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_changes(solved):
 def test_a_wrong_address_in_a_week_gets_a_plain_message(site, example, path):
     response = site.http.get(example.url + path)
     assert response.status_code in (400, 404) and 'role="alert"' in response.text
+
+
+def test_times_that_were_edited_in_a_download_are_offered_and_then_count(site, published):
+    name, rota = published.holder(WED, "Bake"), published.download("csv")
+    assert "Nothing differs" in preview(site, rota, name="rota.csv").text
+    edited = rota.replace(f"{WED},Bake,05:00,13:00".encode(), f"{WED},Bake,05:00,11:00".encode())
+    page = preview(site, edited, name="rota.csv")
+    assert f"Other times added: Bake 05:00–11:00 on Wed 7 Apr for {name}" in words(page.text)
+    assert (name, WED, "Bake", "05:00", "11:00") in agree(site, page).rows()
+    assert "Bake 05:00–11:00 (was Bake 05:00–13:00)" in published.text("publish")

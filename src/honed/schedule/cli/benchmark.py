@@ -43,30 +43,21 @@ def solve(options: Options) -> Exit:
 
 def _report(week: Week, seats: list[Seat], options: Options, conflicts: Sequence[str] = ()) -> Exit:
     found, penalty = breaches(week, seats), benchmark.penalty(week, seats)
-    shifts = {seat[:2]: seat.shift for seat in seats}
+    shifts = {seat.day: seat.shift for seat in seats}
     rows = [
         [name, *(shifts.get((name, date), "") for date in week.dates)] for name in week.employees
     ]
     for path in options["outputs"]:
         write_whole(path, as_csv(rows))
     if options["as_json"]:
-        emit(
-            {
-                "valid": not found,
-                "penalty": penalty,
-                "assignments": [s._asdict() | {"date": (s.date - week.start).days} for s in seats],
-                "violations": [{"rule": b.rule, "evidence": b.evidence} for b in found],
-                "wishes": [],
-                "conflicts": conflicts,
-            }
-        )
+        numbered = [seat._asdict() | {"date": (seat.date - week.start).days} for seat in seats]
+        violations = [{"rule": b.rule, "evidence": b.evidence} for b in found]
+        result = {"valid": not found, "penalty": penalty, "assignments": numbered}
+        emit(result | {"violations": violations, "wishes": [], "conflicts": conflicts})
     else:
         width = max(map(len, [*week.shifts, *week.employees]))
         lines = [" ".join((value or "·").ljust(width) for value in row) for row in rows]
         lines += [*conflicts, *(f"{b.evidence} ({b.rule})" for b in found)]
-        click.echo(
-            printable(
-                "\n".join([*lines, f"{'Not valid' if found else 'Valid'}. Penalty: {penalty}"])
-            )
-        )
+        lines.append(f"{'Not valid' if found else 'Valid'}. Penalty: {penalty}")
+        click.echo(printable("\n".join(lines)))
     return Exit.CHECKS_FAILED if found else Exit.DONE

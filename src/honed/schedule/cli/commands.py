@@ -1,22 +1,19 @@
-"""`honed schedule`"""
+"""`honed schedule`. A command imports the rota only when it runs, so that help is instant."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from honed import InputError, Usage
+import honed.schedule as rota
+from honed import InputError
 from honed.cli import build
 from honed.cli import options as shared
-from honed.cli.options import FILE, Options
-from honed.cli.output import Exit, emit, printable
-from honed.schedule.cli import asking, inputs
+from honed.cli.options import COUNT, FILE, Options
+from honed.cli.output import emit, printable
 from honed.schedule.cli.compare import compare
-
-if TYPE_CHECKING:
-    from honed.schedule import Schedule, Seat
+from honed.schedule.cli.options import absent_option, roster_options, seconds_option, week_options
 
 
 @click.group(commands=[compare])
@@ -28,8 +25,8 @@ def schedule() -> None:
 
 
 @schedule.command()
-@inputs.week_options
-@inputs.roster_options
+@week_options
+@roster_options
 @click.option("--remember", is_flag=True, help="Keep these wishes for later weeks.")
 @click.option(
     "--start-from",
@@ -50,52 +47,43 @@ def schedule() -> None:
     help="With loop: the model edits freely, or picks among moves scored by code.",
 )
 @click.option("--rounds", type=click.IntRange(min=0), metavar="N", help="The most repairs.")
-@inputs.seconds_option
+@seconds_option
 @shared.calling
 def solve(**options: Any) -> None:
     """Make a roster for the week."""
-    from honed.schedule.cli import benchmark
-    from honed.schedule.files.shop import read_pattern
+    from honed.schedule.cli import benchmark, inputs, report
 
     if benchmark.applies(options):
         sys.exit(benchmark.solve(options))
-    week, settings = inputs.week_from(options), ("remember", "engine", "edits", "rounds")
-    seats: list[Seat] = []
-    if path := options["start_from"]:
-        week, seats = read_pattern(path, week, inputs.meanings_from(options))
-    wishes, reading = asking.wishes_from(week, options)
-    result = inputs.scheduler_from(options).solve(
-        week,
-        wishes,
-        start_from=seats,
-        **{name: options[name] for name in settings},
-    )
-    _finish(result, reading, options, repaired=bool(seats))
+    given = inputs.Inputs(options)
+    seats, (wishes, reading) = given.roster(), given.wishes()
+    settings = {name: options[name] for name in ("remember", "engine", "edits", "rounds")}
+    result = _scheduler(options).solve(given.week, wishes, start_from=seats, **settings)
+    sys.exit(report.finish(result, reading, options, repaired=bool(seats)))
 
 
 @schedule.command()
-@inputs.week_options
+@week_options
 @click.argument("roster", type=FILE)
-@inputs.absent_option
-@inputs.roster_options
+@absent_option
+@roster_options
 @shared.calling
-def check(roster: Path, **options: Any) -> None:
+def check(**options: Any) -> None:
     """Find every broken rule in a roster."""
-    from honed.schedule.cli import benchmark
+    from honed.schedule.cli import benchmark, inputs, report
 
     if benchmark.applies(options):
-        sys.exit(benchmark.check(roster, options))
-    week, seats = inputs.roster_from(roster, options)
-    absent = inputs.absences_from(week, options)
-    wishes, reading = asking.wishes_from(week, options)
-    result = inputs.scheduler_from(options).check(week, seats, wishes, absent=absent)
-    _finish(result, reading, options)
+        sys.exit(benchmark.check(options["roster"], options))
+    given = inputs.Inputs(options)
+    seats, absent, (wishes, reading) = given.roster(), given.absent(), given.wishes()
+    result = _scheduler(options).check(given.week, seats, wishes, absent=absent)
+    sys.exit(report.finish(result, reading, options))
 
 
 @schedule.command()
-@inputs.week_options
+@week_options
 @click.argument("roster", type=FILE)
-@inputs.absent_option
+@absent_option
 @click.option(
     "--from",
     "since",
@@ -103,34 +91,30 @@ def check(roster: Path, **options: Any) -> None:
     help="Earlier days stay as they are. By default, the first new absence.",
 )
 @click.option("--pin", metavar="NAME:DATE", multiple=True, help="A seat that must stay.")
-@inputs.roster_options
-@inputs.seconds_option
+@roster_options
+@seconds_option
 @shared.calling
-def repair(roster: Path, since: str | None, **options: Any) -> None:
+def repair(since: str | None, **options: Any) -> None:
     """Cover a sick call, moving as few seats as possible."""
-    (week, seats), pinned = inputs.roster_from(roster, options), []
-    for pin in options["pin"]:
-        name, date = inputs.person_and_day(week, pin, "--pin")
-        if not (theirs := [seat for seat in seats if seat[:2] == (name, date)]):
-            raise InputError(f"--pin {pin}: {name} has no shift on {week.day(date)} in {roster}.")
-        pinned += theirs
-    absent = inputs.absences_from(week, options)
-    first_day = inputs.one_day(week, since, "--from") if since else None
-    wishes, reading = asking.wishes_from(week, options)
-    result = inputs.scheduler_from(options).repair(
-        week, seats, wishes, absent=absent, since=first_day, pinned=pinned
+    from honed.schedule.cli import inputs, report
+
+    given = inputs.Inputs(options)
+    seats, first_day = given.roster(), given.date(since, "--from") if since else None
+    pinned, absent, (wishes, reading) = given.pinned(seats), given.absent(), given.wishes()
+    result = _scheduler(options).repair(
+        given.week, seats, wishes, absent=absent, since=first_day, pinned=pinned
     )
-    _finish(result, reading, options, repaired=True)
+    sys.exit(report.finish(result, reading, options, repaired=True))
 
 
 @schedule.command()
-@inputs.week_options
-@shared.common
+@week_options
+@shared.as_json
 def read(**options: Any) -> None:
     """Show how the shop's files were understood."""
-    from honed.schedule.cli import report
+    from honed.schedule.cli import inputs, report
 
-    week = inputs.week_from(options)
+    week = inputs.Inputs(options).week
     if options["as_json"]:
         emit(report.week_json(week))
     else:
@@ -145,11 +129,11 @@ def read(**options: Any) -> None:
     help="apart, together, day_off, prefer_shift, avoid_shift, extra_shift, "
     "extra_staff, more_hours, fewer_hours, fair_weekends or free_text.",
 )
-@click.option("--employee", "employees", metavar="NAME", multiple=True)
+@click.option("--employee", "who", metavar="NAME", multiple=True)
 @click.option("--day", "days", metavar="mon…sun", multiple=True)
 @click.option("--shift", "shifts", metavar="NAME", multiple=True)
 @click.option(
-    "--count", type=shared.COUNT, default=1, metavar="N", help="People that an extra_ wish adds."
+    "--count", type=COUNT, default=1, metavar="N", help="People that an extra_ wish adds."
 )
 @click.option(
     "--rule",
@@ -160,46 +144,27 @@ def read(**options: Any) -> None:
 )
 @click.option("--must", is_flag=True, help="A valid roster keeps it.")
 @click.option(
-    "--priority",
-    type=shared.COUNT,
-    default=1,
-    metavar="N",
-    help="Its weight among wishes (default 1).",
+    "--priority", type=COUNT, default=1, metavar="N", help="Its weight among wishes (default 1)."
 )
 @shared.common
-def correct(shop_file: Path, wish: str, kind: str | None, **options: Any) -> None:
+def correct(shop_file: Path, **options: Any) -> None:
     """Say how a wish should be read, from now on."""
-    from honed.schedule import Scheduler, Wish, read_week
-    from honed.schedule.cli import report
-    from honed.schedule.files.names import resolve
-    from honed.schedule.files.rules import read_fields, rule_from_keys
-    from honed.schedule.wishes.presets import KINDS
+    from honed.schedule.cli import inputs, report
 
-    if bool(kind) == bool(options["rules"]):
-        raise InputError("Say what the wish means, with either --kind or --rule.")
-    week = read_week(shop_file)
-    if kind:
-        table = {"who": options["employees"], "at_least": options["count"]}
-        table |= {"days": options["days"], "shifts": options["shifts"]}
-        place = f"The wish {wish!r}"
-        reading = Wish.of(
-            resolve(kind, KINDS, "kind", place), wish, **read_fields(table, week, place)
-        )
-    else:
-        reading = Wish(
-            wish, rules=tuple(rule_from_keys(r, week, "--rule") for r in options["rules"])
-        )
-    reading = replace(reading, must=options["must"], priority=options["priority"])
-    kept = Scheduler(playbook=build.open_playbook(options)).correct_wish(week, reading)
+    week, scheduler = (
+        rota.read_week(shop_file),
+        rota.Scheduler(playbook=build.open_playbook(options)),
+    )
+    kept = scheduler.correct_wish(week, inputs.corrected_wish(week, options))
     if options["as_json"]:
         emit(report.wish_json(kept))
     else:
-        click.echo(printable(f"From now on, {wish!r} means: {kept.reading}."))
+        click.echo(printable(f"From now on, {kept.text!r} means: {kept.reading}."))
 
 
 @schedule.command()
 @click.argument("file", type=FILE, required=False)
-@shared.common
+@shared.as_json
 def template(file: Path | None, **options: Any) -> None:
     """Write an example shop to edit: FILE.xlsx (by default store.xlsx) or FILE.toml."""
     from honed.schedule.files.shop import example_shop
@@ -217,26 +182,10 @@ def template(file: Path | None, **options: Any) -> None:
         click.echo(f"Wrote {path}. Edit it, then run: honed schedule solve {path}")
 
 
-inputs.drop_options(read, "store", "playbook")
-inputs.drop_options(template, "store", "playbook")
-inputs.drop_options(compare, "playbook", "model_for", "thinking")
-
-
-def _finish(result: "Schedule", reading: Usage, options: Options, repaired: bool = False) -> None:
-    from honed.schedule import save
-    from honed.schedule.cli import report
-
-    result = replace(result, usage=reading + result.usage)
-    for path in options["outputs"]:
-        save(result, path, hours=options["hours"])
-        click.echo(
-            f"Saved {path}" + ("" if result.valid else ", although it is not valid"), err=True
-        )
-    if options["as_json"]:
-        emit(report.schedule_json(result))
-    else:
-        report.show_schedule(result, repaired)
-    if result.run and result.run.stop == "error":
-        click.echo(f"Error: {printable(result.run.error)}", err=True)
-        sys.exit(Exit.SERVICE_FAILED)
-    sys.exit(Exit.DONE if result.valid else Exit.CHECKS_FAILED)
+def _scheduler(options: Options) -> "rota.Scheduler":
+    return rota.Scheduler(
+        playbook=build.open_playbook(options),
+        seconds=options.get("seconds", 30),
+        trust_readings=options["yes"],
+        **build.models(options),
+    )

@@ -1,20 +1,19 @@
 """`honed schedule compare`"""
 
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import honed
+import honed.schedule as rota
 from honed.cli import build, experiment
 from honed.cli import options as shared
 from honed.cli.estimate import span
 from honed.cli.options import COUNT, FILE
 from honed.cli.output import Exit
-
-if TYPE_CHECKING:
-    from honed.schedule import Week
 
 LIGHT = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EXAMPLE_WEEKS = 5
@@ -34,7 +33,6 @@ def compare(shops: tuple[Path, ...], **options: Any) -> None:
     The arms are light, strong, thinking, guided, loop-model, loop-code, resample, loop-scored and
     solver. Without SHOP, it takes five weeks of the example. The same command resumes.
     """
-    import honed
     from honed.cli.display import err, progress_bars, text
     from honed.compare import arms
     from honed.schedule.compare import report, rosters
@@ -61,16 +59,7 @@ def compare(shops: tuple[Path, ...], **options: Any) -> None:
     experiment.announce(estimate, {"calls": calls}, models.values(), options)
     with progress_bars() as on_progress:
         results = contest.run(chosen, on_progress)
-    data = {
-        arm: {
-            "total": len(own),
-            "passed": sum(o.violations == 0 for o in own.values()),
-            "errors": sum(bool(o.error) for o in own.values()),
-            "usage": asdict(sum((o.usage for o in own.values()), honed.Usage())),
-            "weeks": {week: asdict(o) | {"cut_off": o.cut_off} for week, o in own.items()},
-        }
-        for arm, own in results.items()
-    }
+    data = {arm: report.as_json(own) for arm, own in results.items()}
     named = f"Light: {experiment.short(models['light'])}. Strong: {experiment.short(strong)}."
     experiment.publish(report.of_rosters(results, named), {"arms": data}, options)
     # A cut-off reply is one of the things that this measures.
@@ -80,16 +69,16 @@ def compare(shops: tuple[Path, ...], **options: Any) -> None:
     sys.exit(Exit.SERVICE_FAILED if errors else Exit.DONE)
 
 
-def _weeks(shops: tuple[Path, ...]) -> dict[str, "Week"]:
-    from honed.schedule import Leave, read_week
+compare.params = [p for p in compare.params if p.name not in ("playbook", "model_for", "thinking")]
+
+
+def _weeks(shops: tuple[Path, ...]) -> dict[str, "rota.Week"]:
     from honed.schedule.files.shop import example_week
 
-    stems = [path.stem for path in shops]
-    weeks = {p.stem if stems.count(p.stem) == 1 else str(p): read_week(p) for p in shops}
-    week = example_week()
-    for name, date in list(zip(week.employees, week.dates, strict=False))[:EXAMPLE_WEEKS]:
-        person = week.employees[name]
-        away = replace(person, leave=(*person.leave, Leave(date, date)), min_hours=0)
-        if not shops:
-            weeks[f"{name} away"] = replace(week, employees={**week.employees, name: away})
+    if stems := [path.stem for path in shops]:
+        return {p.stem if stems.count(p.stem) == 1 else str(p): rota.read_week(p) for p in shops}
+    week, weeks = example_week(), {}
+    for person, date in zip(week.employees.values(), week.dates[:EXAMPLE_WEEKS], strict=False):
+        away = replace(person, leave=(*person.leave, rota.Leave(date, date)), min_hours=0)
+        weeks[f"{away.name} away"] = replace(week, employees={**week.employees, away.name: away})
     return weeks

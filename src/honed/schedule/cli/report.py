@@ -3,16 +3,20 @@
 import datetime as dt
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
+import click
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from honed import Usage
 from honed.cli.display import count, out, text, usage_line
-from honed.schedule import Employee, Outcome, Schedule, Week, Wish
+from honed.cli.options import Options
+from honed.cli.output import Exit, emit, printable
+from honed.schedule import Employee, Outcome, Schedule, Shift, Week, Wish, save
 from honed.schedule.files.details import describe
 from honed.schedule.planning.differences import other_times, premium, usual_patterns
 from honed.schedule.rules.openings import fitting_shifts, is_away
@@ -21,18 +25,30 @@ from honed.schedule.words import amount, listed, money
 from honed.support.records import dump
 
 
+def finish(result: Schedule, reading: Usage, options: Options, repaired: bool = False) -> Exit:
+    """Save a result and show it. `reading` is what its wishes had already cost."""
+    result = replace(result, usage=reading + result.usage)
+    for path in options["outputs"]:
+        save(result, path, hours=options["hours"])
+        click.echo(f"Saved {path}{'' if result.valid else ', although it is not valid'}", err=True)
+    if options["as_json"]:
+        emit(schedule_json(result))
+    else:
+        show_schedule(result, repaired)
+    if result.run and result.run.stop == "error":
+        click.echo(f"Error: {printable(result.run.error)}", err=True)
+        return Exit.SERVICE_FAILED
+    return Exit.DONE if result.valid else Exit.CHECKS_FAILED
+
+
 def schedule_json(result: Schedule) -> dict[str, Any]:
-    run = result.run
+    run, cost = result.run, result.cost
     return {
         "valid": result.valid,
-        "assignments": [_dated(seat._asdict()) for seat in result.seats],
+        "assignments": [seat._asdict() | {"date": str(seat.date)} for seat in result.seats],
         "violations": [dump(breach, "remedy") for breach in result.violations],
         "hours": {name: result.hours(name) for name in result.week.employees},
-        **(
-            {}
-            if result.cost is None
-            else {"cost": result.cost, "without_wage": result.without_wage}
-        ),
+        **({} if cost is None else {"cost": cost, "without_wage": result.without_wage}),
         "payroll": list(map(asdict, result.payroll)),
         "absences": [dump(absence) for absence in result.week.absences],
         "wishes": [
@@ -45,7 +61,7 @@ def schedule_json(result: Schedule) -> dict[str, Any]:
         ],
         "conflicts": result.conflicts,
         "remedies": result.remedies,
-        "changes": [_dated(asdict(change)) for change in result.changes],
+        "changes": list(map(dump, result.changes)),
         "drafts": [
             {"by": d.by, "patch": d.patch, "violations": sum(v.hard for v in d.violations)}
             for d in (run.drafts if run else ())
@@ -75,26 +91,25 @@ def week_json(week: Week) -> dict[str, Any]:
 
 def show_schedule(result: Schedule, repaired: bool) -> None:
     week = result.week
-    absent = {(absence.employee, absence.date) for absence in week.absences}
 
     def shifts(name: str, date: dt.date) -> Text:
         worked = ", ".join(result.shifts_of(name, date))
         if not worked and is_away(week, name, date):
-            return text("absent" if (name, date) in absent else "away", "dim")
-        return (
-            text(f"{worked}!", "bold red")
-            if result.is_marked(name, date)
-            else text(worked or "·", "" if worked else "dim")
-        )
+            return text("absent" if (name, date) in week.absent else "away", "dim")
+        if result.is_marked(name, date):
+            return text(f"{worked}!", "bold red")
+        return text(worked) if worked else text("·", "dim")
 
     for dates in week.pay_weeks:
-        hours = {name: f"{round(result.hours(name, dates), 2):g}" for name in week.employees}
-        grid = _grid(week, dates, shifts, hours)
+        grid = _table("", dates)
+        grid.add_column("Paid\nhours", justify="right")
+        for name in week.employees:
+            hours = f"{round(result.hours(name, dates), 2):g}"
+            grid.add_row(text(name, "bold"), *(shifts(name, date) for date in dates), hours)
         if result.has_gaps(dates):
             grid.add_section()
-            grid.add_row(
-                "Gaps", *(text(", ".join(result.gaps(d))) for d in dates), style="bold red"
-            )
+            gaps = (text(", ".join(result.gaps(date))) for date in dates)
+            grid.add_row("Gaps", *gaps, style="bold red")
         out.print(grid)
         if result.cost is not None:
             budget = "" if week.budget is None else f", of a budget of {money(week.budget)}"
@@ -103,10 +118,8 @@ def show_schedule(result: Schedule, repaired: bool) -> None:
     out.print(text("  ".join(f"{s.name} {s.window}" for s in week.shifts.values()), "dim"))
     _section("Other times", _other_times(week))
     if repaired:
-        _section(
-            "Changes",
-            [change.describe(week) for change in result.changes] or ["None: every seat stays"],
-        )
+        changes = [change.describe(week) for change in result.changes]
+        _section("Changes", changes or ["None: every seat stays"])
     _section("Wishes", map(_outcome, result.wishes))
     _section("Habits", itertools.starmap(_habit, result.habits.items()))
     _section("Broken rules", (f"{b.evidence} ({b.rule})" for b in result.violations))
@@ -128,33 +141,20 @@ def show_schedule(result: Schedule, repaired: bool) -> None:
 def show_week(week: Week) -> None:
     def fitting(name: str, date: dt.date) -> Text:
         fits = fitting_shifts(week, name, date)
-        return (
-            text("any", "dim") if len(fits) == len(week.shifts) else text(", ".join(fits) or "off")
-        )
+        is_free = len(fits) == len(week.shifts)
+        return text("any", "dim") if is_free else text(", ".join(fits) or "off")
 
-    out.print(
-        text(f"{week.days} days from {week.start:%A %d %B %Y}, in {week.timezone} time", "bold")
-    )
+    title = f"{week.days} days from {week.start:%A %d %B %Y}, in {week.timezone} time"
+    out.print(text(title, "bold"))
     for dates in week.pay_weeks:
         needs = _table("Needed", dates)
         for shift in week.shifts.values():
             needs.add_row(text(shift.name), *(shift.headcount(date) for date in dates))
-        out.print(needs, _grid(week, dates, fitting, corner="Can work"))
-    _section(
-        "Shifts",
-        (
-            f"{s.name}: "
-            + ", ".join(
-                [
-                    str(s.window),
-                    *(amount(n, role) for role, n in s.roles.items()),
-                    *(f"{n} as {role} alone" for role, n in s.seats.items()),
-                ]
-            )
-            + (f", {s.unpaid_break_minutes} minutes unpaid" if s.unpaid_break_minutes else "")
-            for s in week.shifts.values()
-        ),
-    )
+        free = _table("Can work", dates)
+        for name in week.employees:
+            free.add_row(text(name, "bold"), *(fitting(name, date) for date in dates))
+        out.print(needs, free)
+    _section("Shifts", map(_shift, week.shifts.values()))
     _section("Other times", _other_times(week))
     _section("Usual pattern", usual_patterns(week))
     _section("Habits turned off", week.habits_off)
@@ -164,6 +164,14 @@ def show_week(week: Week) -> None:
     wishes = (rule for rule in week.rules if not rule.must)
     _section("Wishes", (f"{rule.sentence} (priority {rule.priority})" for rule in wishes))
     _section("Premiums", map(premium, week.premiums))
+
+
+def _shift(shift: Shift) -> str:
+    parts = [str(shift.window), *(amount(n, role) for role, n in shift.roles.items())]
+    parts += (f"{n} as {role} alone" for role, n in shift.seats.items())
+    if shift.unpaid_break_minutes:
+        parts.append(f"{shift.unpaid_break_minutes} minutes unpaid")
+    return f"{shift.name}: {', '.join(parts)}"
 
 
 def _person(week: Week, person: Employee) -> str:
@@ -177,30 +185,8 @@ def _person(week: Week, person: Employee) -> str:
 
 def _table(corner: str, dates: Sequence[dt.date]) -> Table:
     days = (Column(f"{date:%a}\n{date.day} {date:%b}", overflow="fold") for date in dates)
-    return Table(
-        Column(corner, overflow="fold"),
-        *days,
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-        pad_edge=False,
-    )
-
-
-def _grid(
-    week: Week,
-    dates: Sequence[dt.date],
-    cell: Callable[[str, dt.date], Text],
-    hours: dict[str, str] | None = None,
-    corner: str = "",
-) -> Table:
-    grid = _table(corner, dates)
-    if hours:
-        grid.add_column("Paid\nhours", justify="right")
-    for name in week.employees:
-        grid.add_row(
-            text(name, "bold"), *(cell(name, d) for d in dates), *([hours[name]] if hours else [])
-        )
-    return grid
+    names = Column(corner, overflow="fold")
+    return Table(names, *days, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
 
 
 def _section(heading: str, lines: Iterable[str]) -> None:
@@ -236,7 +222,3 @@ def _habit(name: str, outcome: Outcome) -> str:
 
 def _other_times(week: Week) -> Iterable[str]:
     return (other_times(times) for times in week.times if any(map(times.is_on, week.dates)))
-
-
-def _dated(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"date": record["date"] and str(record["date"])}

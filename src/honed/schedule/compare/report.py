@@ -1,6 +1,7 @@
 """What the experiment on rosters found, as tables and a plot."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 from honed import Usage
 from honed.compare import statistics
@@ -12,8 +13,8 @@ _STARRED = "* A later reply failed; this is the best draft."
 
 def of_rosters(results: Mapping[str, Mapping[str, Played]], models: str) -> Report:
     weeks = list(next(iter(results.values())))
-    usage = {arm: sum((o.usage for o in own.values()), Usage()) for arm, own in results.items()}
-    valid = {arm: sum(o.violations == 0 for o in own.values()) for arm, own in results.items()}
+    usage = {arm: _usage(own) for arm, own in results.items()}
+    valid = {arm: _passed(own) for arm, own in results.items()}
     left = {
         arm: {week: o.violations for week, o in own.items() if o.violations is not None}
         for arm, own in results.items()
@@ -31,15 +32,10 @@ def of_rosters(results: Mapping[str, Mapping[str, Played]], models: str) -> Repo
         rows = [[arm, *(_cells(o)[cell] for o in own.values())] for arm, own in results.items()]
         return Table(title, ["arm", *weeks], rows, note)
 
-    totals = [
-        [
-            arm,
-            f"{valid[arm]} of {len(own)}",
-            str(sum(o.cut_off for o in own.values())),
-            *spending(usage[arm]),
-        ]
-        for arm, own in results.items()
-    ]
+    totals = []
+    for arm, own in results.items():
+        cut_off = sum(outcome.cut_off for outcome in own.values())
+        totals.append([arm, f"{valid[arm]} of {len(own)}", str(cut_off), *spending(usage[arm])])
     starred = any(results[arm][week].error for arm, weeks in left.items() for week in weeks)
     bought = {arm: [(usage[arm].tokens / len(weeks), mean)] for arm, mean in means.items()}
     return Report(
@@ -54,6 +50,24 @@ def of_rosters(results: Mapping[str, Mapping[str, Played]], models: str) -> Repo
         findings=findings,
         plots=[Plot("Violations against tokens", "tokens a week", "violations", bought)],
     )
+
+
+def as_json(weeks: Mapping[str, Played]) -> dict[str, object]:
+    return {
+        "total": len(weeks),
+        "passed": _passed(weeks),
+        "errors": sum(bool(outcome.error) for outcome in weeks.values()),
+        "usage": asdict(_usage(weeks)),
+        "weeks": {week: asdict(o) | {"cut_off": o.cut_off} for week, o in weeks.items()},
+    }
+
+
+def _usage(weeks: Mapping[str, Played]) -> Usage:
+    return sum((outcome.usage for outcome in weeks.values()), Usage())
+
+
+def _passed(weeks: Mapping[str, Played]) -> int:
+    return sum(outcome.violations == 0 for outcome in weeks.values())
 
 
 def _cells(outcome: Played) -> dict[str, str]:

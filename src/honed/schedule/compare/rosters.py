@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import logging
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -25,10 +24,9 @@ from honed import (
     Violation,
 )
 from honed.schedule import Scheduler, Week
-from honed.schedule.engines import by_model
 from honed.schedule.engines.board import Board, RosterCheck
-from honed.schedule.engines.roles import ModelRoles
-from honed.schedule.rules.checker import breaches
+from honed.schedule.engines.roles import ModelRoles, briefing, roster_schema
+from honed.schedule.files.tables import warn
 from honed.support.identity import digest
 from honed.support.prompts import Shape, closed_object, render, unfence
 
@@ -83,7 +81,7 @@ class ModelEvaluator(Check):
         )
         schema = _Findings.model_json_schema()
         schema["properties"]["violations"]["maxItems"] = MOST_FINDINGS
-        request = Request("evaluator", by_model.briefing(self._board), prompt, schema=schema)
+        request = Request("evaluator", briefing(self._board), prompt, schema=schema)
         found = (await attempt.ask(request, _Findings.read)).violations
         violations = tuple(Violation(f.rule, f.evidence, f.where) for f in found)
         return [Verdict("hard rules", violations, by="model")]
@@ -113,9 +111,7 @@ class Contest:
         self, arms: Sequence[str], on_progress: Callable[[Progress], object]
     ) -> dict[str, dict[str, Played]]:
         if len(self.weeks) < ENOUGH_WEEKS:
-            logging.getLogger("honed").warning(
-                "Under %d weeks are too few to judge by.", ENOUGH_WEEKS
-            )
+            warn("Under %d weeks are too few to judge by.", ENOUGH_WEEKS)
         results: dict[str, dict[str, Played]] = {arm: {} for arm in arms}
         for arm, (done, name) in itertools.product(arms, enumerate(self.weeks)):
             on_progress(Progress(stage=arm, done=done, total=len(self.weeks)))
@@ -131,11 +127,10 @@ class Contest:
         agent = Agent(
             playbook=self.playbook, model=model, cache=self.cache, **self._roles(arm, board)
         )
-        [step] = agent.evaluate([f"{arm}, week {digest(by_model.briefing(board))}"]).steps
-        found = breaches(board.week, board.read(step.run.answer)) if step.run.drafts else None
-        return Played(
-            None if found is None else len(found), step.run.rounds, step.usage, step.error
-        )
+        [step] = agent.evaluate([f"{arm}, week {digest(briefing(board))}"]).steps
+        run = step.run
+        broken = len(board.checker.breaches(board.read(run.answer))) if run.drafts else None
+        return Played(broken, run.rounds, step.usage, step.error)
 
     def _roles(self, arm: str, board: Board) -> dict[str, Any]:
         roles = ModelRoles(board, scored=arm == "loop-scored")
@@ -158,9 +153,9 @@ async def _draft_with_care(board: Board, attempt: Attempt) -> Draft:
         parts = json.loads(unfence(reply))
         return board.write(board.read(json.dumps(isinstance(parts, dict) and parts.get("roster"))))
 
-    schema = closed_object(notes={"type": "string"}, roster=by_model.roster_schema(board))
+    schema = closed_object(notes={"type": "string"}, roster=roster_schema(board))
     prompt = render("schedule/compare/planner.md")
-    request = Request("generator", by_model.briefing(board), prompt, schema=schema)
+    request = Request("generator", briefing(board), prompt, schema=schema)
     return Draft(await attempt.ask(request, read))
 
 
@@ -168,4 +163,5 @@ async def _draft_anew(board: Board, dice: random.Random, attempt: Attempt) -> Dr
     """With the people in another order, since the same prompt would give the same draft."""
     people = list(board.week.employees.items())
     dice.shuffle(people)
-    return await by_model.draft(Board(replace(board.week, employees=dict(people))), attempt)
+    shuffled = Board(replace(board.week, employees=dict(people)))
+    return await ModelRoles(shuffled, scored=False).generate(attempt)

@@ -7,19 +7,11 @@ from functools import cached_property
 
 from honed import Attempt, Check, Verdict, Violation
 from honed.schedule.clock import DAY_NAMES
-from honed.schedule.rules.checker import Checker
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Seat
 from honed.schedule.wishes.brief import Brief
-from honed.schedule.wishes.wish import Wish
 
 
-class Board:
-    def __init__(
-        self, week: Week, wishes: Sequence[Wish] = (), roster: Iterable[Seat] = ()
-    ) -> None:
-        self.brief = Brief(week, wishes, roster)
-        self.week = self.brief.week
-
+class Board(Brief):
     @property
     def task(self) -> str:
         """With what a judge of a prose wish needs to know of the shop."""
@@ -34,29 +26,23 @@ class Board:
     @cached_property
     def slots(self) -> dict[str, tuple[dt.date, str]]:
         """Every shift of every day: a published roster may staff one that needs nobody."""
-        shifts = sorted(self.week.shifts, key=lambda name: self.week.shifts[name].window)
-        return {
-            self.label(date, shift): (date, shift) for date in self.week.dates for shift in shifts
-        }
+        every = ((date, s.name) for date in self.week.dates for s in self.week.shifts_by_time)
+        return {self.label(*slot): slot for slot in every}
 
     def write(self, roster: Iterable[Seat]) -> str:
         crews: dict[str, list[str]] = {label: [] for label in self.slots}
         for seat in sorted(roster):
-            crews[self.label(seat.date, seat.shift)].append(seat.employee)
-        return json.dumps(
-            {label: crew for label, crew in crews.items() if crew}, ensure_ascii=False
-        )
+            crews[self.label(*seat.slot)].append(seat.employee)
+        staffed = {label: crew for label, crew in crews.items() if crew}
+        return json.dumps(staffed, ensure_ascii=False)
 
     def read(self, answer: str) -> list[Seat]:
         """Raises `ValueError` for anything that is not this week's roster."""
         crews = json.loads(answer)
-        if not isinstance(crews, dict) or not all(
-            isinstance(crew, list) for crew in crews.values()
-        ):
+        if not (isinstance(crews, dict) and all(isinstance(c, list) for c in crews.values())):
             raise ValueError("it must map each shift to a list of names")
-        return list(
-            dict.fromkeys(self.seat(str(n), label) for label, crew in crews.items() for n in crew)
-        )
+        seats = (self.seat(str(name), label) for label, crew in crews.items() for name in crew)
+        return list(dict.fromkeys(seats))
 
     def seat(self, name: str, label: str) -> Seat:
         if label not in self.slots:
@@ -70,21 +56,14 @@ class RosterCheck(Check):
     """The evaluator: the hard rules, and the wishes that code can check."""
 
     def __init__(self, board: Board) -> None:
-        self._board, self._checker = board, Checker(board.week, board.brief.musts)
+        self._board = board
 
     async def evaluate(self, attempt: Attempt) -> Sequence[Verdict]:
-        brief, roster = self._board.brief, self._board.read(attempt.draft.answer)
-        hard = tuple(
-            Violation(b.rule, b.evidence, b.employee or b.shift or "")
-            for b in self._checker.breaches(roster)
-        )
-        soft = [
-            Verdict(
-                w.text,
-                tuple(Violation(w.text, line, hard=False) for line in brief.misses(w, roster)),
-                hard=False,
-            )
-            for w in brief.wishes
-            if w.rules and not w.must
-        ]
-        return [Verdict("hard rules", hard), *soft]
+        board, roster = self._board, self._board.read(attempt.draft.answer)
+        found = board.checker.breaches(roster)
+        hard = (Violation(b.rule, b.evidence, b.employee or b.shift or "") for b in found)
+        verdicts = [Verdict("hard rules", tuple(hard))]
+        for wish in (wish for wish in board.wishes if wish.rules and not wish.must):
+            soft = (Violation(wish.text, line, hard=False) for line in board.misses(wish, roster))
+            verdicts.append(Verdict(wish.text, tuple(soft), hard=False))
+        return verdicts

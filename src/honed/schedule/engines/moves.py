@@ -89,9 +89,9 @@ class MoveFinder:
 
     def _shortened(self, start: Move, move: Move) -> Move:
         """Without the steps of a walk that turned out to be needless."""
-        slots = sorted({seat[1:] for seat in start.roster ^ move.roster})
+        slots = sorted({seat.slot for seat in start.roster ^ move.roster})
         for undone in (*itertools.combinations(slots, 1), *itertools.combinations(slots, 2)):
-            back = move.roster ^ {s for s in start.roster ^ move.roster if s[1:] in undone}
+            back = move.roster ^ {s for s in start.roster ^ move.roster if s.slot in undone}
             if (faults := self._faults(back))[:2] <= move.faults[:2]:
                 move = Move(back, faults)
         return move
@@ -101,17 +101,15 @@ class MoveFinder:
         seats, free = sorted(roster), sorted(self._open - roster)
         yield from (roster - {seat} for seat in seats)
         yield from (roster | {seat} for seat in free)
-        yield from (roster - {old} | {new} for old in seats for new in free if old[1:] == new[1:])
-        for one, other in itertools.combinations(seats, 2):
-            swapped = {one._replace(employee=other.employee), other._replace(employee=one.employee)}
-            if swapped <= self._open and not swapped & roster:
-                yield roster - {one, other} | swapped
+        handovers = ((old, new) for old in seats for new in free if old.slot == new.slot)
+        pairs = itertools.chain(handovers, itertools.combinations(seats, 2))
+        yield from (step for pair in pairs if (step := self._exchange(roster, *pair)) is not roster)
 
     def _faults(self, roster: Roster) -> Faults:
         seats: dict[object, list[Seat]] = defaultdict(list, {None: list(roster)})
         for seat in roster:
             seats[seat.employee].append(seat)
-            seats[seat[1:]].append(seat)
+            seats[seat.slot].append(seat)
         scores = [self._part_faults(part, frozenset(seats[part])) for part in self._parts]
         return Faults(*map(sum, zip(*scores, strict=True)))
 

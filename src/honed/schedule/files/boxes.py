@@ -12,9 +12,8 @@ from dateutil import parser
 
 from honed.schedule.clock import MINUTES_A_DAY, clock
 from honed.schedule.files.cells import OFF, WORDS
-from honed.schedule.files.clues import CLOCK, Clues, is_hours, is_number
+from honed.schedule.files.clues import CLOCK, Clues, Sense, is_hours, is_number
 from honed.schedule.files.date_words import from_serial
-from honed.schedule.files.headings import Sense
 from honed.schedule.files.names import folded
 from honed.schedule.files.tables import is_blank
 from honed.schedule.files.times import minutes

@@ -1,13 +1,12 @@
-"""What one availability cell means."""
+"""What one availability cell means, and how such hours add up."""
 
 import datetime as dt
 import re
 from collections.abc import Mapping, Sequence
 
-from honed.schedule.clock import MINUTES_A_DAY, Window, overlap
+from honed.schedule.clock import MINUTES_A_DAY, Window, holds, merged, overlap
 from honed.schedule.files.names import find, folded
 from honed.schedule.files.times import HALF_A_DAY, certain_time, readings
-from honed.schedule.files.windows import day_end, either, holds
 from honed.schedule.week import Availability, Shift
 
 OFF = Availability()
@@ -129,3 +128,39 @@ def _shift_named(text: str, shifts: Mapping[str, Shift]) -> str | None:
     if not name or not remark or folded(name) == text:
         return name
     return name if shifts[name].window in readings(remark[1]) else None
+
+
+def day_end(shifts: Mapping[str, Shift]) -> int:
+    """Midnight, or the end of the latest night."""
+    return max([MINUTES_A_DAY, *(shift.window.end for shift in shifts.values())])
+
+
+def either(one: Availability | None, other: Availability | None) -> Availability | None:
+    if one is None or other is None:
+        return None
+    names = tuple(dict.fromkeys(one.shifts + other.shifts))
+    return Availability(merged(one.windows + other.windows), names)
+
+
+def less_hours(
+    free: Availability | None, busy: Window, shifts: Mapping[str, Shift]
+) -> Availability | None:
+    if not any(overlap(busy, shift.window) for shift in shifts.values()):
+        return free
+    free = free or Availability((Window(0, day_end(shifts)),))
+    pieces = (
+        piece
+        for start, end in free.windows
+        for piece in (Window(start, min(end, busy.start)), Window(max(start, busy.end), end))
+    )
+    return Availability(
+        tuple(piece for piece in pieces if piece.start < piece.end),
+        tuple(name for name in free.shifts if not overlap(busy, shifts[name].window)),
+    )
+
+
+def less_shift(
+    free: Availability | None, name: str, shifts: Mapping[str, Shift]
+) -> Availability | None:
+    fitting = [shift.name for shift in shifts.values() if not free or free.allows(shift)]
+    return Availability(shifts=tuple(n for n in fitting if n != name)) if name in fitting else free

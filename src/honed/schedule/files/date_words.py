@@ -9,11 +9,11 @@ from honed.schedule.files.names import folded
 _DAYS = (
     r"mon(?:day)?s?|понедельник\w*|пн",
     r"tue(?:s|sdays?)?|вторник\w*|вт",
-    r"wed(?:s|nesdays?)?|сред(?:[аеуы]|ам|ой)|ср",
-    r"thu(?:rs?|rsdays?)?|четверг\w*|чт",
-    r"fri(?:days?)?|пятниц\w+|пт",
-    r"sat(?:urdays?)?|суббот\w+|сб",
-    r"sun(?:days?)?|воскресень\w+|вс",
+    r"wed(?:s|n|nes|nesdays?)?|сред(?:[аеуы]|ам|ой)|ср",
+    r"th(?:u|urs?|rs|ursdays?)|четверг\w*|чт",
+    r"fri(?:day)?s?|пятниц\w+|пт",
+    r"sat(?:urday)?s?|суббот\w+|сб",
+    r"sun(?:day)?s?|воскресень\w+|вс",
 )
 _MONTHS = (
     r"jan(?:uary)?|январ\w",
@@ -31,13 +31,12 @@ _MONTHS = (
 )
 DAY_SETS: dict[str, tuple[str, ...]] = {
     **{words: (day,) for words, day in zip(_DAYS, WEEKDAYS, strict=True)},
-    r"week-?ends?|выходны[ехм]": WEEKDAYS[5:],
-    r"week ?days?|weeknights?|during the week|in the week|будн\w+": WEEKDAYS[:5],
+    r"week-?ends?|wke?nds?|выходны[ехм]": WEEKDAYS[5:],
+    r"week ?days?|wkdays?|weeknights?|during the week|in the week|будн\w+": WEEKDAYS[:5],
     r"all week|the whole week|the week(?= off)|всю неделю": WEEKDAYS,
 }
 TH = r"(?:st|nd|rd|th|-?го)"
 RANGE = r"\s*(?:[-–—]|\.\.+|to|until|till|through|thru|по|до)\s*"
-SEPARATOR = r"(?:[\s,;&/.]|and|и)*"
 _DAY, _MONTH = f"(?:{'|'.join(_DAYS)})", f"(?:{'|'.join(_MONTHS)})"
 _JOINT = rf"(?:{RANGE}|\s*(?:,|&|and|or|и)\s*)(?:the )?"
 _AMOUNT = r"[:.]\d| ?(?:[ap]\.?m\b|shift|person|day|week|hour|time)"

@@ -8,20 +8,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from honed.schedule.clock import WEEKDAYS
-from honed.schedule.files.date_words import (
-    DATES,
-    DAY_SETS,
-    RANGE,
-    SEPARATOR,
-    TH,
-    month,
-    tidy,
-    weekday,
-)
+from honed.schedule.files.date_words import DATES, DAY_SETS, RANGE, TH, month, tidy, weekday
 from honed.schedule.week import Week
 
 ORDERS = {"day-first": True, "month-first": False}
 LONGEST_RANGE = 3 * 366
+_SEPARATOR = r"(?:[\s,;&/.]|and|и)*"
 _A_SEASON = dt.timedelta(90)
 _DAY_FIRST_ZONES = ("Europe/", "Africa/", "Australia/")
 _MONTH_FIRST_ZONES = ("US/", *(f"America/{c}" for c in ("New_York", "Chicago", "Denver", "Los_")))
@@ -111,7 +103,7 @@ class Calendar:
         found = self.find(text := tidy(value))
         ends, starts = [0, *(days.end for days in found)], [days.start for days in found]
         gaps = (text[end:start] for end, start in zip(ends, [*starts, len(text)], strict=True))
-        return found if all(re.fullmatch(SEPARATOR, gap) for gap in gaps) else []
+        return found if all(re.fullmatch(_SEPARATOR, gap) for gap in gaps) else []
 
     def has_days(self, value: object) -> bool:
         is_date = any(days.days or days.dates for days in self.read(value))

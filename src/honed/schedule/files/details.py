@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 
 from honed.schedule.clock import MINUTES_A_DAY, WHOLE_DAY, clock
 from honed.schedule.files.times import minutes
-from honed.schedule.files.values import a_date, a_list, a_number, a_sum, a_whole_number, yes_or_no
+from honed.schedule.files.values import (
+    a_date,
+    a_list,
+    a_number,
+    a_sum,
+    a_whole_number,
+    some_words,
+    yes_or_no,
+)
 from honed.schedule.week import Employee, Week
 from honed.schedule.words import amount, listed, money, short_date
 
@@ -25,7 +33,7 @@ def _finish(value: object) -> int:
 
 
 def _roles(value: object) -> tuple[str, ...]:
-    return tuple(" ".join(str(role).split()).casefold() for role in a_list(value))
+    return tuple(some_words(role).casefold() for role in a_list(value))
 
 
 DETAILS = {
@@ -53,13 +61,8 @@ def describe(week: Week, person: Employee) -> str:
     """Someone's roles and limits, without their availability or pay."""
     most = "any number of" if person.max_hours is None else f"{person.max_hours:g}"
     closed = person.last_shift_end and person.last_shift_end.astimezone(week.timezone)
-    away = listed(
-        [
-            week.day(date) + ("" if hours == WHOLE_DAY else f" {hours}")
-            for date in week.dates
-            for hours in person.leave_on(date)
-        ]
-    )
+    leave = ((week.day(date), hours) for date in week.dates for hours in person.leave_on(date))
+    away = listed([day if hours == WHOLE_DAY else f"{day} {hours}" for day, hours in leave])
     facts = {
         f"{person.min_hours:g} to {most} hours a week": True,
         f"at most {person.max_daily_hours or 0:g} a day": person.max_daily_hours is not None,

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from honed.schedule.files.cells import WORDS
-from honed.schedule.files.clues import Clues, is_number
-from honed.schedule.files.headings import column_kind
+from honed.schedule.files.clues import Clues, column_kind, is_number
 from honed.schedule.files.names import folded
 from honed.schedule.files.tables import Row, filled
 from honed.schedule.files.week_titles import speaks_of_a_week, titled_days, week_title

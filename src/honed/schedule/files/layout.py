@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 from honed import InputError
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.cells import WORDS
-from honed.schedule.files.clues import Clue, Clues, is_number
-from honed.schedule.files.headers import Table
-from honed.schedule.files.headings import COLUMNS, COUNTS, TOTAL, column_kind, senses
-from honed.schedule.files.marks import (
-    WHAT,
-    WHEN,
-    WHO,
-    Marks,
-    NoDaysError,
-    UnclearLayoutError,
-    pointed_columns,
+from honed.schedule.files.clues import (
+    COLUMNS,
+    COUNTS,
+    TOTAL,
+    Clue,
+    Clues,
+    column_kind,
+    is_number,
+    senses,
 )
+from honed.schedule.files.headers import Table
+from honed.schedule.files.marks import WHAT, WHEN, WHO, Marks, layout_question, pointed_columns
 from honed.schedule.files.names import folded
 from honed.schedule.files.tables import Row, Tab, cell, is_blank
 
@@ -111,8 +111,7 @@ class Layout:
         """The manager's answer, if there is one."""
         if columns := self._pointed(mark):
             return columns
-        error = NoDaysError if doubt.startswith("no row") else UnclearLayoutError
-        raise error(self._tab, mark, doubt)
+        raise layout_question(self._tab, mark, doubt)
 
     def _pointed(self, mark: str) -> list[int]:
         return [c for c in pointed_columns(self._marks, mark) if c < len(self.headings)]
@@ -143,7 +142,9 @@ class Layout:
     def _across(self, field: str) -> list[int]:
         """The columns headed by a `name` or a `part`. One like them has one that is misspelt."""
         known = self._where(lambda heading: getattr(heading.clue, field))
-        for column, (text, kind, clue) in enumerate(self.headings if known else ()):
+        if not known:
+            return []
+        for column, (text, kind, clue) in enumerate(self.headings):
             tests = (self._is_said, self._clues.is_people, self._is_day)
             is_like = any(self._holding(t, [column]) and self._holding(t, known) for t in tests)
             if field == "name":

@@ -55,6 +55,10 @@ class NoDaysError(UnclearLayoutError, WrongTableError):
     """Another tab may have them."""
 
 
+def layout_question(tab: Tab, mark: str, doubt: str) -> UnclearLayoutError:
+    return (NoDaysError if doubt.startswith("no row") else UnclearLayoutError)(tab, mark, doubt)
+
+
 def folded_marks(meanings: Marks | None) -> dict[str, str]:
     return {folded(mark): folded(meaning) for mark, meaning in (meanings or {}).items()}
 

@@ -10,8 +10,7 @@ from typing import Any, Literal
 from honed import InputError
 from honed.schedule.files.boxes import ALL_DAY, Box, Sheet, as_one, sent_last, until_next
 from honed.schedule.files.cells import OFF, WORDS
-from honed.schedule.files.clues import Clue, Clues, is_number
-from honed.schedule.files.headings import COUNTS, TOTAL, column_kind, senses
+from honed.schedule.files.clues import COUNTS, TOTAL, Clue, Clues, column_kind, is_number, senses
 from honed.schedule.files.layout import Layout
 from honed.schedule.files.marks import WHAT, Marks
 from honed.schedule.files.names import folded, resembles, resolve
@@ -121,7 +120,9 @@ class RowReader:
         for who, spell, (kind, above, value) in itertools.product(self._people(row), spells, said):
             clue = who.plus(spell).plus(above).plus(own)
             dates, part = self._dates(clue), until_next(clue.part, layout.times_beside(clue))
-            for date in dates if (name := self._person(clue.name, dates, place)) else ():
+            if not (name := self._person(clue.name, dates, place)):
+                continue
+            for date in dates:
                 is_read = True
                 if layout.is_grid and layout.marked and not (self._is_roster and is_blank(value)):
                     self._vet_twice(row, name, (date, part, own.edge), words)
@@ -158,6 +159,9 @@ class RowReader:
             self._sheet.days.update({box.date}.intersection(self._week.dates))
             yield box._replace(value=value, part=part or box.part)
 
+    def _warn(self, text: str) -> None:
+        self._sheet.warnings.append(f"{self._sheet.source}: {text}")
+
     def _remark(self, place: str, text: object) -> None:
         if not is_blank(text):
             self._sheet.remarks.append(f"{place}: {str(text).strip()!r} {NOT_APPLIED}")
@@ -180,9 +184,7 @@ class RowReader:
         if not name and {*dates}.isdisjoint(self._week.dates):
             return ""
         if not name and self._purpose == "earlier roster":
-            self._sheet.warnings.append(
-                f"{self._sheet.source}: {typed!r} is not on this week's staff."
-            )
+            self._warn(f"{typed!r} is not on this week's staff.")
             return ""
         if folded(typed) != folded(name) or not name:
             name = resolve(typed, people, "person", place)
@@ -198,10 +200,8 @@ class RowReader:
         if not dates and all(each) and set.union(*each) <= week:
             raise ValueError(f"one column is headed both {' and '.join(clue.days)}. Correct it")
         if self._titled & week and dates and dates.isdisjoint(self._titled) and len(week) >= 7:
-            self._sheet.warnings.append(
-                f"{self._sheet.source}: by its title, {self._title!r}, some of these days are in "
-                "another week, and are passed over."
-            )
+            fault = "some of these days are in another week, and are passed over."
+            self._warn(f"by its title, {self._title!r}, {fault}")
         dates &= self._titled or dates
         return sorted(dates & week if self._layout.is_grid else dates)
 

@@ -3,9 +3,9 @@
 import datetime as dt
 import difflib
 import math
-import zoneinfo
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from honed import InputError
@@ -14,10 +14,11 @@ from honed.schedule.files.cells import read_cell
 from honed.schedule.files.dates import Calendar, UnclearOrderError
 from honed.schedule.files.details import DETAILS, RULES
 from honed.schedule.files.names import find, folded, resolve
-from honed.schedule.files.rules import build_premium, build_rule, build_times
+from honed.schedule.files.rules import RuleReader
 from honed.schedule.files.tables import at, warn
-from honed.schedule.files.times import LONGEST_GUESS, minutes, window
+from honed.schedule.files.times import LONGEST_GUESS, window
 from honed.schedule.files.values import (
+    HOURS_KEYS,
     Readers,
     a_date,
     a_list,
@@ -27,8 +28,11 @@ from honed.schedule.files.values import (
     a_sum,
     a_table,
     a_whole_number,
+    a_zone,
     read_keys,
     some_leave,
+    some_words,
+    vet_break,
     yes_or_no,
 )
 from honed.schedule.habits import HABITS
@@ -39,54 +43,40 @@ MAX_DAYS = 366
 MOST_KINDS_OF_SEAT = 8
 LONGEST_PATTERN_WEEKS = 4
 _DATE_KEYS = ("time_off", "leave", "first_day", "last_day", "dates", "if_dates")
+_TOP_KEYS: Readers = {
+    **dict.fromkeys(("start", "usual_from"), a_start),
+    **dict.fromkeys(("rules", "habits"), a_table),
+    **dict.fromkeys(("shift", "employee", "rule", "premium", "times"), a_list),
+    "days": a_whole_number,
+    "timezone": str,
+    "budget": a_sum,
+}
 
 
 def build_week(settings: Mapping[str, Any], source: str) -> Week:
-    top = read_keys(
-        settings,
-        source,
-        {
-            "start": a_start,
-            "usual_from": a_start,
-            "habits": a_table,
-            "times": a_list,
-            "days": a_whole_number,
-            "timezone": str,
-            "rules": a_table,
-            "shift": a_list,
-            "employee": a_list,
-            "budget": a_sum,
-            "rule": a_list,
-            "premium": a_list,
-        },
-        required=("start", "shift", "employee"),
-    )
+    top = read_keys(settings, source, _TOP_KEYS, required=("start", "shift", "employee"))
     days = top.get("days", 7)
     if not 1 <= days <= MAX_DAYS:
         raise InputError(f"{source}, days: give a number from 1 to {MAX_DAYS}, not {days}.")
-    zone = _zone(top.get("timezone", "UTC"), source)
+    zone = a_zone(top.get("timezone", "UTC"), source)
     week = Week(start=top["start"], days=days, timezone=zone, shifts={}, employees={})
     calendar = _calendar(top, week, source)
     rules = read_keys(top.get("rules", {}), f"{source}, rules", RULES)
-    shifts = _each(top["shift"], source, "shift", lambda table, place: _shift(week, table, place))
-    week = replace(week, shifts=shifts)
-    people = _each(
-        top["employee"],
-        source,
-        "employee",
-        lambda t, place: _person(week, calendar, rules, t, place),
-    )
-    _vet_roles(shifts, people, source)
+    week = replace(week, shifts=_by_name(top, "shift", source, partial(_shift, week)))
+    people = _by_name(top, "employee", source, partial(_person, week, calendar, rules))
+    _vet_roles(week.shifts, people, source)
     week = replace(week, employees=people, budget=top.get("budget"))
-    own = tuple(build_rule(t, week, place, calendar) for t, place in _numbered(top, "rule", source))
-    premiums = (build_premium(t, week, p, calendar) for t, p in _numbered(top, "premium", source))
-    times = (build_times(t, week, p, calendar) for t, p in _numbered(top, "times", source))
+
+    def each(noun: str, read: Callable[[RuleReader, Any], Any]) -> tuple[Any, ...]:
+        tables = _numbered(top, noun, source)
+        return tuple(read(RuleReader(week, place, calendar), table) for table, place in tables)
+
     habits = read_keys(top.get("habits", {}), f"{source}, habits", dict.fromkeys(HABITS, yes_or_no))
     week = replace(
         week,
-        rules=own,
-        premiums=tuple(premiums),
-        times=tuple(times),
+        rules=each("rule", RuleReader.rule),
+        premiums=each("premium", RuleReader.premium),
+        times=each("times", RuleReader.times),
         usual=tuple(_usual(week, top, source)),
         habits_off=tuple(name for name, is_on in habits.items() if not is_on),
     )
@@ -137,24 +127,17 @@ def _numbered(top: Mapping[str, Any], noun: str, source: str) -> Iterator[tuple[
         yield table, place
 
 
-def _each(
-    tables: list[Any], source: str, noun: str, build: Callable[[Any, str], Any]
+def _by_name(
+    top: Mapping[str, Any], noun: str, source: str, build: Callable[[Any, str], Any]
 ) -> dict[str, Any]:
     built: dict[str, Any] = {}
-    for number, table in enumerate(tables, start=1):
-        with at(f"{source}, {noun} {number}"):
-            name = next(
-                (value for key, value in a_table(table).items() if find(key, ["name"])), number
-            )
-        item = build(table, f"{source}, {noun} {name!r}")
+    for table, place in _numbered(top, noun, source):
+        named = (f"{source}, {noun} {table[key]!r}" for key in table if find(key, ["name"]))
+        item = build(table, next(named, place))
         if item.name.casefold() in map(str.casefold, built):
             raise InputError(f"{source}: {item.name!r} is the name of two {noun}s. Rename one.")
         built[item.name] = item
     return built
-
-
-def _name(value: object) -> str:
-    return " ".join(str(value).split())
 
 
 def _by_date(
@@ -178,17 +161,11 @@ def _shift(week: Week, table: Mapping[str, Any], place: str) -> Shift:
         return dict.fromkeys(week.dates, a_range(value))
 
     def roles(value: Any) -> dict[str, int]:
-        return {_name(role).casefold(): a_whole_number(n) for role, n in a_table(value).items()}
+        return {
+            some_words(role).casefold(): a_whole_number(n) for role, n in a_table(value).items()
+        }
 
-    readers: Readers = {
-        "name": _name,
-        "start": minutes,
-        "end": minutes,
-        "need": need,
-        "roles": roles,
-        "seats": roles,
-        "unpaid_break_minutes": a_whole_number,
-    }
+    readers = {"name": some_words, "need": need, "roles": roles, "seats": roles} | HOURS_KEYS
     values = read_keys(table, place, readers, required=("name", "start", "end", "need"))
     hours = window(values.pop("start"), values.pop("end"))
     heads = values.pop("need").items()
@@ -196,8 +173,8 @@ def _shift(week: Week, table: Mapping[str, Any], place: str) -> Shift:
     shift = Shift(window=hours, need={date: n for date, (n, _) in heads}, most=most, **values)
     if len(shift.seats) > MOST_KINDS_OF_SEAT:
         raise InputError(f"{place}: give at most {MOST_KINDS_OF_SEAT} kinds of seat, or use roles.")
-    if shift.unpaid_break_minutes >= hours.end - hours.start:
-        raise InputError(f"{place}: the unpaid break is as long as the shift. Give it in minutes.")
+    with at(place):
+        vet_break(shift.unpaid_break_minutes, hours)
     if hours.end - hours.start > LONGEST_GUESS:
         length = amount((hours.end - hours.start) / 60, "hour")
         warn("%s runs %s, which is %s. If that is a slip, check am and pm.", place, hours, length)
@@ -208,14 +185,13 @@ def _person(
     week: Week, calendar: Calendar, rules: Mapping[str, Any], table: Mapping[str, Any], place: str
 ) -> Employee:
     def availability(value: Any) -> dict[dt.date, Any]:
-        days = _by_date(
-            week, a_table(value), f"{place}, availability", lambda v: read_cell(v, week.shifts)
-        )
+        read = partial(read_cell, shifts=week.shifts)
+        days = _by_date(week, a_table(value), f"{place}, availability", read)
         return {date: free for date, free in days.items() if free}
 
     readers: Readers = {
         **{key: detail.read for key, detail in DETAILS.items()},
-        "name": _name,
+        "name": some_words,
         "usual": a_list,
         "availability": availability,
         **dict.fromkeys(("time_off", "leave"), lambda value: [*some_leave(value, calendar)]),
@@ -234,7 +210,10 @@ def _person(
     for date in sorted({one.first for one in leave if one.first == one.last} - {*week.dates}):
         if meant := next((day for day in week.dates if _is_slip(date, day)), None):
             warn(
-                "%s: the time off on %s is outside this week. Did you mean %s?", place, date, meant
+                "%s: the time off on %s is outside this week. %s",
+                place,
+                date,
+                f"Did you mean {meant}?",
             )
     return person
 
@@ -242,15 +221,6 @@ def _person(
 def _is_slip(typed: dt.date, meant: dt.date) -> bool:
     """In another year, or with day and month swapped."""
     return (typed.month, typed.day) in ((meant.month, meant.day), (meant.day, meant.month))
-
-
-def _zone(name: str, source: str) -> zoneinfo.ZoneInfo:
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return zoneinfo.ZoneInfo(
-            resolve(name, sorted(zoneinfo.available_timezones()), "timezone", source)
-        )
 
 
 def _vet_wages(week: Week, source: str) -> None:

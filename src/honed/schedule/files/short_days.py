@@ -8,9 +8,8 @@ from contextlib import suppress
 
 from honed import InputError
 from honed.schedule.clock import DAY_NAMES
-from honed.schedule.files.clues import Clues
+from honed.schedule.files.clues import TOTAL, Clues, column_kind
 from honed.schedule.files.date_words import month as month_named
-from honed.schedule.files.headings import TOTAL, column_kind
 from honed.schedule.files.names import folded
 from honed.schedule.files.tables import Row, Tab, at, cell, column_named, filled, is_blank, warn
 from honed.schedule.week import Week

@@ -9,10 +9,9 @@ from functools import cache
 from honed.schedule.clock import MINUTES_A_DAY
 from honed.schedule.files.boxes import Sheet, hours_between
 from honed.schedule.files.cells import OFF, WORDS
-from honed.schedule.files.clues import Clue, Clues
+from honed.schedule.files.clues import Clue, Clues, one_sense, senses
 from honed.schedule.files.date_words import tidy, time_of
 from honed.schedule.files.dates import ORDERS, Calendar, UnclearOrderError
-from honed.schedule.files.headings import one_sense, senses
 from honed.schedule.files.layout import Layout
 from honed.schedule.files.marks import DATES, NO_END, Marks, UnclearMarkError
 from honed.schedule.files.names import folded
@@ -67,9 +66,8 @@ class Spells:
         opens, closes = time_of(first), time_of(last)
         edges = {self._layout.headings[c].clue.edge: cell(row, c) for c in self._layout.what}
         hours = hours_between(opens or edges.get("start"), closes or edges.get("end"))
-        if len(dates) == 2 and any(
-            w.start and w.end >= MINUTES_A_DAY for w in readings(folded(hours))[:1]
-        ):
+        windows = readings(folded(hours)) if len(dates) == 2 else []
+        if windows and windows[0].start and windows[0].end >= MINUTES_A_DAY:
             dates = dates[:1]  # One night belongs to the day on which it starts.
         for date in dates:
             start, end = date == dates[0] and opens, date == dates[-1] and closes
@@ -84,9 +82,8 @@ class Spells:
             return dates
         may_last = re.search(r"\w", str(last or "")) or re.search(_LASTING, folded(filled(row)))
         if may_last and answer == "ongoing":
-            return self.dates(
-                f"{max(dates[0], week.start)} to {max(dates[0], week.start) + _A_YEAR}"
-            )
+            first = max(dates[0], week.start)
+            return self.dates(f"{first} to {first + _A_YEAR}")
         if may_last and answer != "one day" and dates[0] <= week.dates[-1]:
             doubt = f"{place} has no last day: is it one day, or does it go on? Fill in the end"
             raise UnclearMarkError(doubt, NO_END, readings=("one day", "ongoing"))

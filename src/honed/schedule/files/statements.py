@@ -8,15 +8,21 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from honed import InputError
-from honed.schedule.clock import MINUTES_A_DAY, Window
+from honed.schedule.clock import Window, holds
 from honed.schedule.files.boxes import ALL_DAY, Box, Sheet
-from honed.schedule.files.cells import LEAVE_WORDS, OFF, WORDS, UnknownWordsError, read_cell
-from honed.schedule.files.headings import Sense, one_sense, senses
+from honed.schedule.files.cells import (
+    LEAVE_WORDS,
+    OFF,
+    WORDS,
+    UnknownWordsError,
+    day_end,
+    read_cell,
+)
+from honed.schedule.files.clues import Sense, one_sense, senses
 from honed.schedule.files.marks import LIST, UnclearMarkError
 from honed.schedule.files.names import find, folded
 from honed.schedule.files.tables import is_blank, warn
-from honed.schedule.files.times import HALF_A_DAY
-from honed.schedule.files.windows import day_end, holds
+from honed.schedule.files.times import HALF_A_DAY, HALVES
 from honed.schedule.week import Availability, Week
 
 # These mean the same under any title, as `yes` and `all day` don't.
@@ -132,15 +138,11 @@ class _Reader:
         shifts, busy = self.week.shifts, sense != "can"
         if part not in ("am", "pm") or part in self.marks or find(part, shifts):
             return read_cell(part, shifts, self.marks, busy)
-        halves = {
-            "am": Window(0, HALF_A_DAY),
-            "pm": Window(HALF_A_DAY, MINUTES_A_DAY if busy else day_end(shifts)),
-        }
-        remark = f"{self.sheet.source}: no shift fits in {part.upper()} alone, which noon divides."
-        if not busy and remark not in self.sheet.remarks:
-            fits = any(holds(halves[part], shift.window) for shift in shifts.values())
-            self.sheet.remarks += [] if fits else [remark]
-        return Availability((halves[part],))
+        half = Window(HALF_A_DAY, day_end(shifts)) if part == "pm" and not busy else HALVES[part]
+        if not (busy or any(holds(half, shift.window) for shift in shifts.values())):
+            remark = f"no shift fits in {part.upper()} alone, which noon divides."
+            self.sheet.remarks.append(f"{self.sheet.source}: {remark}")
+        return Availability((half,))
 
     @cached_property
     def sense(self) -> Sense:

@@ -10,9 +10,8 @@ from typing import Any
 
 from honed import InputError
 from honed.schedule.files.names import find, folded
-from honed.support.files import SEPARATORS, Row, read_sheets, read_text, split_rows
-
-__all__ = ["Row", "Tab", "at", "cell", "is_blank", "is_workbook", "read_table"]
+from honed.support.files import SEPARATORS, read_sheets, read_text, split_rows
+from honed.support.files import Row as Row
 
 warn = logging.getLogger("honed").warning
 NOT_APPLIED = "is not applied. If it matters, make it a limit or a wish."

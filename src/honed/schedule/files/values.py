@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from honed import InputError
-from honed.schedule.clock import in_a_row
+from honed.schedule.clock import Window, in_a_row
 from honed.schedule.files.dates import Calendar
 from honed.schedule.files.names import folded, resolve
 from honed.schedule.files.tables import at
-from honed.schedule.files.times import HALVES, some_hours
+from honed.schedule.files.times import HALVES, minutes, some_hours
 from honed.schedule.week import Leave
 
 Readers = Mapping[str, Callable[[Any], Any]]
@@ -65,6 +65,30 @@ def a_whole_number(value: object) -> int:
     return int(a_number(value))
 
 
+HOURS_KEYS: dict[str, Callable[[Any], Any]] = {
+    "start": minutes,
+    "end": minutes,
+    "unpaid_break_minutes": a_whole_number,
+}
+
+
+def vet_break(unpaid: int, hours: Window) -> int:
+    if unpaid >= hours.end - hours.start:
+        raise ValueError("the unpaid break is as long as the shift. Give it in minutes")
+    return unpaid
+
+
+def some_words(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def a_zone(name: object, place: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        return ZoneInfo(resolve(name, sorted(available_timezones()), "time zone", place))
+
+
 def yes_or_no(value: object) -> bool:
     answers = {"true": True, "yes": True, "да": True, "false": False, "no": False, "нет": False}
     if folded(value) not in answers:
@@ -97,10 +121,6 @@ def a_start(value: object) -> dt.date:
     """It has no other dates to settle its order, but one with dots has its day first."""
     has_dots = re.fullmatch(r"\d\d?\.\d\d?\.\d+", str(value).strip())
     return a_date(value, Calendar((), (True,)) if has_dots else None)
-
-
-def some_dates(value: object, calendar: Calendar) -> tuple[dt.date, ...]:
-    return tuple(sorted({date for item in a_list(value) for date in calendar.certain(item)}))
 
 
 def some_leave(value: object, calendar: Calendar) -> Iterator[Leave]:

@@ -3,17 +3,17 @@
 import io
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from honed import InputError
 from honed.schedule.clock import WEEKDAYS
+from honed.schedule.files.clues import NOTES, TOTAL, senses
 from honed.schedule.files.date_words import weekday
 from honed.schedule.files.details import DETAILS, RULES
-from honed.schedule.files.headings import NOTES
-from honed.schedule.files.names import find, folded, resolve
-from honed.schedule.files.people import Records, staff
+from honed.schedule.files.names import find, folded, resembles, resolve
+from honed.schedule.files.sheets import SHOP_TABS, account_for, tab_sense
 from honed.schedule.files.tables import (
     NOT_APPLIED,
     Row,
@@ -26,13 +26,19 @@ from honed.schedule.files.tables import (
     warn,
     with_full_names,
 )
-from honed.schedule.files.tabs import SHOP_TABS, account_for, tab_sense
 from honed.schedule.habits import HABITS
+from honed.schedule.words import listed
 
 _WEEK_ROWS = ("start", "days", "timezone", "budget", "usual_from")
 _WHEN = ("shifts", "days", "dates")
 _DATED = ("time_off", "last_shift_end", "days_worked_before")
 _COMMON_DETAILS = itertools.takewhile(lambda key: key != "max_consecutive_days", DETAILS)
+Record = dict[str, Any]
+Records = Mapping[int, Record]
+_AGE = re.compile(r"\b(?:age|minor|under \d+|birth\w*|dob)\b")
+_FOR_MINORS = " Give a young person limits of their own, such as latest_finish."
+_LONGEST_INITIALS = 3
+_LONGEST_NAME_WITH_A_NUMBER = 3  # Words, as in `Agency cook 2`.
 
 
 class _Table(NamedTuple):
@@ -123,9 +129,7 @@ def _week(rows: Sequence[Row], source: str) -> dict[str, Any]:
     return settings
 
 
-def _add_usual(
-    people: Sequence[dict[str, Any]], rows: Sequence[dict[str, Any]], source: str
-) -> None:
+def _add_usual(people: list[Record], rows: Sequence[Record], source: str) -> None:
     by_name = {str(person.get("name")): person for person in people}
     for days in rows:
         name = resolve(days.pop("name", ""), by_name, "person", source)
@@ -169,9 +173,8 @@ def _counts(text: object) -> dict[str, int]:
     roles = {}
     for part in filter(str.strip, re.split("[,;]", str(text))):
         number = re.search(r"^\s*(\d+)\s*x?\s|\s*[=:]\s*(\d+)\s*$", part)
-        roles[part.replace(number[0], "") if number else part] = (
-            int(number[1] or number[2]) if number else 1
-        )
+        role = part.replace(number[0], "") if number else part
+        roles[role] = int(number[1] or number[2]) if number else 1
     return roles
 
 
@@ -187,14 +190,12 @@ def template(settings: Mapping[str, Any]) -> bytes:
         for name, words, rows in _sheets(settings):
             sheet = workbook.add_worksheet(name)
             for column, values in enumerate(zip(*rows, strict=True)):
-                sheet.set_column(
-                    column, column, max(8, *(len(str(v)) for v in values)) + 3, as_text
-                )
+                width = max(8, *(len(str(value)) for value in values)) + 3
+                sheet.set_column(column, column, width, as_text)
             sheet.write(0, 0, words, hint)
             for number, row in enumerate(rows):
-                sheet.write_row(
-                    number + 1, 0, row, heading if name != "Week" and not number else as_text
-                )
+                is_header = name != "Week" and not number
+                sheet.write_row(number + 1, 0, row, heading if is_header else as_text)
             sheet.freeze_panes(0 if name == "Week" else 2, 1)
     return content.getvalue()
 
@@ -222,3 +223,42 @@ def _text(value: Any) -> str:
 
 def _label(key: str) -> str:
     return key.replace("_", " ").capitalize()
+
+
+def staff(records: Records, keys: Collection[str], source: str) -> list[Record]:
+    """Those of the sheet People's rows that are people.
+
+    A column that is nearly one of the `keys` stays, to be refused.
+    """
+    columns = dict.fromkeys(key for record in records.values() for key in record)
+    if unread := [column for column in columns if not _may_matter(column, keys)]:
+        cure = _FOR_MINORS if any(map(_AGE.search, unread)) else ""
+        warn("%s: Honed doesn't use the column %s.%s", source, listed([*map(repr, unread)]), cure)
+    names = {number: str(record.get("name", "")).strip() for number, record in records.items()}
+    bare = {number for number, record in records.items() if list(record) == ["name"]}
+    has_capitals = 2 * sum(map(str.isupper, names.values())) > len(names)
+    people = []
+    for number, record in records.items():
+        name, place = names[number], f"{source}, row {number}"
+        if TOTAL.fullmatch(folded(name)) or (number in bare and _is_caption(name, has_capitals)):
+            warn("%s: %r is skipped, as a heading, total or note, and not a person.", place, name)
+            continue
+        people.append({key: value for key, value in record.items() if key not in unread})
+    alone = [repr(person["name"]) for person in people if list(person) == ["name"]]
+    if 0 < len(alone) < len(people):
+        warn("%s: taken as staff, with no details: %s. Delete any heading.", source, listed(alone))
+    return people
+
+
+def _may_matter(column: str, keys: Collection[str]) -> bool:
+    if _AGE.search(column):
+        return False
+    about_work = re.search(r"\b(?:hours|hrs|min\w*|max\w*|days?|shifts?|pay|rate)\b", column)
+    return bool(find(column, keys) or resembles(column, keys) or about_work or senses(column))
+
+
+def _is_caption(name: str, has_capitals: bool) -> bool:
+    """`KITCHEN`, `Kitchen:` or `Updated 20 Dec by Sue`."""
+    stands_out = name.isupper() and len(name) > _LONGEST_INITIALS and not has_capitals
+    is_sentence = len(name.split()) > _LONGEST_NAME_WITH_A_NUMBER and re.search(r"\d", name)
+    return bool(stands_out or is_sentence or name.endswith(":"))

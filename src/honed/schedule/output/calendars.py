@@ -51,16 +51,16 @@ def events(
     for index, seat in enumerate((*seats, *lost)):
         if only not in (None, seat.employee):
             continue
-        nth[seat[:2]] += 1
+        nth[seat.day] += 1
         event, is_lost = icalendar.Event(), index >= len(seats)
-        event.add("uid", f"{digest(key_of(seat.employee), seat.date, nth[seat[:2]])}@honed")
+        event.add("uid", f"{digest(key_of(seat.employee), seat.date, nth[seat.day])}@honed")
         event.add("status", "CANCELLED" if is_lost else "CONFIRMED")
         event.add("dtstamp", dt.datetime.now(dt.UTC))
         event.add("sequence", sequence)
         for name, time in zip(("dtstart", "dtend"), _times(week, seat), strict=False):
             event.add(name, time)
         event.add("summary", f"{seat.shift} shift" if only else f"{seat.employee}: {seat.shift}")
-        others = [s.employee for s in seats if s[1:] == seat[1:] and s != seat]
+        others = [s.employee for s in seats if s.slot == seat.slot and s != seat]
         if others and not is_lost:
             event.add("description", f"With {listed(others)}")
         yield event

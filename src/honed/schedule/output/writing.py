@@ -26,40 +26,48 @@ def save(schedule: Schedule, path: str | os.PathLike[str], *, hours: bool = Fals
     With `hours`, a .csv or .xlsx holds the hours for payroll in place of the roster.
     """
     path = Path(path)
-    suffix = vet_target(path, hours)
+    if suffix := vet_target(path, hours):
+        write_whole(path, content(schedule, suffix, hours))
+        return
+    from honed.schedule.output.calendars import as_calendar
+
+    taken: set[str] = set()
+    for name in schedule.week.employees:
+        stem = re.sub(r"\W+", "-", name).strip("-") or "person"
+        while stem.casefold() in taken:
+            stem += "_"
+        taken.add(stem.casefold())
+        write_whole(path / f"{stem}.ics", as_calendar(schedule, name))
+
+
+def content(schedule: Schedule, suffix: str, hours: bool = False) -> bytes:
+    """Each format's library is loaded only for that format."""
+    if suffix == ".xlsx":
+        from honed.schedule.output.spreadsheet import as_table, as_workbook
+
+        if hours:
+            return as_table("Payroll", _payroll_rows(schedule))
+        return as_workbook(schedule, _timed_rows(schedule))
     if hours:
-        from honed.schedule.output.spreadsheet import as_table
-
-        headings = ["employee", "from", "to", *(field.name for field in fields(Payslip)[1:])]
-        period = str(schedule.week.start), str(schedule.week.dates[-1])
-        rows = [headings, *([s.employee, *period, *astuple(s)[1:]] for s in schedule.payroll)]
-        write_whole(path, as_csv(rows) if suffix == ".csv" else as_table("Payroll", rows))
-    elif suffix == ".csv":
-        absent = ((a.employee, a.date, absence_mark(a), "", "") for a in schedule.week.absences)
-        write_whole(path, as_csv([*timed_rows(schedule), *absent]))
-    elif suffix == ".xlsx":
-        from honed.schedule.output.spreadsheet import as_workbook
-
-        write_whole(path, as_workbook(schedule, timed_rows(schedule)))
-    elif suffix == ".html":
+        return as_csv(_payroll_rows(schedule))
+    if suffix == ".csv":
+        absent = ((*a.day, absence_mark(a), "", "") for a in schedule.week.absences)
+        return as_csv([*_timed_rows(schedule), *absent])
+    if suffix == ".html":
         page = templates("honed.schedule.output").get_template("page.html")
-        write_whole(path, page.render(schedule=schedule, week=schedule.week).encode())
-    else:
-        from honed.schedule.output.calendars import as_calendar
+        return page.render(schedule=schedule, week=schedule.week).encode()
+    from honed.schedule.output.calendars import as_calendar
 
-        if suffix:
-            return write_whole(path, as_calendar(schedule))
-        taken: set[str] = set()
-        for name in schedule.week.employees:
-            stem = re.sub(r"\W+", "-", name).strip("-") or "person"
-            while stem.casefold() in taken:
-                stem += "_"
-            taken.add(stem.casefold())
-            write_whole(path / f"{stem}.ics", as_calendar(schedule, name))
-    return None
+    return as_calendar(schedule)
 
 
-def timed_rows(schedule: Schedule) -> list[tuple[str, ...]]:
+def _payroll_rows(schedule: Schedule) -> list[list[object]]:
+    headings = ["employee", "from", "to", *(field.name for field in fields(Payslip)[1:])]
+    period = str(schedule.week.start), str(schedule.week.dates[-1])
+    return [[*headings], *([s.employee, *period, *astuple(s)[1:]] for s in schedule.payroll)]
+
+
+def _timed_rows(schedule: Schedule) -> list[tuple[str, ...]]:
     """Headings, and then each seat with the times that it has for that person."""
     rows: list[tuple[str, ...]] = [("employee", "date", "shift", "start", "end")]
     for seat in schedule.seats:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from honed.schedule.fairness import FULL_WEEK_HOURS
 from honed.schedule.hours import paid_hours, span
-from honed.schedule.rules.checker import Breach, Checker
+from honed.schedule.rules.checker import Breach
 from honed.schedule.rules.openings import fitting_shifts
 from honed.schedule.rules.owed import minimum_hours
 from honed.schedule.wages import cost
@@ -60,19 +60,18 @@ class Cover:
 
     def swaps(self, now: dt.datetime) -> list[Option]:
         """With shifts that have not begun. Each person's best comes first."""
-        return sorted(
-            (self.option(seat.employee, seat) for seat in self._offers(now)), key=self._rank
-        )
+        options = (self.option(seat.employee, seat) for seat in self._offers(now))
+        return sorted(options, key=self._rank)
 
     def option(self, name: str, gives: Seat | None = None) -> Option:
         gone = [s for s in self.roster if s in ((self.holder, self.date, self.shift), gives)]
         new = [Seat(name, self.date, self.shift)]
         new += [gives._replace(employee=self.holder)] if gives and self.holder else []
         seats = (*(seat for seat in self.roster if seat not in gone), *new)
-        caused = self._musts.caused(self.roster, seats)
+        caused = self.brief.checker.caused(self.roster, seats)
         losses = [b for b in caused if (b.rule, b.employee) == (_HOLDERS_LOSS, self.holder)]
         breaks = [breach for breach in caused if gives or breach not in losses]
-        [dates] = (dates for dates in self.week.pay_weeks if self.date in dates)
+        dates = self.week.pay_week(self.date)
         return Option(
             name=name,
             gives=gives,
@@ -88,12 +87,12 @@ class Cover:
         """The roster without the holder, and what it then lacks."""
         slot = self.date, self.shift
         seats = [seat for seat in self.roster if seat != (self.holder, *slot)]
-        gaps = (b for b in self._musts.breaches(seats) if (b.date, b.shift) == slot)
-        caused = self._musts.caused(self.roster, seats)
+        gaps = (b for b in self.brief.checker.breaches(seats) if (b.date, b.shift) == slot)
+        caused = self.brief.checker.caused(self.roster, seats)
         return seats, [*dict.fromkeys([*(b for b in gaps if not b.employee), *caused])]
 
     def _others(self) -> list[str]:
-        crew = {seat.employee for seat in self.roster if seat[1:] == (self.date, self.shift)}
+        crew = {seat.employee for seat in self.roster if seat.slot == (self.date, self.shift)}
         staff = (p.name for p in self.week.employees.values() if p.is_employed(self.date))
         return [name for name in staff if name not in crew]
 
@@ -104,14 +103,13 @@ class Cover:
         able = {n for n in self._others() if self.shift in fitting_shifts(week, n, self.date)}
         fits = {date: fitting_shifts(week, holder, date) for date in week.dates}
         for seat in self.roster:
-            is_free = seat.shift in fits[seat.date] and (holder, *seat[1:]) not in self.roster
+            is_free = seat.shift in fits[seat.date] and (holder, *seat.slot) not in self.roster
             if seat.employee in able and is_free and span(week, seat)[0] > now:
                 yield seat
 
     def _rank(self, option: Option) -> tuple[object, ...]:
         person = self.week.employees[option.name]
-        [dates] = (dates for dates in self.week.pay_weeks if self.date in dates)
-        least = minimum_hours(self.week, person, dates)
+        least = minimum_hours(self.week, person, self.week.pay_week(self.date))
         most = FULL_WEEK_HOURS if person.max_hours is None else person.max_hours
         fullness = (option.hours - least) / max(most - least, 1)
         faults = (not option.can_be_allowed, len(option.breaks), len(option.against))
@@ -126,7 +124,3 @@ class Cover:
     def _missed(self) -> dict[Wish, int]:
         checkable = (w for w in self.brief.wishes if self.brief.rules[w] and not w.must)
         return {wish: len(self.brief.misses(wish, self.roster)) for wish in checkable}
-
-    @cached_property
-    def _musts(self) -> Checker:
-        return Checker(self.week, self.brief.musts)

@@ -1,15 +1,19 @@
 """Says how two plans of a week differ, a line for each thing."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from honed.schedule.clock import WHOLE_DAY
+from honed.schedule.clock import WHOLE_DAY, When
 from honed.schedule.files.details import DETAILS, Detail
 from honed.schedule.planning.facts import named_as
-from honed.schedule.planning.plan import Plan, turn
+from honed.schedule.planning.plan import Plan
 from honed.schedule.sick_call import moves
 from honed.schedule.week import Leave, Premium, Times, Week
-from honed.schedule.words import head_count, listed, money, short_date
+from honed.schedule.words import listed, money, short_date
+
+# Says what holds on a date, and what usually does on its weekday.
+Days = Callable[[dt.date], tuple[str, str]]
 
 
 def counted(roles: Mapping[str, int]) -> str:
@@ -23,9 +27,14 @@ def spell(leave: Leave) -> str:
 
 
 def other_times(times: Times) -> str:
-    days = listed([*map(str.capitalize, times.days), *map(short_date, times.dates)])
-    when = [f"on {days}"] * bool(days) + [f"for {listed(times.who)}"] * bool(times.who)
-    return " ".join([listed(times.shifts), str(times.window), *when])
+    return " ".join([listed(times.shifts), str(times.window), *_on_and_for(times, times.who)])
+
+
+def _on_and_for(when: When, names: Sequence[str]) -> Iterator[str]:
+    if days := listed([*map(str.capitalize, when.days), *map(short_date, when.dates)]):
+        yield f"on {days}"
+    if names:
+        yield f"for {listed(names)}"
 
 
 def usual_patterns(week: Week) -> list[str]:
@@ -40,8 +49,7 @@ def usual_patterns(week: Week) -> list[str]:
 def premium(extra: Premium) -> str:
     pay = [f"{extra.times:g} times the wage"] * (extra.times != 1)
     pay += [f"{money(extra.plus)} more an hour"] * bool(extra.plus)
-    days = listed([*map(str.capitalize, extra.days), *map(short_date, extra.dates)])
-    when = [f"on {days}"] * bool(days) + [f"for {listed(extra.shifts)}"] * bool(extra.shifts)
+    when = _on_and_for(extra, extra.shifts)
     return " ".join([listed(pay) or "The usual wage", *when, str(extra.window or "")]).strip()
 
 
@@ -96,43 +104,31 @@ def _fields(
             yield f"{name}, {label}: {old} → {new}"
 
 
-def _days(name: str, week: Week, values: Sequence[Mapping[dt.date, str]]) -> Iterator[str]:
-    """`values` are this week's before and after, and then the usual ones."""
-    old, new, usual_old, usual_new = values
-    for date in week.dates:
-        if usual_old[date] != usual_new[date]:
-            yield f"{name}, every {date:%A}: {usual_old[date]} → {usual_new[date]}"
-        if old[date] != new[date] and (old[date], new[date]) != (usual_old[date], usual_new[date]):
-            yield f"{name}, {short_date(date)}: {old[date]} → {new[date]}"
+def _days(name: str, dates: Sequence[dt.date], before: Days, after: Days) -> Iterator[str]:
+    for date in dates:
+        (old, usual_old), (new, usual_new) = before(date), after(date)
+        if usual_old != usual_new:
+            yield f"{name}, every {date:%A}: {usual_old} → {usual_new}"
+        if old != new and (old, new) != (usual_old, usual_new):
+            yield f"{name}, {short_date(date)}: {old} → {new}"
 
 
 def _shifts(before: Plan, after: Plan) -> Iterator[str]:
-    week, plans = after.week, (before, after)
-    yield from _added_and_removed("Shift", [*before.week.shifts], [*week.shifts])
-    for name in (name for name in week.shifts if name in before.week.shifts):
-        yield from _fields(name, before.week.shifts[name], week.shifts[name], _SHIFT)
-        own = [{d: p.week.shifts[name].heads(d) for d in week.dates} for p in plans]
-        usual = [
-            {d: p.usual.heads.get((name, turn(week, d)), (0, 0)) for d in week.dates} for p in plans
-        ]
-        counts = [{date: head_count(n) for date, n in days.items()} for days in own + usual]
-        yield from _days(f"People on {name}", week, counts)
+    old, new = before.week.shifts, after.week.shifts
+    yield from _added_and_removed("Shift", [*old], [*new])
+    for name in (name for name in new if name in old):
+        yield from _fields(name, old[name], new[name], _SHIFT)
+        heads = (partial(plan.heads_in_words, name) for plan in (before, after))
+        yield from _days(f"People on {name}", after.week.dates, *heads)
 
 
 def _people(before: Plan, after: Plan) -> Iterator[str]:
-    week, plans = after.week, (before, after)
-    yield from _added_and_removed("Person", [*before.week.employees], [*week.employees])
-    for name in (name for name in week.employees if name in before.week.employees):
-        old, new = (plan.week.employees[name] for plan in plans)
-        yield from _fields(name, old, new, DETAILS)
-        own = [{d: person.availability.get(d) for d in week.dates} for person in (old, new)]
-        usual = [
-            {d: p.usual.availability.get((name, turn(week, d))) for d in week.dates} for p in plans
-        ]
-        hours = [{date: str(free or "any") for date, free in days.items()} for days in own + usual]
-        yield from _days(name, week, hours)
-        yield from _added_and_removed(
-            f"{name}'s leave", *([*map(spell, p.leave)] for p in (old, new))
-        )
+    plans, old, new = (before, after), before.week.employees, after.week.employees
+    yield from _added_and_removed("Person", [*old], [*new])
+    for name in (name for name in new if name in old):
+        yield from _fields(name, old[name], new[name], DETAILS)
+        yield from _days(name, after.week.dates, *(partial(p.hours_in_words, name) for p in plans))
+        leave = ([*map(spell, people[name].leave)] for people in (old, new))
+        yield from _added_and_removed(f"{name}'s leave", *leave)
         absent = ([short_date(a.date) for a in p.absences if a.employee == name] for p in plans)
         yield from _added_and_removed(f"{name}'s absence", *absent)

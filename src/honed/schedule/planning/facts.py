@@ -184,9 +184,7 @@ class _Reader:
                 (self.name("person", key), day): self._availability(record)
                 for (key, day), record in of["usual availability"].items()
             },
-            heads={
-                (self.name("shift", k), day): (*n,) for (k, day), n in of["usual heads"].items()
-            },
+            heads={(self.name("shift", k), d): (*n,) for (k, d), n in of["usual heads"].items()},
             rules=self._current(Rule, "usual rule"),
             wishes=self._current(Wish, "usual wish"),
             limits={name: value for (name,), value in of["limit"].items()},
@@ -257,11 +255,9 @@ class _Reader:
 
     def _seats(self, keys: Any) -> tuple[Seat, ...]:
         return tuple(
-            Seat(
-                self.name("person", person), dt.date.fromisoformat(date), self.name("shift", shift)
-            )
-            for person, date, shift in keys
-            if self.gone.isdisjoint({("person", person), ("shift", shift)})
+            Seat(self.name("person", who), dt.date.fromisoformat(date), self.name("shift", shift))
+            for who, date, shift in keys
+            if self.gone.isdisjoint({("person", who), ("shift", shift)})
         )
 
     def _current(self, kind: type[T], source: str) -> tuple[T, ...]:

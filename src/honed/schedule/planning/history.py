@@ -53,9 +53,9 @@ class RotaEdit:
 
     @property
     def is_lasting(self) -> bool:
-        return bool(self.undoes or self.elsewhere) or any(
-            key[0] in ALWAYS + ONWARD for key, _ in self.facts
-        )
+        """Whether it bears on other weeks than its own."""
+        reaches_on = any(key[0] in ALWAYS + ONWARD for key, _ in self.facts)
+        return bool(reaches_on or self.undoes or self.elsewhere)
 
     @property
     def touches(self) -> set[Key]:
@@ -109,6 +109,11 @@ class RotaHistory:
         """What Undo undoes. People stay told of what they were told."""
         changes = (e for e in reversed(self.standing) if e.rota == self.rota and e.kind == "change")
         return next(changes, None)
+
+    @property
+    def is_downloaded(self) -> bool:
+        """Whether its calendar has been, since anything last changed."""
+        return (self.edits[-1].kind, self.edits[-1].rota) == ("download", self.rota)
 
     def plan_when_set(self, key: Key) -> Plan:
         """As it stood when that fact of this week got its present value."""
@@ -174,9 +179,9 @@ class RotaHistory:
         says = f"Undid: {edit.says}"
         if edit.kind == "undo":
             says = ("Undid" if edit.says.startswith("Redid") else "Redid") + edit.says[5:]
+        numbers = tuple(other.number for other in undone)
         undo = RotaEdit(rota=self.rota, start=self.start, at=at, says=says, kind="undo")
-        undo = replace(undo, undoes=tuple(other.number for other in undone))
-
+        undo = replace(undo, undoes=numbers)
         undo = replace(undo, facts=tuple(self._worked(self.then(undo), edit, at).items()))
         after = self.then(undo)
         shown = {("seat", *after.plan.keys_of(seat)) for seat in after.plan.seats}

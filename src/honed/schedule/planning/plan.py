@@ -12,9 +12,10 @@ from honed.schedule.hours import span
 from honed.schedule.result import Outcome
 from honed.schedule.rules.rule import Remedy, Rule
 from honed.schedule.sequel import carried_over, followed_by
-from honed.schedule.week import Absence, Availability, Employee, Seat, Shift, Times, Week
+from honed.schedule.week import Absence, Availability, Day, Employee, Seat, Shift, Times, Week
 from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
+from honed.schedule.words import head_count
 
 Heads = tuple[int, int]
 OFF = ""
@@ -105,7 +106,17 @@ class Plan:
         return [seat for seat in known if span(self.real_week, seat)[0] < now]
 
     def is_pinned(self, name: str | None, date: dt.date | None) -> bool:
-        return any(seat[:2] == (name, date) for seat in self.pinned)
+        return any(seat.day == (name, date) for seat in self.pinned)
+
+    def heads_in_words(self, shift: str, date: dt.date) -> tuple[str, str]:
+        """How many people a shift takes on that date, and how many usually."""
+        usual = self.usual.heads.get((shift, turn(self.week, date)), (0, 0))
+        return head_count(self.week.shifts[shift].heads(date)), head_count(usual)
+
+    def hours_in_words(self, name: str, date: dt.date) -> tuple[str, str]:
+        """When someone can work on that date, and when usually."""
+        usual = self.usual.availability.get((name, turn(self.week, date)))
+        return str(self.week.employees[name].availability.get(date) or "any"), str(usual or "any")
 
     def key_of(self, kind: str, name: str) -> str:
         """Its first name, unless that key has gone to another."""
@@ -156,20 +167,20 @@ class Plan:
 
     def with_seats(self, seats: Iterable[Seat]) -> "Plan":
         roster = dict.fromkeys(seats)
-        at_work = {seat[:2] for seat in roster}
-        pins = (s for s in self.pinned if s in roster or (s.shift == OFF and s[:2] not in at_work))
+        at_work = {seat.day for seat in roster}
+        pins = (s for s in self.pinned if s in roster or (s.shift == OFF and s.day not in at_work))
         times = {seat: times for seat, times in self.own_times.items() if seat in roster}
         return replace(self, seats=tuple(roster), pinned=tuple(pins), own_times=times)
 
-    def by_hand(self, seats: Sequence[Seat], *days: tuple[str, dt.date]) -> "Plan":
+    def by_hand(self, seats: Sequence[Seat], *days: Day) -> "Plan":
         """With this roster. The days that it changes are pinned, and so are these `days`."""
-        chosen = {*days, *(seat[:2] for seat in {*seats} ^ {*self.seats})}
-        pins = [seat for seat in seats if seat[:2] in chosen]
+        chosen = {*days, *(seat.day for seat in {*seats} ^ {*self.seats})}
+        pins = [seat for seat in seats if seat.day in chosen]
         pins += [Seat(*day, OFF) for day in sorted(chosen)]
         return replace(self, pinned=tuple(dict.fromkeys((*self.pinned, *pins)))).with_seats(seats)
 
     def unpinned(self, name: str | None, date: dt.date | None) -> "Plan":
-        return replace(self, pinned=tuple(seat for seat in self.pinned if seat[:2] != (name, date)))
+        return replace(self, pinned=tuple(seat for seat in self.pinned if seat.day != (name, date)))
 
     def with_own_times(self, times: Iterable[Times]) -> "Plan":
         own = {Seat(t.who[0], t.dates[0], t.shifts[0]): t for t in times}

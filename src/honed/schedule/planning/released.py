@@ -41,30 +41,22 @@ def _hours_owed(week: Week, quota: Quota) -> float:
     """Every date of leave counted."""
     person, dates = week.employees[quota.people[0]], list(quota.slots)
     employed = list(filter(person.is_employed, dates))
-    days = sum(
-        1 if WHOLE_DAY in hours else 0.5 for hours in map(person.leave_on, employed) if hours
-    )
+    leave = filter(None, map(person.leave_on, employed))
+    days = sum(1 if WHOLE_DAY in hours else 0.5 for hours in leave)
     if not days:
         return (quota.low or 0) / 60
-    day = (
-        person.min_hours / WORKING_DAYS
-        if person.leave_day_hours is None
-        else person.leave_day_hours
-    )
+    day = person.leave_day_hours
+    day = person.min_hours / WORKING_DAYS if day is None else day
     owed = person.min_hours * len(employed) / (7 if week.days > 7 else len(dates)) - days * day
-    owed -= sum(
-        a.hours or 0 for a in week.absences if a.employee == person.name and a.date in dates
-    )
+    owed -= sum(a.hours or 0 for d in dates if (a := week.absent.get((person.name, d))))
     return min(owed, most_hours(week, replace(person, leave_day_hours=0), dates))
 
 
 def _without_mornings(week: Week) -> Week:
     """No night took the next day."""
     shifts = {
-        name: replace(
-            shift, window=Window(shift.window.start, min(shift.window.end, MINUTES_A_DAY))
-        )
-        for name, shift in week.shifts.items()
+        name: replace(s, window=Window(s.window.start, min(s.window.end, MINUTES_A_DAY)))
+        for name, s in week.shifts.items()
     }
     people = {name: replace(p, last_shift_end=None) for name, p in week.employees.items()}
     return replace(week, shifts=shifts, employees=people, times=())
@@ -72,10 +64,8 @@ def _without_mornings(week: Week) -> Week:
 
 def _by_days(week: Week, quota: Quota) -> Quota:
     """A window picked whole shifts of its own day, and a weekend was Saturday and Sunday."""
-    rule = quota.rule
-    inside = [
-        n for n, s in week.shifts.items() if not rule.window or overlap(rule.window, s.window)
-    ]
+    rule, window = quota.rule, quota.rule.window
+    inside = [name for name, s in week.shifts.items() if not window or overlap(window, s.window)]
     slots = {
         date: [shift for shift in shifts if shift in inside]
         for date, shifts in quota.slots.items()

@@ -21,8 +21,7 @@ def settled(before: Plan, after: Plan, now: dt.datetime, by_hand: bool = False) 
     before = named_as(before, after)
     if not by_hand:
         after = _with_past_needs(before, _with_worked(before, after, now), now)
-    known = {(absence.employee, absence.date) for absence in before.absences}
-    if any((absence.employee, absence.date) not in known for absence in after.absences):
+    if {a.day for a in after.absences} - {a.day for a in before.absences}:
         after = with_missed_hours(after, now)
     begun = {*after.begun(now)}
     ended = (s for s in after.seats if s not in begun and _is_void(after, s))
@@ -38,9 +37,7 @@ def with_missed_hours(plan: Plan, now: dt.datetime | None) -> Plan:
 
 def with_absences(plan: Plan, week: Week) -> Plan:
     """As that week has counted them."""
-    counted = {(absence.employee, absence.date): absence for absence in week.absences}
-    absences = (counted.get((a.employee, a.date), a) for a in plan.absences)
-    return replace(plan, absences=tuple(absences))
+    return replace(plan, absences=tuple(week.absent.get(a.day, a) for a in plan.absences))
 
 
 def without_latecomers(before: Plan, after: Plan) -> Plan:
@@ -49,7 +46,7 @@ def without_latecomers(before: Plan, after: Plan) -> Plan:
 
     def has_room(seat: Seat) -> bool:
         shift = after.real_week.shifts.get(seat.shift)
-        crew = sum(other[1:] == seat[1:] for other in before.seats)
+        crew = sum(other.slot == seat.slot for other in before.seats)
         return shift is not None and crew < shift.heads(seat.date)[1]
 
     return after.with_seats(s for s in after.seats if s in before.seats or has_room(s))
@@ -89,7 +86,7 @@ def _with_past_needs(before: Plan, after: Plan, now: dt.datetime) -> Plan:
         was = before.week.shifts.get(name)
         heads = {d: was.heads(d) if was else (0, 0) for d, own in over if own == name}
         after = after.with_shift(with_heads(shift, heads))
-    worked = {seat[:2] for seat in before.begun(now)}
+    worked = {seat.day for seat in before.begun(now)}
     for name in before.week.employees.keys() & after.week.employees.keys():
         old, person = before.week.employees[name].availability, after.week.employees[name]
         passed = [d for d in after.week.dates if d < now.date() or (name, d) in worked]

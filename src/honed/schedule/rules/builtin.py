@@ -8,7 +8,7 @@ from functools import partial
 from honed.schedule.clock import MINUTES_A_DAY
 from honed.schedule.rules.openings import closures
 from honed.schedule.rules.owed import maximum_hours, minimum_hours
-from honed.schedule.rules.rule import Rule
+from honed.schedule.rules.rule import Rule, crew_rule
 from honed.schedule.week import Employee, Shift, Week
 from honed.schedule.words import amount, listed, money
 
@@ -17,8 +17,7 @@ BESIDES_LEAVE = ", besides paid leave"
 
 def musts(week: Week) -> list[Rule]:
     """All that a valid roster keeps."""
-    by_start = sorted(week.shifts.values(), key=lambda shift: shift.window)
-    rules = [rule for date in week.dates for s in by_start for rule in _crew(week, date, s)]
+    rules = [r for date in week.dates for s in week.shifts_by_time for r in _crew(week, date, s)]
     for person in week.employees.values():
         rules += (*_closed(week, person), *_limits(week, person))
     if week.budget is not None:
@@ -46,14 +45,14 @@ def has_nights(week: Week) -> bool:
 
 def _crew(week: Week, date: dt.date, shift: Shift) -> Iterator[Rule]:
     (least, most), place = shift.heads(date), week.slot(date, shift.name)
-    crew = partial(
-        Rule, measure="people", shifts=(shift.name,), dates=(date,), per="shift", must=True
-    )
+    crew = partial(crew_rule, date, shift.name, must=True)
     if least or most < len(week.employees):
         size = f"{'exactly' if least == most else f'{least} to'} {amount(most, 'person')}"
         yield crew(name="headcount", at_least=least, at_most=most, text=f"{place} needs {size}")
+    if not most:
+        return
     needs = [((role,), count) for role, count in shift.roles.items()] + _seats(week, shift)
-    for roles, count in dict.fromkeys(needs) if most else ():
+    for roles, count in dict.fromkeys(needs):
         anybody = None if least else Rule(measure="people", at_least=1)
         wanted = amount(count, roles[0])
         if len(roles) > 1:
@@ -82,9 +81,8 @@ def _closed(week: Week, person: Employee) -> Iterator[Rule]:
     off = partial(Rule, who=(person.name,), per="shift", at_most=0, must=True)
     for date in week.dates:
         for name, reason, shifts in closures(week, person, date):
-            yield off(
-                name=name, shifts=tuple(shifts), dates=(date,), text=f"{person.name} {reason}"
-            )
+            text = f"{person.name} {reason}"
+            yield off(name=name, shifts=tuple(shifts), dates=(date,), text=text)
 
 
 def _limits(week: Week, person: Employee) -> Iterator[Rule]:

@@ -52,15 +52,12 @@ class Checker:
 
     def breaches(self, roster: Iterable[Seat]) -> list[Breach]:
         listed = Counter(roster)
-        tally, slot = Tally(self.week, listed), self.week.slot
-        twice = [
-            Breach(
-                "shifts_per_day", f"{seat.employee} is listed twice for {slot(*seat[1:])}", *seat
-            )
-            for seat, times in listed.items()
-            if times > 1
-        ]
-        return _breaches(tally, tally.misses(self.quotas)) + twice
+        tally = Tally(self.week, listed)
+        found = _breaches(tally, tally.misses(self.quotas))
+        for seat in (seat for seat, times in listed.items() if times > 1):
+            twice = f"{seat.employee} is listed twice for {self.week.slot(*seat.slot)}"
+            found.append(Breach("shifts_per_day", twice, *seat))
+        return found
 
     def caused(self, before: Collection[Seat], after: Collection[Seat]) -> list[Breach]:
         """What a change to a roster breaks, or makes worse."""
@@ -71,10 +68,8 @@ class Checker:
             for number in self._about[seat.employee]
             if _bears_on(self.quotas[number], seat.date)
         }
-        touched, tally = (
-            [self.quotas[number] for number in sorted(numbers)],
-            Tally(self.week, after),
-        )
+        touched = [self.quotas[number] for number in sorted(numbers)]
+        tally = Tally(self.week, after)
         was = _sizes(Tally(self.week, before).misses(touched))
         found = list(tally.misses(touched))
         worse = {key for key, size in _sizes(found).items() if size > was[key]}
@@ -134,5 +129,5 @@ def _last_slot(tally: Tally, miss: Count) -> Slot | tuple[None, None]:
     quota, week = miss.quota, tally.week
     if quota.rule.measure in ("rest", *ALONG) or min(quota.slots) > week.dates[-1]:
         quota = quota._replace(slots=dict.fromkeys(week.dates, tuple(week.shifts)))
-    own = (seat[1:] for seat in tally.seats(quota, quota.people) if seat.date in week.dates)
+    own = (seat.slot for seat in tally.seats(quota, quota.people) if seat.date in week.dates)
     return max(own, default=(None, None))

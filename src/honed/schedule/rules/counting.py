@@ -41,8 +41,8 @@ class Tally:
         self._crews: dict[tuple[dt.date, str], list[Seat]] = defaultdict(list)
         self._seats = sorted({*settled_seats(week), *roster})
         for seat in self._seats:
-            self._days[seat[:2]].append(seat)
-            self._crews[seat[1:]].append(seat)
+            self._days[seat.day].append(seat)
+            self._crews[seat.slot].append(seat)
 
     def misses(self, quotas: Iterable[Quota]) -> Iterator[Count]:
         for quota in quotas:
@@ -205,8 +205,8 @@ class Tally:
 
     def _shared_or_not(self, quota: Quota, seats: list[Seat]) -> Count:
         """The shifts that all of them work, or else the others of whoever works least."""
-        crews, own = Counter(seat[1:] for seat in seats), by_person(seats)
+        crews, own = Counter(seat.slot for seat in seats), by_person(seats)
         fewest = min((own[name] for name in quota.people), key=len, default=[])
         wanted = quota.rule.measure == "shared_shifts"
-        found = [seat for seat in fewest if (crews[seat[1:]] == len(quota.people)) == wanted]
+        found = [seat for seat in fewest if (crews[seat.slot] == len(quota.people)) == wanted]
         return Count(quota, len(found), found)

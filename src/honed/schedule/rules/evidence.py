@@ -63,9 +63,7 @@ def _fact(tally: Tally, miss: Count) -> str:
     week, quota, rule = tally.week, miss.quota, miss.quota.rule
     who, bound = _who(week, quota), _bound(miss)
     days = [*quota.slots] if rule.days and len(quota.slots) < (5 if rule.span == 1 else 2) else []
-    when = (
-        f"on {listed([week.day(d) for d in days])}" if days else week.period([*quota.period.slots])
-    )
+    when = f"on {listed([*map(week.day, days)])}" if days else week.period([*quota.period.slots])
     if rule.within is not None:
         totals = tally.totals(quota, quota.people)
         least, *_, most = sorted(totals, key=totals.__getitem__)
@@ -84,11 +82,8 @@ def _fact(tally: Tally, miss: Count) -> str:
             return _crew(tally, miss)
         case "people":
             names = listed([*dict.fromkeys(seat.employee for seat in miss.seats)])
-            there = (
-                f"{names} {'works' if miss.value == 1 else 'work'}"
-                if names
-                else f"{who} has nobody in"
-            )
+            work = "works" if miss.value == 1 else "work"
+            there = f"{names} {work}" if names else f"{who} has nobody in"
             return f"{there} {when}: {_size(quota, miss.value)}, {bound}"
         case "rest" | "rest_after":
             return _rest(week, miss)
@@ -120,7 +115,7 @@ def _fact(tally: Tally, miss: Count) -> str:
     fact = f"{who} {has} {_size(quota, miss.value)}{hours_of(rule)} {when}, {bound}"
     if rule.measure in OF_FREE_DAYS:
         nights = [s for name in quota.people for s in tally.nights_before(quota, name, quota.slots)]
-        worked = {seat[:2] for seat in miss.seats}
+        worked = {seat.day for seat in miss.seats}
         for name, date, shift in (s for s in nights if (s.employee, s.date + DAY) not in worked):
             fact += f"; {name} works into {week.day(date + DAY)}, on {week.slot(date, shift)}"
     return fact
@@ -138,9 +133,8 @@ def _bound(miss: Count) -> str:
     limit = (miss.value - miss.excess) / miss.quota.rule.counts.scale
     exact = low == high or miss.quota.rule.name in ("role", "rest", "consecutive_days")
     side = "" if exact else "at most " if miss.excess > 0 else "at least "
-    return (
-        f"{side}{round(limit, 2):,g} {'allowed' if miss.excess > 0 and low != high else 'needed'}"
-    )
+    verdict = "allowed" if miss.excess > 0 and low != high else "needed"
+    return f"{side}{round(limit, 2):,g} {verdict}"
 
 
 def _who(week: Week, quota: Quota) -> str:
@@ -151,7 +145,7 @@ def _who(week: Week, quota: Quota) -> str:
 
 def _on(week: Week, seats: Sequence[Seat]) -> str:
     people = dict.fromkeys(seat.employee for seat in seats)
-    places = {n: [week.slot(*seat[1:]) for seat in seats if seat.employee == n] for n in people}
+    places = {n: [week.slot(*seat.slot) for seat in seats if seat.employee == n] for n in people}
     return listed([f"{name} is on {listed(own)}" for name, own in places.items()])
 
 
@@ -172,13 +166,13 @@ def _moment(week: Week, miss: Count) -> str:
     period, names = miss.quota.period, [*dict.fromkeys(seat.employee for seat in miss.seats)]
     when = f"{week.day(period.date)}, {period.part}"
     if miss.quota.rule.name == "overlap":
-        shifts = listed([week.slot(*seat[1:]) for seat in miss.seats])
+        shifts = listed([week.slot(*seat.slot) for seat in miss.seats])
         return f"{names[0]} works {shifts}, which overlap"
     if miss.excess < 0 or miss.quota.high != 1:
         there = f" ({listed(names)})" if names else ""
         return f"{when} has {_size(miss.quota, miss.value)}{there}, {_bound(miss)}"
-    if len({seat[1:] for seat in miss.seats}) == 1:
-        return f"{listed(names)} share {week.slot(*miss.seats[0][1:])}"
+    if len({seat.slot for seat in miss.seats}) == 1:
+        return f"{listed(names)} share {week.slot(*miss.seats[0].slot)}"
     return f"{listed([f'{s.employee} ({s.shift})' for s in miss.seats])} overlap on {when}"
 
 

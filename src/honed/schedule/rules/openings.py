@@ -27,11 +27,8 @@ def open_seats(week: Week, name: str) -> list[Seat]:
 def is_away(week: Week, name: str, date: dt.date) -> bool:
     """On leave all day, absent, or not on the staff."""
     person = week.employees[name]
-    return (
-        not person.is_employed(date)
-        or WHOLE_DAY in person.leave_on(date)
-        or any((a.employee, a.date) == (name, date) for a in week.absences)
-    )
+    is_on_leave = WHOLE_DAY in person.leave_on(date)
+    return is_on_leave or (name, date) in week.absent or not person.is_employed(date)
 
 
 def closures(week: Week, person: Employee, date: dt.date) -> Iterator[Closure]:
@@ -41,7 +38,7 @@ def closures(week: Week, person: Employee, date: dt.date) -> Iterator[Closure]:
 
 def _closures(week: Week, person: Employee, date: dt.date) -> Iterator[Closure]:
     shifts = [week.shift_of(person.name, date, shift) for shift in week.shifts]
-    for absence in (a for a in week.absences if (a.employee, a.date) == (person.name, date)):
+    if absence := week.absent.get((person.name, date)):
         missed = [shift for shift in week.shifts if shift not in absence.worked]
         yield Closure("absent", f"is absent on {week.day(date)}", missed)
     if person.first_day and date < person.first_day:
@@ -50,14 +47,7 @@ def _closures(week: Week, person: Employee, date: dt.date) -> Iterator[Closure]:
         yield Closure("employment", f"leaves after {week.day(person.last_day)}", list(week.shifts))
     if free := person.availability.get(date):
         can = f"can only work {free}" if free.windows or free.shifts else "is off"
-        outside = [
-            shift.name
-            for shift in shifts
-            if shift.name not in free.shifts
-            and not any(
-                w.start <= shift.window.start and shift.window.end <= w.end for w in free.windows
-            )
-        ]
+        outside = [shift.name for shift in shifts if not free.allows(shift)]
         yield Closure("availability", f"{can} on {week.day(date)}", outside)
     taken: set[str] = set()
     for days in (0, 1):  # A night's morning end counts too.

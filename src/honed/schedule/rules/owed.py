@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from honed.schedule.clock import DAY, WHOLE_DAY, overlap
+from honed.schedule.clock import DAY, WHOLE_DAY, holds, overlap
 from honed.schedule.hours import paid_hours, paid_minutes, span
 from honed.schedule.rules.edges import days_after
 from honed.schedule.rules.openings import closures, fitting_shifts
@@ -17,6 +17,8 @@ WORKING_DAYS = 5
 
 
 class _Progress(NamedTuple):
+    """One way to work the days so far: its paid minutes, its last days in a row, and its end."""
+
     minutes: int
     run: int
     free_from: dt.datetime | None
@@ -66,9 +68,7 @@ def _would_work(week: Week, person: Employee, date: dt.date, has_pattern: bool) 
     if has_pattern:
         return [Seat(person.name, date, shift) for shift in week.usual_shifts(person.name, date)]
     reasons = closures(week, replace(person, leave=()), date)
-    closed = {
-        shift for c in reasons if c.rule not in ("absent", "employment") for shift in c.shifts
-    }
+    closed = {s for c in reasons if c.rule not in ("absent", "employment") for s in c.shifts}
     running = (shift.name for shift in week.shifts.values() if shift.heads(date)[1])
     return [Seat(person.name, date, shift) for shift in running if shift not in closed]
 
@@ -76,8 +76,7 @@ def _would_work(week: Week, person: Employee, date: dt.date, has_pattern: bool) 
 def _share_on_leave(week: Week, person: Employee, date: dt.date, seats: list[Seat]) -> float:
     """All of the day if the leave holds all of these seats, and half if it touches any."""
     leave, windows = person.leave_on(date), [week.shift_of(*seat).window for seat in seats]
-    holds_all = any(all(x.start <= w.start and w.end <= x.end for w in windows) for x in leave)
-    if holds_all or WHOLE_DAY in leave:
+    if WHOLE_DAY in leave or any(all(holds(x, w) for w in windows) for x in leave):
         return 1
     return 0.5 if any(overlap(x, w) for x in leave for w in windows) else 0
 
@@ -86,16 +85,16 @@ def most_hours(week: Week, person: Employee, dates: Sequence[dt.date]) -> float:
     """The most that their own limits let them work on these days in a row."""
     most = maximum_hours(week, person, dates)
     cap = math.inf if most is None else round(most * 60, 4)
-    longest = math.inf if person.max_consecutive_days is None else person.max_consecutive_days
-    rest, fresh = dt.timedelta(hours=person.min_rest_hours), dates[0] == week.start
-    ways = {_Progress(0, person.days_worked_before * fresh, person.last_shift_end)}
+    rest = dt.timedelta(hours=person.min_rest_hours)
+    run = person.days_worked_before if dates[0] == week.start else 0
+    ways = {_Progress(0, run, person.last_shift_end)}
     for date in dates:
         worked = {
             _Progress(way.minutes + minutes, way.run + 1, end)
             for start, end, minutes in _days_work(week, person, date)
             for way in ways
             if way.minutes + minutes <= cap
-            and way.run < longest
+            and person.may_work_in_a_row(way.run + 1)
             and (not way.free_from or start - way.free_from >= rest)
         }
         ways = worked | {way._replace(run=0) for way in ways}
@@ -109,10 +108,8 @@ def _leads_on(week: Followed, name: str, way: _Progress) -> bool:
     if not (seat := week.next_seat(name)) or not way.free_from:
         return True
     person, after = week.following.employees[name], len(days_after(week, name))
-    longest = math.inf if person.max_consecutive_days is None else person.max_consecutive_days
-    rest = span(week, seat)[0] - way.free_from
-    is_rested = rest >= dt.timedelta(hours=person.min_rest_hours)
-    return is_rested and (not way.run or way.run + after <= longest)
+    is_rested = span(week, seat)[0] - way.free_from >= dt.timedelta(hours=person.min_rest_hours)
+    return is_rested and (not way.run or person.may_work_in_a_row(way.run + after))
 
 
 def _days_work(

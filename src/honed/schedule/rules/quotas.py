@@ -161,7 +161,8 @@ def _periods(week: Week, rule: Rule) -> Iterator[Period]:
             yield from _moments(week, rule, date)
     elif per == "shift":
         named = [d for d in sorted({*rule.dates}) if week.start <= d <= week.dates[-1]]
-        for date in named if rule.dates and not rule.window else week.dates:
+        dates = named if rule.dates and not rule.window else week.dates
+        for date in dates:
             yield from (Period({date: (s,)}, date, s) for s in rule.shifts or every)
     elif per == "rota":
         yield Period(dict.fromkeys([*_compared_before(week, rule), *week.dates], every), week.start)
@@ -169,12 +170,11 @@ def _periods(week: Week, rule: Rule) -> Iterator[Period]:
         size = 7 if per == "week" else 1
         for dates in _spans(week, size, rule.span):
             # The built-in minimum names its dates, and has already allowed for a short week.
-            whole = len(dates) == size * rule.span or rule.average or bool(rule.dates)
-            whole = whole or (
-                week.days < size and rule.span == 1 and rule.measure != "longest_rest"
-            )
+            is_whole = len(dates) == size * rule.span or rule.average or bool(rule.dates)
+            if week.days < size and rule.span == 1 and rule.measure != "longest_rest":
+                is_whole = True
             times = len(dates) / size if rule.average else 1
-            yield Period(dict.fromkeys(dates, every), dates[0], None, times, whole)
+            yield Period(dict.fromkeys(dates, every), dates[0], None, times, is_whole)
 
 
 def _compared_before(week: Week, rule: Rule) -> Iterator[dt.date]:
@@ -212,7 +212,7 @@ def _moments(week: Week, rule: Rule, date: dt.date) -> Iterator[Period]:
                 yield Period(so_far, date, str(part), is_whole=known, hours=part)
 
 
-def _hours_watched(week: Week, rule: Rule, date: dt.date) -> list[Window]:
+def _hours_watched(week: Week, rule: Rule, date: dt.date) -> Sequence[Window]:
     """The rule's window, or else the hours of that day's shifts. Cover is owed on open days."""
     shifts = [s for s in week.shifts.values() if rule.has_shift(s.name)]
     running = [s.name for s in shifts if s.heads(date)[1] or not rule.at_least]

@@ -3,14 +3,12 @@
 import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from honed import InputError
 from honed.schedule.clock import WEEKDAYS, When, Window
 
 Per = Literal["moment", "shift", "day", "week", "rota"]
-
-
 # What only a total can do, since other measures can't be added up or compared.
 _OF_TOTALS = ("together", "within", "than", "average")
 _DATES = ("days", "dates", "span")
@@ -163,6 +161,11 @@ class Remedy:
     date: dt.date | None
     shift: str | None
     value: float
+
+
+def crew_rule(date: dt.date, shift: str, **fields: Any) -> Rule:
+    """A rule about how many people work one shift."""
+    return Rule(measure="people", per="shift", shifts=(shift,), dates=(date,), **fields)
 
 
 def is_shared(rule: Rule) -> bool:

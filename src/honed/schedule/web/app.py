@@ -14,9 +14,10 @@ from honed.schedule.web.saved import Clock, Weeks
 from honed.schedule.web.upgrade import upgrade
 from honed.schedule.web.uploads import UploadPages
 from honed.schedule.web.week import WeekPages
+from honed.schedule.web.wording import HELPERS
 from honed.web.pages import Application, add_templates, get, post
 
-add_templates("honed.schedule.web")
+add_templates("honed.schedule.web", HELPERS)
 
 
 def mount(

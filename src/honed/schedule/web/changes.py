@@ -71,9 +71,8 @@ class Change:
     @property
     def republished(self) -> list[tuple[Rota, Rota]]:
         """The weeks in which people's links would show something else."""
-        return [
-            pair for pair in self.weeks if _shown(pair[0].plan) not in (None, _shown(pair[1].plan))
-        ]
+        published = ((old, new) for old, new in self.weeks if old.plan.told is not None)
+        return [(old, new) for old, new in published if _shown(old.plan) != _shown(new.plan)]
 
 
 def _followed(edit: RotaEdit, other: Rota) -> RotaEdit:

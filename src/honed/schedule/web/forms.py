@@ -2,7 +2,7 @@
 
 import datetime as dt
 import zoneinfo
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -10,12 +10,13 @@ from typing import NamedTuple, TypeVar
 
 from honed import InputError, StaleError
 from honed.schedule import Window
-from honed.schedule.files.names import resolve
 from honed.schedule.files.tables import at
 from honed.schedule.files.times import minutes, window
+from honed.schedule.files.values import some_words
 from honed.schedule.planning.history import Kind
 from honed.schedule.planning.plan import Plan
 from honed.schedule.web.saved import Rota
+from honed.support.identity import digest
 from honed.web.pages import Visit
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Form:
         return self.rota.plan
 
     def __getitem__(self, field: str) -> str:
-        return " ".join(self.visit[field].split())
+        return some_words(self.visit[field])
 
     def value(self, field: str, label: str, read: Callable[[str], T]) -> T | None:
         """None if it is blank."""
@@ -58,6 +59,11 @@ class Form:
         if self.visit[field] not in known:
             raise InputError(f"Choose one of this week's {noun}.")
         return self.visit[field]
+
+    def pick(self, field: str, items: Iterable[T], noun: str) -> tuple[T, tuple[T, ...]]:
+        """The item whose digest was sent, and the others."""
+        known = {digest(item): item for item in items}
+        return known.pop(self.one_of(field, known, noun)), tuple(known.values())
 
     def some_of(self, field: str, known: Collection[str]) -> tuple[str, ...]:
         chosen = self.visit.all(field)
@@ -82,7 +88,7 @@ class Form:
 
 
 def a_name(text: str) -> str:
-    name = " ".join(text.split())
+    name = some_words(text)
     if not 0 < len(name) <= LONGEST_NAME:
         raise InputError(f"Give a name of up to {LONGEST_NAME} letters.")
     return name
@@ -95,24 +101,17 @@ def a_day(text: str) -> dt.date:
     raise ValueError(f"{text!r} is not a date. Write it as 2027-01-31")
 
 
-def a_zone(name: str) -> zoneinfo.ZoneInfo:
-    return zoneinfo.ZoneInfo(resolve(name, _all_zones(), "time zone", "The shop"))
-
-
 def a_currency(text: str) -> str:
     if len(text) > 4 or any(map(str.isdigit, text)):
         raise ValueError("give a sign or a short name, such as £ or CHF")
     return text
 
 
+@cache
 def zones() -> list[str]:
     """Those worth offering."""
-    return ["UTC", *(zone for zone in _all_zones() if "/" in zone and "Etc" not in zone)]
-
-
-@cache
-def _all_zones() -> list[str]:
-    return sorted(zoneinfo.available_timezones())
+    every = sorted(zoneinfo.available_timezones())
+    return ["UTC", *(zone for zone in every if "/" in zone and "Etc" not in zone)]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _shortened(shift: str) -> str:
 def free_note(week: Week, name: str, date: dt.date) -> tuple[str, str]:
     """In a word or two, and as a mark: `closed`, `limited`, `leave`, `absent`, or nothing."""
     person, fits = week.employees[name], fitting_shifts(week, name, date)
-    if any((a.employee, a.date) == (name, date) for a in week.absences):
+    if (name, date) in week.absent:
         return "Absent", "absent"
     if leave := person.leave_on(date):
         return "Leave" if WHOLE_DAY in leave else f"Leave {leave[0]}", "leave"
@@ -73,9 +73,9 @@ class Grid:
     def week(self) -> Week:
         return self.rota.schedule.week
 
-    @cached_property
+    @property
     def shifts(self) -> list[Shift]:
-        return sorted(self.week.shifts.values(), key=lambda shift: shift.window)
+        return self.week.shifts_by_time
 
     @cached_property
     def people(self) -> list[Employee]:
@@ -94,7 +94,7 @@ class Grid:
         plan = self.rota.plan
         if plan.told is None:
             before = set(plan.seats if plan.solved is None else plan.solved)
-            return {seat[:2] for seat in before ^ set(plan.seats)}
+            return {seat.day for seat in before ^ set(plan.seats)}
         heard = {(name, d.date, d.shift) for name, duties in plan.told.items() for d in duties}
         return {(name, date) for name, date, _ in heard ^ set(plan.seats)}
 
@@ -102,7 +102,7 @@ class Grid:
     def _held(self) -> dict[tuple[str, dt.date], list[Shift]]:
         held = defaultdict(list)
         for seat in self.rota.schedule.seats:
-            held[seat[:2]].append(self.week.shift_of(*seat))
+            held[seat.day].append(self.week.shift_of(*seat))
         return held
 
     @property
@@ -148,14 +148,13 @@ class Grid:
             "fault": self.reasons(name, date),
             "moved": (name, date) in self.moved,
             "pinned": date >= self.rota.today and self.rota.plan.is_pinned(name, date),
-            "own": any(seat[:2] == (name, date) for seat in self.rota.plan.own_times),
+            "own": any(seat.day == (name, date) for seat in self.rota.plan.own_times),
         }
-        return Cell(
-            anchor(self.week, name, date), shifts, note, short, list(filter(marks.get, marks))
-        )
+        shown = list(filter(marks.get, marks))
+        return Cell(anchor(self.week, name, date), shifts, note, short, shown)
 
     def crew(self, shift: Shift, date: dt.date) -> Crew:
-        size = sum(seat[1:] == (date, shift.name) for seat in self.rota.plan.seats)
+        size = sum(seat.slot == (date, shift.name) for seat in self.rota.plan.seats)
         is_wrong = self.reasons(None, date, shift.name)
         is_open = self.rota.plan.has_roster and size < shift.heads(date)[0]
         state = "fault" if is_wrong else "open" if is_open else ""

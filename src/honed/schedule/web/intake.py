@@ -12,11 +12,10 @@ from honed import HonedError, InputError
 from honed.schedule import Week
 from honed.schedule.files.shop import example_shop, example_week
 from honed.schedule.files.tables import at
-from honed.schedule.planning.plan import Plan, Usual, pattern_of, turn, with_heads
-from honed.schedule.web.forms import Filled, a_currency, a_day, a_name, a_zone, zones
+from honed.schedule.files.values import a_zone
+from honed.schedule.planning.plan import Plan, pattern_of
+from honed.schedule.web.forms import Filled, a_currency, a_day, a_name, zones
 from honed.schedule.web.saved import EXAMPLE, Weeks
-from honed.schedule.web.wording import HELPERS
-from honed.schedule.week import Leave
 from honed.web.pages import Visit, download, go
 
 LENGTHS = {"7": "A week", "14": "Two weeks", "28": "Four weeks"}
@@ -36,7 +35,6 @@ class IntakePages:
             zones=zones(),
             lengths=LENGTHS,
             filled=partial(Filled, visit, error),
-            **HELPERS,
         )
 
     def new_shop(self, visit: Visit) -> Response:
@@ -46,7 +44,7 @@ class IntakePages:
                 start = a_day(visit["start"])
             if visit["days"] not in LENGTHS:
                 raise InputError("Choose how long each rota is.")
-            zone, days = a_zone(visit["timezone"]), int(visit["days"])
+            zone, days = a_zone(visit["timezone"], "The shop"), int(visit["days"])
             week = Week(start=start, days=days, timezone=zone, shifts={}, employees={})
             with at("Currency"):
                 currency = a_currency(visit["currency"].strip())
@@ -61,10 +59,8 @@ class IntakePages:
     def example(self, _: Visit) -> Response:
         if begun := [rota for rota in self.weeks.current() if rota.shop == EXAMPLE]:
             return go(begun[0].url)
-        week = example_week()
-        usual = pattern_of(week)
-        week = _moved(week, usual, max(week.start, _next_monday(self.weeks.clock().date())))
-        week = replace(week, rules=())
+        week = example_week(not_before=_next_monday(self.weeks.clock().date()))
+        week, usual = replace(week, rules=()), pattern_of(week)
         plan = Plan(shop_name="The example shop", currency="€", week=week, usual=usual)
         rota = self.weeks.blank(EXAMPLE, week.start, week.days)
         return go(self.weeks.begin(rota, "Made from the example", plan, sheet=""))
@@ -76,22 +72,3 @@ def template(_: Visit) -> Response:
 
 def _next_monday(today: dt.date) -> dt.date:
     return today + dt.timedelta(7 - today.weekday())
-
-
-def _moved(week: Week, usual: Usual, start: dt.date) -> Week:
-    """The example never lies in the past, where nothing could be solved."""
-    by, later = start - week.start, replace(week, start=start)
-    shifts = {
-        name: with_heads(shift, {d: usual.heads[name, turn(later, d)] for d in later.dates})
-        for name, shift in week.shifts.items()
-    }
-    people = {
-        name: replace(
-            person,
-            availability={date + by: free for date, free in person.availability.items()},
-            leave=tuple(Leave(x.first + by, x.last + by, x.window) for x in person.leave),
-            last_shift_end=person.last_shift_end and person.last_shift_end + by,
-        )
-        for name, person in week.employees.items()
-    }
-    return replace(later, shifts=shifts, employees=people)

@@ -12,7 +12,6 @@ from starlette.responses import PlainTextResponse, Response
 from honed.schedule.output.calendars import calendar_of, events, sequence_at
 from honed.schedule.planning.telling import duties
 from honed.schedule.web.saved import Dates, Rota, Weeks
-from honed.schedule.web.wording import HELPERS
 from honed.web.pages import Visit
 
 _KEPT_IN_THE_CALENDAR = dt.timedelta(weeks=5)
@@ -22,6 +21,7 @@ _OWN_FILES = {
     "style.css": ("honed.schedule.web", "my.css", "text/css"),
     "icon.svg": ("honed.web", "icon.svg", "image/svg+xml"),
 }
+_DEAD_LINK = "This link does not work. Ask your manager for a new one."
 _PRIVATE = {"X-Robots-Tag": "noindex"}
 
 
@@ -51,9 +51,7 @@ class LinkPages:
             return Response(content, media_type=kind)
         linked = self.weeks.rotas.linked(visit["token"])
         if not linked or file not in (None, "shifts.ics"):
-            return PlainTextResponse(
-                "This link does not work. Ask your manager for a new one.", 404
-            )
+            return PlainTextResponse(_DEAD_LINK, 404)
         shop, person = linked
         saved, since = self.weeks.rotas.weeks(shop=shop), self.weeks.clock() - _KEPT_IN_THE_CALENDAR
         recent = [week for week in saved if Dates.of(week).end >= since.date()] or saved[-1:]
@@ -66,7 +64,7 @@ class LinkPages:
             content = calendar_of(shifts, f"{title} shifts")
             return Response(content, headers=_PRIVATE, media_type="text/calendar")
         coming = [(r, duties(r.schedule.week, r.plan.seats, name)) for r in rotas if r.days_left]
-        page = visit.page("rota/my.html", shop=title, name=name, weeks=coming, **HELPERS)
+        page = visit.page("rota/my.html", shop=title, name=name, weeks=coming)
         page.headers.update(_PRIVATE)
         return page
 

@@ -12,15 +12,14 @@ from starlette.exceptions import HTTPException
 from honed.schedule import Schedule, Scheduler, Seat, Week
 from honed.schedule.hours import is_running
 from honed.schedule.planning.facts import basis
-from honed.schedule.planning.history import RotaEdit, RotaHistory, upgraded
+from honed.schedule.planning.history import RotaEdit, RotaHistory
 from honed.schedule.planning.plan import Advice, Plan
 from honed.schedule.planning.released import was_valid
 from honed.schedule.planning.telling import News, news
 from honed.schedule.rules.checker import Checker
-from honed.schedule.saving import Rotas, Saved, SavedEdit
+from honed.schedule.saving import Rotas, Saved
 from honed.schedule.week import Slot
 from honed.schedule.wishes.brief import Brief
-from honed.support.records import dump, load
 
 Clock = Callable[[], dt.datetime]
 WEEKS_LOOKED_BACK = 4
@@ -123,9 +122,8 @@ class Rota:
     @cached_property
     def following(self) -> Plan | None:
         """The next week, once it is published. A draft gives way to this one."""
-        plans = (
-            RotaHistory(self.edits, *dates).plan for dates in looked_ahead(self.weeks, self.dates)
-        )
+        weeks = looked_ahead(self.weeks, self.dates)
+        plans = (RotaHistory(self.edits, *dates).plan for dates in weeks)
         return next((plan for plan in plans if plan.told is not None and plan.seats), None)
 
     @cached_property
@@ -137,6 +135,22 @@ class Rota:
         week = plan.whole_week(self.earlier)
         return self.following.binding(week) if self.following else week
 
+    def check(self, plan: Plan) -> Schedule:
+        """Check a version of this week, with no model."""
+        week = self.week if plan is self.plan else self.week_of(plan)
+        return self.scheduler.check(week, plan.seats, plan.all_wishes, judge=False)
+
+    def excusing_hours(self, plan: Plan, *names: str) -> Plan:
+        """Add an exception for the hours that these people are short."""
+        short = (b for b in self.check(plan).violations if b.rule == "min_hours")
+        return plan.allowing(b.remedy for b in short if b.employee in names and plan.has_roster)
+
+    def has_staff_of(self, week: Week) -> bool:
+        """Whether most of the smaller staff is in the other. Nobody's own shop is the example."""
+        ours, theirs = ({name.casefold() for name in w.employees} for w in (self.plan.week, week))
+        is_most = 2 * len(ours & theirs) > min(len(ours), len(theirs))
+        return is_most and not self.shop.startswith(EXAMPLE)
+
     @property
     def is_set_up(self) -> bool:
         return bool(self.plan.week.shifts and self.plan.week.employees)
@@ -147,7 +161,7 @@ class Rota:
         plan = self.plan
         if not self.is_set_up:
             return Schedule(week=self.week, seats=(), violations=())
-        found = self.scheduler.check(self.week, plan.seats, plan.all_wishes, judge=False)
+        found = self.check(plan)
         if not found.valid and self._is_as_released:
             musts = Brief(self.week, plan.all_wishes, plan.seats).musts
             if was_valid(Checker(found.week, musts), found.seats):
@@ -214,10 +228,7 @@ class Weeks:
     def open(self, saved: Saved) -> Rota:
         weeks, dates = self.of_shop(saved.shop or ""), Dates.of(saved)
         near = (*looked_back(weeks, dates.start), dates, *looked_ahead(weeks, dates))
-        needed = [week.id for week in near]
-        rows = self.rotas.edits(saved.shop or "", needed)
-        records = ({"is_old": True, **record, "number": number} for number, record in rows)
-        edits = upgraded([load(RotaEdit, record) for record in records])
+        edits = self.rotas.edits(saved.shop or "", [week.id for week in near])
         return Rota(saved, edits, weeks, self.clock(), self.scheduler)
 
     def reached_from(self, rota: Rota) -> list[Rota]:
@@ -249,11 +260,4 @@ class Weeks:
         """The new week's address, or that of the one which the shop has from that day."""
         plan = plan or rota.plan
         edit = rota.history.edit(plan, says, rota.moment.astimezone(plan.week.timezone), "start")
-        return f"/rota/{self.rotas.add_week(rota.saved, [as_saved(replace(edit, sheet=sheet))])}"
-
-    def save(self, rota: Rota, edit: RotaEdit) -> None:
-        self.rotas.change(rota.saved, as_saved(edit))
-
-
-def as_saved(edit: RotaEdit) -> SavedEdit:
-    return SavedEdit(edit.is_lasting, dump(edit, "number"))
+        return f"/rota/{self.rotas.add_week(rota.saved, [replace(edit, sheet=sheet)])}"

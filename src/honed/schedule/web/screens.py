@@ -3,28 +3,30 @@
 import datetime as dt
 import itertools
 import json
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from honed.schedule import Breach, Seat, Wish
+from honed.schedule.fairness import HOURS, NIGHTS
+from honed.schedule.files.settings import LONGEST_PATTERN_WEEKS
 from honed.schedule.habits import HABITS
 from honed.schedule.hours import over_by, span
 from honed.schedule.planning import telling
-from honed.schedule.planning.plan import turn
-from honed.schedule.rules.checker import Checker
+from honed.schedule.planning.differences import Days
+from honed.schedule.planning.plan import Plan, turn
 from honed.schedule.rules.rule import MEASURES, PERIODS, Rule
 from honed.schedule.sick_call import moves
-from honed.schedule.web import tallies
 from honed.schedule.web.actions.absence import is_over_for
 from honed.schedule.web.actions.by_hand import vacancy_in
 from honed.schedule.web.actions.shop import SET_UP_ROWS
 from honed.schedule.web.actions.wishes import HIGH, STRENGTHS, readings, roles_in, rules_by_key
 from honed.schedule.web.forms import Form, zones
 from honed.schedule.web.grid import free_note
-from honed.schedule.week import Slot
+from honed.schedule.week import Slot, Week
 from honed.schedule.wishes.presets import PRESETS
-from honed.schedule.words import head_count
 from honed.support.hosts import is_loopback
 
 Values = dict[str, Any]
@@ -66,7 +68,7 @@ def week(form: Form) -> Values:
 
 def _is_thin(form: Form, slot: Slot) -> bool:
     """Whether someone has left a running shift early, and it is now short."""
-    week, crew = form.plan.real_week, [seat for seat in form.plan.seats if seat[1:] == slot]
+    week, crew = form.plan.real_week, [seat for seat in form.plan.seats if seat.slot == slot]
     at_work = sum(span(week, seat)[1] > form.rota.now for seat in crew)
     return at_work < min(len(crew), week.shifts[slot[1]].heads(slot[0])[0])
 
@@ -74,9 +76,9 @@ def _is_thin(form: Form, slot: Slot) -> bool:
 def day(form: Form) -> Values:
     rota, name, date = form.rota, form.person(), form.day()
     week, roster = rota.brief.week, rota.plan.seats
-    checker, current = Checker(week, rota.brief.musts), rota.schedule.shifts_of(name, date)
-    others = [seat for seat in roster if seat[:2] != (name, date)]
-    names = sorted(week.shifts, key=lambda shift: week.shifts[shift].window)
+    checker, current = rota.brief.checker, rota.schedule.shifts_of(name, date)
+    others = [seat for seat in roster if seat.day != (name, date)]
+    names = [shift.name for shift in week.shifts_by_time]
     sizes = (1, 2, 0) if week.employees[name].split_shifts else (1, 0)
     sets = [shifts for size in sizes for shifts in itertools.combinations(names, size)]
 
@@ -94,7 +96,7 @@ def day(form: Form) -> Values:
         "note": note,
         "is_over": is_over_for(rota, name, date),
         "is_absent": mark == "absent",
-        "has_begun": any(seat[:2] == (name, date) for seat in rota.plan.begun(rota.now)),
+        "has_begun": any(seat.day == (name, date) for seat in rota.plan.begun(rota.now)),
         "is_pinned": rota.plan.is_pinned(name, date),
     }
 
@@ -105,9 +107,8 @@ def cover(form: Form) -> Values:
     possible = [option for option in swaps if not option.breaks]
     able = {option.name for option in possible}
     hindered = {o.name: o for o in reversed(swaps) if o.name not in able}
-    crew = [
-        seat.employee for seat in rota.schedule.seats if seat[1:] == (search.date, search.shift)
-    ]
+    slot = search.date, search.shift
+    crew = [seat.employee for seat in rota.schedule.seats if seat.slot == slot]
     return {
         "cover": search,
         "holder": holder,
@@ -120,7 +121,7 @@ def cover(form: Form) -> Values:
         "is_full": len(crew) >= search.week.shifts[search.shift].heads(search.date)[1],
         "hindered": list(hindered.values()),
         "gaps": search.left_open()[1],
-        "is_over": (search.date, search.shift) in over_by(search.week, rota.now) and not rest,
+        "is_over": slot in over_by(search.week, rota.now) and not rest,
     }
 
 
@@ -144,43 +145,29 @@ def availability(form: Form) -> Values:
 
 def hours(form: Form) -> Values:
     one = form.plan.week.employees[form.person("person")]
-
-    def usual(key: str) -> str:
-        return str(form.plan.usual.availability.get((one.name, key)) or "")
-
-    days = _days(form, usual, lambda date: str(one.availability.get(date) or ""), "any")
-    return {"person": one, "days": list(days)}
+    days = _days(form, partial(form.plan.hours_in_words, one.name))
+    return {"person": one, "days": [(d, "" if u == "any" else u, own) for d, u, own in days]}
 
 
 def shift(form: Form) -> Values:
-    plan = form.plan
-    old = (
-        plan.week.shifts[form.one_of("shift", plan.week.shifts, "shifts")]
-        if form["shift"]
-        else None
-    )
-
-    def usual(key: str) -> str:
-        return head_count(plan.usual.heads.get((old.name, key), (0, 0)), "-") if old else "1"
-
+    plan, shifts = form.plan, form.plan.week.shifts
+    old = shifts[form.one_of("shift", shifts, "shifts")] if form["shift"] else None
     rows = [(*row, False) for row in (old.roles if old else {}).items()]
     rows += [(*row, True) for row in (old.seats if old else {}).items()]
-    days = list(_days(form, usual, lambda date: old.headcount(date) if old else "1", "0"))
+    heads = partial(plan.heads_in_words, old.name) if old else lambda _: ("1", "1")
+    days = list(_days(form, heads))
     counts = {count for _, count, _ in days if count is not None}
     if every := counts.pop() if len(counts) == 1 else "":
         days = [(date, count and "", own) for date, count, own in days]
     return {"shift": old, "days": days, "every": every, "rows": rows, "roles": roles_in(plan)}
 
 
-def _days(
-    form: Form, usual: Callable[[str], str], own: Callable[[dt.date], str], nothing: str
-) -> Iterator[tuple[dt.date, str | None, str]]:
+def _days(form: Form, in_words: Days) -> Iterator[tuple[dt.date, str | None, str]]:
     """Each date, its usual value unless an earlier date has that, and its own if it differs."""
     seen = set()
     for date in form.plan.week.dates:
-        key = turn(form.plan.week, date)
-        differs = own(date) != usual(key)
-        yield date, None if key in seen else usual(key), (own(date) or nothing) if differs else ""
+        key, (own, usual) = turn(form.plan.week, date), in_words(date)
+        yield date, None if key in seen else usual, own if own != usual else ""
         seen.add(key)
 
 
@@ -237,11 +224,50 @@ def history(form: Form) -> Values:
     return {"standing": {edit.number for edit in form.rota.history.standing}}
 
 
+class Load(NamedTuple):
+    """One person's in one week. `weekend` names the days of it that they worked."""
+
+    hours: float
+    weekend: tuple[str, ...]
+    nights: float
+
+
+def payroll(form: Form) -> Values:
+    plans = [plan for plan in (*form.rota.earlier, form.plan) if plan.seats]
+    weeks = [(plan, dates) for plan in plans for dates in plan.week.pay_weeks]
+
+    def load(name: str, plan: Plan, dates: list[dt.date]) -> Load:
+        week, own = plan.real_week, [s for s in plan.seats if s[0] == name and s.date in dates]
+        weekend = sorted({f"{seat.date:%a}" for seat in own if seat.date.weekday() >= 5})
+        return Load(HOURS.load(week, own), tuple(weekend), NIGHTS.load(week, own))
+
+    loads = {name: [load(name, *week) for week in weeks] for name in form.plan.week.employees}
+    return {
+        "starts": [dates[0] for _, dates in weeks],
+        "loads": loads,
+        "has_nights": any(load.nights for own in loads.values() for load in own),
+    }
+
+
+def pattern(form: Form) -> Values:
+    week = form.plan.week
+    return {"cycle": _over(week, math.lcm(*(usual.weeks for usual in week.usual)))}
+
+
+def usual(form: Form) -> Values:
+    week, name = form.plan.week, form.person("person")
+    weeks = max((usual.weeks for usual in week.usual if usual.employee == name), default=1)
+    return {"name": name, "weeks": weeks, "cycle": _over(week, LONGEST_PATTERN_WEEKS)}
+
+
+def _over(week: Week, weeks: int) -> Week:
+    return replace(week, days=7 * min(weeks, LONGEST_PATTERN_WEEKS))
+
+
 SCREENS: dict[str, Callable[[Form], Values]] = {
     screen.__name__: screen
     for screen in (
         *(week, day, cover, sick, person, availability, hours, shifts, shift),
-        *(rules, rule, publish, history, settings),
-        *(tallies.payroll, tallies.pattern, tallies.usual),
+        *(rules, rule, publish, history, settings, payroll, pattern, usual),
     )
 } | dict.fromkeys(("people", "solve", "leave"), lambda _: {})

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from honed.schedule import Change, Outcome, Scheduler, Seat, Week, Wish
 from honed.schedule.planning.plan import Advice, Plan, pattern_of
 from honed.schedule.saving import Saved
-from honed.schedule.web.matching import same_staff
-from honed.schedule.web.saved import EXAMPLE, Rota, Weeks, as_saved
+from honed.schedule.web.saved import EXAMPLE, Rota, Weeks
 from honed.schedule.week import Absence, Leave
 from honed.schedule.wishes.wish import with_rules
 from honed.support.records import load
@@ -43,17 +42,17 @@ def upgrade(weeks: Weeks, standing: Scheduler) -> None:
         if not rota.edits and plan.shop_name in (other.plan.shop_name for other in weeks.current()):
             plan = replace(plan, shop_name=f"{plan.shop_name} (copy)")
         at = rota.moment.astimezone(old.week.timezone)
-        first = replace(
-            plan, seats=plan.solved or (), absences=_earlier(rota, plan), advice=Advice()
-        )
+        earlier = tuple(absence for absence in plan.absences if absence.date < rota.dates.start)
+        first = replace(plan, seats=plan.solved or (), absences=earlier, advice=Advice())
         start = rota.history.edit(first, f"Made from {old.source}", at, "start")
         history = rota.history.then(start)
-        last = _still_valid(
-            replace(rota, edits=history.edits), replace(plan, names=history.plan.names)
-        )
+        # Format 0001 waived all of an absent person's minimum hours.
+        absent = (absence.employee for absence in plan.absences if absence.date in plan.week.dates)
+        named = replace(plan, names=history.plan.names)
+        last = replace(rota, edits=history.edits).excusing_hours(named, *absent)
         rest = history.edit(last, "Changed before history was kept", at)
-        edits = (replace(e, is_old=True) for e in (start, rest) if e is start or e.facts)
-        weeks.rotas.adopt(rota.saved, list(map(as_saved, edits)))
+        edits = [start, rest] if rest.facts else [start]
+        weeks.rotas.adopt(rota.saved, [replace(edit, is_old=True) for edit in edits])
 
 
 def _shop_of(weeks: Weeks, saved: Saved, old: _Old) -> str:
@@ -62,7 +61,7 @@ def _shop_of(weeks: Weeks, saved: Saved, old: _Old) -> str:
     if old.source == "the example":
         alike = [EXAMPLE]
     else:
-        alike = [r.shop for r in weeks.current() if same_staff(r, old.week)]
+        alike = [r.shop for r in weeks.current() if r.has_staff_of(old.week)]
     for shop in (*followed, *alike):
         if all(dates.end < old.week.start for dates in weeks.of_shop(shop)):
             return shop
@@ -101,16 +100,3 @@ def _plan(rota: Rota, old: _Old, standing: list[Wish]) -> Plan:
         notes=old.notes,
         names=known.names if known else {},
     )
-
-
-def _earlier(rota: Rota, plan: Plan) -> tuple[Absence, ...]:
-    return tuple(absence for absence in plan.absences if absence.date < rota.dates.start)
-
-
-def _still_valid(rota: Rota, plan: Plan) -> Plan:
-    """Format 0001 waived all of an absent person's minimum hours."""
-    absent = {absence.employee for absence in plan.absences if absence.date in plan.week.dates}
-    week = rota.week_of(plan)
-    found = rota.scheduler.check(week, plan.seats, plan.all_wishes, judge=False).violations
-    waived = (b.remedy for b in found if b.rule == "min_hours" and b.employee in absent)
-    return plan.allowing(waived if plan.has_roster else ())

@@ -1,18 +1,17 @@
 """A week's screens and forms, and what leaves from it: downloads, and the next week."""
 
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 
 from honed import HonedError, InputError, StaleError
-from honed.schedule import OutOfTimeError, save
+from honed.schedule import OutOfTimeError
 from honed.schedule.output.calendars import calendar_of
+from honed.schedule.output.writing import content
 from honed.schedule.planning.history import RotaEdit
 from honed.schedule.planning.plan import next_start
 from honed.schedule.web.actions import (
@@ -29,9 +28,9 @@ from honed.schedule.web.changes import Change
 from honed.schedule.web.forms import Done, Filled, Form
 from honed.schedule.web.grid import Grid
 from honed.schedule.web.links import events_of
-from honed.schedule.web.saved import Rota, Weeks, as_saved
+from honed.schedule.web.saved import Rota, Weeks
 from honed.schedule.web.screens import DOWNLOADS, SCREENS
-from honed.schedule.web.wording import HELPERS, cash
+from honed.schedule.web.wording import cash
 from honed.web.pages import Visit, download, go
 
 ACTIONS: dict[str, Callable[[Form], Done]] = {
@@ -66,7 +65,8 @@ class WeekPages:
             screen, values, error = "week", SCREENS["week"](Form(rota, visit)), error or gone
         is_done = visit["done"] == str(rota.saved.revision) and not error
         others = self.weeks.reached_from(rota) if is_done or screen == "week" else []
-        others += [rota] * (is_done and screen not in ("week", "publish") and rota.plan.has_roster)
+        if is_done and screen not in ("week", "publish") and rota.plan.has_roster:
+            others.append(rota)
         unsettled = (r for r in others if r.days_left and (r.news or not r.schedule.valid))
         return visit.page(
             f"rota/{screen}.html",
@@ -83,7 +83,6 @@ class WeekPages:
             done=rota.history.own[-1] if is_done else None,
             filled=partial(Filled, visit, error),
             cash=partial(cash, rota.plan.currency),
-            **HELPERS,
             **values,
         )
 
@@ -120,7 +119,7 @@ class WeekPages:
     def _save(self, rota: Rota, edit: RotaEdit) -> None:
         after = rota.then(edit)
         after.schedule  # noqa: B018  A week that can't be checked could never be opened again.
-        self.weeks.save(rota, edit)
+        self.weeks.rotas.change(rota.saved, edit)
         if after.plan.told is not None:
             known = () if rota.plan.told is None else rota.plan.names
             keys = (after.plan.key_of("person", person.name) for person in Grid(after).people)
@@ -151,8 +150,7 @@ class WeekPages:
             url = later.url
         else:
             url = self.weeks.begin(self.weeks.blank(rota.shop, start, days), "Began the week")
-        query = urlencode({key: visit[key] for key in ("screen", "person", "shift") if visit[key]})
-        return go(f"{url}{'?' * bool(query)}{query}")
+        return go(_with_query(url, {key: visit[key] for key in ("screen", "person", "shift")}))
 
     def delete(self, visit: Visit) -> Response:
         try:
@@ -163,18 +161,19 @@ class WeekPages:
 
     def download(self, visit: Visit) -> Response:
         rota = self.weeks.find(visit["id"])
-        if visit["suffix"] not in DOWNLOADS or not rota.plan.has_roster:
+        offered = ("xlsx", "csv") if visit["hours"] else DOWNLOADS
+        if visit["suffix"] not in offered or not rota.plan.has_roster:
             raise HTTPException(404, "There is no such roster to download.")
-        hours = bool(visit["hours"])
-        name = f"{'hours' if hours else 'roster'}-{rota.week.start}.{visit['suffix']}"
-        if visit["suffix"] == "ics":
-            # A later calendar cancels what this one holds, and no draft that was never given out.
+        suffix, hours = f".{visit['suffix']}", bool(visit["hours"])
+        name = f"{'hours' if hours else 'roster'}-{rota.week.start}{suffix}"
+        if suffix != ".ics":
+            return download(name, content(rota.schedule, suffix, hours))
+        # A later calendar cancels what this one holds, and no draft that was never given out. The
+        # note is safe on a GET: it sets no fact, so it tells nobody and outdates no open page.
+        if not rota.history.is_downloaded:
             note = rota.history.edit(rota.plan, "Downloaded the calendar", rota.now, "download")
-            self.weeks.rotas.note(rota.saved, as_saved(note))
-            return download(name, calendar_of(events_of(rota)))
-        with tempfile.TemporaryDirectory() as folder:
-            save(rota.schedule, Path(folder, name), hours=hours)
-            return download(name, Path(folder, name).read_bytes())
+            self.weeks.rotas.note(rota.saved, note)
+        return download(name, calendar_of(events_of(rota)))
 
     def _as_seen(self, visit: Visit) -> Rota:
         rota = self.weeks.find(visit["id"])
@@ -192,16 +191,15 @@ def _question(change: Change, rota: Rota, visit: Visit) -> Response | None:
         return None
     error = rewrite.error if rewrite else None
     values = {"edit": change.edit, "rewrite": rewrite, "published": published}
-    return visit.page("rota/sure.html", error, rota=rota, **values, **HELPERS)
+    return visit.page("rota/sure.html", error, rota=rota, **values)
 
 
 def _address(rota: Rota, screen: str, done: int = 0) -> str:
     name, mark, anchor = screen.partition("#")
-    query = urlencode(
-        {
-            key: value
-            for key, value in (("screen", name != "week" and name), ("done", done))
-            if value
-        }
-    )
-    return f"{rota.url}{'?' * bool(query)}{query}{mark}{anchor}"
+    query = {"screen": name != "week" and name, "done": done}
+    return f"{_with_query(rota.url, query)}{mark}{anchor}"
+
+
+def _with_query(url: str, values: Mapping[str, object]) -> str:
+    query = urlencode({key: value for key, value in values.items() if value})
+    return f"{url}?{query}" if query else url

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property, partial
 
 from honed.schedule.clock import FROM_DAWN
 from honed.schedule.fairness import fair_shares, ranges_of
 from honed.schedule.rules.builtin import has_nights
-from honed.schedule.rules.checker import misses
-from honed.schedule.rules.rule import Rule
+from honed.schedule.rules.checker import Checker, misses
+from honed.schedule.rules.rule import Rule, crew_rule
 from honed.schedule.week import Seat, Week
 from honed.schedule.wishes import demand
 from honed.schedule.wishes.wish import Wish
@@ -31,17 +31,17 @@ class Brief:
         self.rules: dict[Wish, tuple[Rule, ...]] = {}
         for wish in wishes:
             plain = (one for rule in wish.rules for one in self._plain(self._meant(wish, rule)))
-            strength: dict[str, Any] = {
-                "must": wish.must,
-                "priority": wish.priority,
-                "text": wish.text,
-            }
-            self.rules[wish] = tuple(replace(rule, **strength) for rule in plain)
+            as_wished = partial(replace, must=wish.must, priority=wish.priority, text=wish.text)
+            self.rules[wish] = tuple(map(as_wished, plain))
         self.week = demand.with_room(week, self._wanted)
 
     @property
     def musts(self) -> list[Rule]:
         return [rule for rules in self.rules.values() for rule in rules if rule.must]
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.week, self.musts)
 
     def misses(self, wish: Wish, roster: Iterable[Seat]) -> list[str]:
         """Evidence that a wish which code can check is not kept."""
@@ -87,12 +87,6 @@ class Brief:
                 extra = demand.extra_slots(self._wanted, rule)
                 self._wanted = demand.needing(self._wanted, extra)
                 for (date, shift), heads in extra.items():
-                    yield Rule(
-                        measure="people",
-                        per="shift",
-                        shifts=(shift,),
-                        dates=(date,),
-                        at_least=heads,
-                    )
+                    yield crew_rule(date, shift, at_least=heads)
             case _:
                 yield rule

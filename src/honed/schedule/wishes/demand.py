@@ -43,11 +43,10 @@ def with_room(week: Week, wanted: Week) -> Week:
 
 def as_staffed(week: Week, wanted: Week, roster: Iterable[Seat]) -> Week:
     """With as many of the `wanted` people as the roster has."""
-    crews = Counter(seat[1:] for seat in set(roster))
+    crews = Counter(seat.slot for seat in set(roster))
     heads = {(d, s.name): min(s.heads(d)[0], crews[d, s.name]) for d, s in wanted.slots}
-    return needing(
-        week, {(d, s): n for (d, s), n in heads.items() if n > week.shifts[s].heads(d)[0]}
-    )
+    more = {(d, s): n for (d, s), n in heads.items() if n > week.shifts[s].heads(d)[0]}
+    return needing(week, more)
 
 
 def with_extra_shift(week: Week, hours: Window | None = None) -> Week:
@@ -68,12 +67,10 @@ def with_extra_shift(week: Week, hours: Window | None = None) -> Week:
 
 def _targets(week: Week, rule: Rule, date: dt.date) -> Sequence[str]:
     running = [shift for day, shift in week.slots if day == date]
+    if rule.shifts and (rule.days or rule.dates):
+        return rule.shifts
     if rule.shifts:
-        return (
-            rule.shifts
-            if rule.days or rule.dates
-            else [s.name for s in running if s.name in rule.shifts]
-        )
+        return [shift.name for shift in running if shift.name in rule.shifts]
     if rule.measure == "extra_shift":
         hours = with_extra_shift(week, rule.window).shifts[EXTRA_SHIFT].window
         return [EXTRA_SHIFT] if rule.window in (None, hours) else []

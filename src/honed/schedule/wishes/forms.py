@@ -59,10 +59,8 @@ def _days(p: Parts) -> Forms:
     for side, work in _work(p):
         if side or (is_about_someone and any(work.values())):
             yield f"never {side}", [rule(**work, at_most=0)]
-            yield (
-                f"works {side}" if p.when else "works daily",
-                [rule(**work, per="day", at_least=1)],
-            )
+            name = f"works {side}" if p.when else "works daily"
+            yield name, [rule(**work, per="day", at_least=1)]
         if side == "between":
             outside = (Window(0, work["window"].start), Window(work["window"].end, OPEN_END))
             yield "only between", [rule(**p.when, window=w, at_most=0) for w in outside if w.end]
@@ -183,9 +181,8 @@ def _pairs(p: Parts) -> Forms:
     yield "same_shifts", [Rule(**work, per="shift", within=0)]
     yield "same_days", [Rule(**work, measure="days", per="day", within=0)]
     yield "other_days", [Rule(**work, measure="people", per="day", at_most=1)]
-    for measure, (bound, limits) in itertools.product(
-        ("shared_shifts", "shared_days_off"), _bounds(p, 1)
-    ):
+    measures = ("shared_shifts", "shared_days_off")
+    for measure, (bound, limits) in itertools.product(measures, _bounds(p, 1)):
         yield f"{measure} {bound}", [Rule(**work, measure=measure, **limits)]
 
 
@@ -227,9 +224,10 @@ def _fairness(p: Parts) -> Forms:
             if gap or measure == "shifts":
                 yield f"even {measure}", [rule(**p.who, per="rota", within=gap or 1)]
             yield f"equal {measure}", [rule(**p.who, per="rota", within=0)]
-        for way, limits in ways.items() if first.of("person") and (second.used or is_alone) else ():
-            compared = [rule(**first.who, than=(name,), **limits) for name in others]
-            yield f"than {measure} {way}", compared
+        if first.of("person") and (second.used or is_alone):
+            for way, limits in ways.items():
+                compared = [rule(**first.who, than=(name,), **limits) for name in others]
+                yield f"than {measure} {way}", compared
 
 
 def _conditions(p: Parts) -> Forms:

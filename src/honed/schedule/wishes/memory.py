@@ -1,6 +1,5 @@
 """A shop's standing wishes and corrected readings, kept as examples in its playbook."""
 
-import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 from honed import Agent, Entry, InputError, Model, Playbook, Usage
 from honed.core.words import shared_words
 from honed.schedule.files.rules import spelled
+from honed.schedule.files.tables import warn
 from honed.schedule.week import Week
 from honed.schedule.wishes.reader import WishReader
 from honed.schedule.wishes.wish import Wish, as_answer, from_answer
@@ -31,11 +31,8 @@ async def gather(
     `admit` may change or refuse each. They are remembered as they were read, unless it refuses.
     """
     known, usage, new = _entries(playbook), Usage(), []
-    found = {
-        key: _recalled(entry)
-        for key, entry in known.items()
-        if standing and entry.section == STANDING
-    }
+    kept = {key: entry for key, entry in known.items() if standing and entry.section == STANDING}
+    found = {key: _recalled(entry) for key, entry in kept.items()}
     for given in wishes:
         wish = Wish(given) if isinstance(given, str) else given
         # A must that nobody has read yet is read like any wish, since code has to check it.
@@ -51,8 +48,9 @@ async def gather(
         new.append(wish)
     # Only a standing wish can be left out here. A given one was read for this week, or refused.
     admitted = [admit(wish) for wish in found.values() if _still_applies(week, wish)]
-    for wish in new if remember else ():
-        _keep(playbook, wish, STANDING)
+    if remember:
+        for wish in new:
+            _keep(playbook, wish, STANDING)
     return admitted, usage
 
 
@@ -157,7 +155,7 @@ def _recalled(entry: Entry) -> Wish:
 
 def _still_applies(week: Week, wish: Wish) -> bool:
     if gone := _gone(week, wish):
-        logging.getLogger("honed").warning("Left out %r: this week has no %r.", wish.text, gone[0])
+        warn("Left out %r: this week has no %r.", wish.text, gone[0])
     return not gone
 
 

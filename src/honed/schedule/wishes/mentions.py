@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from honed.schedule.clock import MINUTES_A_DAY, Window, overlap
+from honed.schedule.files.dates import Calendar, Days, UnclearOrderError
 from honed.schedule.files.names import folded
 from honed.schedule.files.times import HALF_A_DAY, certain_time, minutes
-from honed.schedule.files.values import a_sum
+from honed.schedule.files.values import a_sum, some_words
 from honed.schedule.week import Week
-from honed.schedule.wishes.days import days_named
 
 Sort = Literal["person", "role", "shift", "day", "date", "time", "number"]
 Fact = tuple[Sort, str | float | dt.date]
@@ -52,6 +52,10 @@ _NO_AMOUNT = re.compile(
 )
 # Words that often stand for no amount: "no one", "a couple", "those two".
 _IDLE = r"(?:one|once|single|один|одн\w+|couple|(?:the|these|those|no|any) two)$"
+_NO_APOSTROPHE = re.compile(
+    r"(?i)\b(?:(?:ca|do|does|did|wo|is|are|was|were|has|have|had|need|must|sha|[cw]ould|should)n"
+    r"(?=t\b)|(?:s?he|who|that|there)(?=s\b)|they(?=re\b))"
+)
 # Words for a part of the day, and the hours that a shift then reaches into.
 _PARTS_OF_THE_DAY = {
     r"mornings?|open(?:s|ed|ers?|ings?)?|earl(?:y|ies)|breakfasts?|утр\w+|откры\w+": (0, 11),
@@ -59,6 +63,14 @@ _PARTS_OF_THE_DAY = {
     r"evenings?|nights?|clos(?:e[sd]?|ers?|ings?)|lock(?:s|ing)?[ -]up|lates?|dinners?"
     r"|вечер\w*|ноч\w+|закры\w+": (18, 48),
     r"clopen\w*": (0, 48),
+}
+# A wish may be read on any day, so these name no date.
+_RELATIVE = r"\b(?:today|tonight|tomorrow|сегодня|(?:после)?завтра)\b"
+_OPEN_ENDS = {
+    r"\b(?:from|starting|as of|начиная с)(?: the)? $": (0, None),
+    r"\b(?:until|till|up to|through)(?: the)? $": (None, 0),
+    r"(?<!day )(?<!morning )\b(?:after|после)(?: the)? $": (1, None),
+    r"(?<!day )(?<!night )\bbefore(?: the)? $": (None, -1),
 }
 
 
@@ -82,7 +94,7 @@ class Mentions:
     """Each word is taken once, so that the 8 of `8 March` is no amount."""
 
     def __init__(self, text: str, week: Week) -> None:
-        self.week, self.text = week, " ".join(unicodedata.normalize("NFKC", text).split())
+        self.week, self.text = week, _spelt_out(text)
         self._left = "".join(letter.lower()[0] for letter in self.text)
         self.all = [*self._days(), *self._people()]
         self.all += [*self._roles_and_shifts(), *self._parts_of_the_day()]
@@ -99,7 +111,7 @@ class Mentions:
         """What only gives a reason needs no place in the reading."""
         rest = self.text
         for passage in passages:
-            rest = rest.replace(passage, " ") if passage.strip() else rest
+            rest = rest.replace(_spelt_out(passage), " ") if passage.strip() else rest
         kept = {mention.words for mention in Mentions(rest, self.week).all}
         self.all = [m if m.words in kept else m._replace(needed=False) for m in self.all]
 
@@ -145,19 +157,17 @@ class Mentions:
             spelling = re.sub("y$", "(?:y|ie)", re.escape(folded(name)))
             for match in re.finditer(rf"(?<!\w){spelling}s?(?!\w)", self._left):
                 # A role may only describe someone, and a shift may be called Day or A.
-                idle = (
-                    self.of("person")
-                    if sort == "role"
-                    else len(name) < 3 or spelling == "da(?:y|ie)"
-                )
+                is_a_word = len(name) < 3 or spelling == "da(?:y|ie)"
+                idle = self.of("person") if sort == "role" else is_a_word
                 yield self._take(match.span(), [(sort, name)], not idle)
 
     def _parts_of_the_day(self) -> Iterator[Mention]:
         for words, (start, end) in _PARTS_OF_THE_DAY.items():
             hours = Window(60 * start, 60 * end)
             shifts = [name for name, s in self.week.shifts.items() if overlap(s.window, hours)]
-            for match in re.finditer(rf"\b(?:{words})\b", self._left) if shifts else ():
-                yield self._take(match.span(), (("shift", shift) for shift in shifts))
+            for match in re.finditer(rf"\b(?:{words})\b", self._left):
+                if shifts:
+                    yield self._take(match.span(), (("shift", shift) for shift in shifts))
 
     def _times(self) -> Iterator[Mention]:
         for match in _TIME.finditer(self._left):
@@ -176,11 +186,8 @@ class Mentions:
             with suppress(ValueError):
                 meanings.add(("number", number := _value(match)))
                 placed = re.search(_BEFORE_A_TIME, before) or re.match(_AFTER_A_TIME, after)
-                if (
-                    placed
-                    and match[0] != "once"
-                    and not re.match(rf"(?:\D{{1,5}}\d+)?{_UNIT}", after)
-                ):
+                has_unit = re.match(rf"(?:\D{{1,5}}\d+)?{_UNIT}", after)
+                if placed and match[0] != "once" and not has_unit:
                     time = minutes(match["digits"] or f"{number:g}")
                     meanings |= {("time", t) for t in self._likely(time)}
             idle = re.search(rf"\b{_IDLE}", text[: match.end()])
@@ -190,18 +197,17 @@ class Mentions:
 
     def _likely(self, time: int) -> list[int]:
         """`4` is whichever of 04:00 and 16:00 the shop is open at."""
-        both = (
-            [time % MINUTES_A_DAY]
-            if time > HALF_A_DAY + 59
-            else [time % HALF_A_DAY + n * HALF_A_DAY for n in (0, 1)]
-        )
+        if time > HALF_A_DAY + 59:
+            return [time % MINUTES_A_DAY]
+        both = [time % HALF_A_DAY, time % HALF_A_DAY + HALF_A_DAY]
         hours = [shift.window for shift in self.week.shifts.values()]
-        open_at = [
-            t
-            for t in both
-            if any((t - start) % MINUTES_A_DAY <= end - start for start, end in hours)
-        ]
+        open_at = [t for t in both if any((t - a) % MINUTES_A_DAY <= z - a for a, z in hours)]
         return open_at or both
+
+
+def _spelt_out(text: str) -> str:
+    """With single spaces, and the apostrophes that people leave out of `cant` and `shes`."""
+    return _NO_APOSTROPHE.sub(r"\g<0>'", some_words(unicodedata.normalize("NFKC", text)))
 
 
 def _value(match: re.Match[str]) -> float:
@@ -225,3 +231,28 @@ def _is_like(word: str, name: str) -> bool:
 
 def _script(word: str) -> str:
     return unicodedata.name(next(filter(str.isalpha, word), "a"), "").partition(" ")[0]
+
+
+def days_named(text: str, week: Week) -> Iterator[Days]:
+    """`text` is in lower case. What is in doubt has neither weekdays nor dates."""
+    calendar = Calendar(week.dates, in_prose=True)
+    with suppress(UnclearOrderError):
+        calendar = calendar.settled([text], week)
+    for named in calendar.find(text):
+        yield Days(named.start, named.end) if named.doubt else _open_ended(text, named, calendar)
+    yield from (Days(*word.span()) for word in re.finditer(_RELATIVE, text))
+
+
+def _open_ended(text: str, named: Days, calendar: Calendar) -> Days:
+    """From a day to the end of the rota, or from its start up to a day."""
+    if len(named.days + named.dates) != 1 or not (dates := calendar.dates_of(named)):
+        return named
+    before = text[: named.start]
+    if re.match(r" on(wards?)?\b(?! \w)| onwards?\b", text[named.end :]):
+        before = "from "
+    for pattern, (since, until) in _OPEN_ENDS.items():
+        if re.search(pattern, before) and not re.match("['’]s", text[named.end :]):
+            away = ((date, (date - dates[0]).days) for date in calendar.near)
+            kept = (d for d, n in away if (n <= until if until is not None else n >= (since or 0)))
+            return Days(named.start, named.end, dates=tuple(kept))
+    return named

@@ -87,8 +87,8 @@ class Parts:
             early, late = min(times[0]), max(times[0])
             yield "after", Window(late + MINUTES_A_DAY * (late <= _SMALL_HOURS), OPEN_END)
             yield "before", Window(0, early or MINUTES_A_DAY)
-        for start, end in itertools.product(*times) if len(times) == 2 else ():
-            yield "between", window(start, end)
+        if len(times) == 2:
+            yield from (("between", window(*ends)) for ends in itertools.product(*times))
 
     def parties(self) -> tuple["Parts", "Parts"]:
         """The people named first, and the others."""

@@ -41,9 +41,8 @@ class Preset:
     def read(self, rule: Rule) -> str:
         """In a manager's words, from its first rule."""
         who, shifts = listed(rule.who), listed(rule.shifts, "or")
-        days = listed(
-            [*(DAY_NAMES[WEEKDAYS.index(d)] for d in rule.days), *date_ranges(rule.dates)]
-        )
+        weekdays = (DAY_NAMES[WEEKDAYS.index(day)] for day in rule.days)
+        days = listed([*weekdays, *date_ranges(rule.dates)])
         hours = f"of {rule.window}" if rule.window else "in the middle of the day"
         return self.reading.format(
             who=who,

@@ -57,9 +57,7 @@ def proposals(mentions: Mentions, corrected: Sequence[Wish] = ()) -> list[Propos
 def stranger(mentions: Mentions) -> str:
     """A word that stands where a name would, and is neither the staff's nor a common one."""
     parts, text = Parts.of_wish(mentions), mentions.text
-    known = {
-        word for _, wording in known_wordings() for word in re.findall(r"\w+", wording.lower())
-    }
+    known = set(re.findall(r"\w+", " ".join(wording for _, wording in known_wordings()).lower()))
     named = "|".join(re.escape(m.words) for m in parts.used if m.of("person"))
     for word, start, *_ in mentions.other_words:
         if word.istitle() and word.lower() not in known | {m.words.lower() for m in parts.used}:
@@ -99,9 +97,8 @@ def _in_two(mentions: Mentions, taught: Taught) -> Iterator[Proposal]:
     """Each half read alone. The second is about the same people, unless it names its own."""
     parts, text = Parts.of_wish(mentions), mentions.text
     for joint in itertools.islice(re.finditer(r"[.;] |,? (?:and|but|и|но|а) |, ", text), 4):
-        first, second = (
-            Mentions(t, mentions.week) for t in (text[: joint.start()], text[joint.end() :])
-        )
+        first = Mentions(text[: joint.start()], mentions.week)
+        second = Mentions(text[joint.end() :], mentions.week)
         if all(any(m.needed and not m.of("person") for m in half.all) for half in (first, second)):
             if not Parts.of_wish(second).of("person"):
                 people = " and ".join(Parts.of_wish(first).of("person"))

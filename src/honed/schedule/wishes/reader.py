@@ -65,9 +65,8 @@ class WishReader:
                 wish = Wish("", question=f"{error} {_CURE}")
             if not wish.question:
                 break
-            asked = replace(
-                request, prompt=f"{text}\n\nAn earlier record was refused. {wish.question}"
-            )
+            again = f"{text}\n\nAn earlier record was refused. {wish.question}"
+            asked = replace(request, prompt=again)
         return wish
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from honed import InputError, Request
 from honed.schedule.clock import OPEN_END, clock
 from honed.schedule.files.names import find, folded
-from honed.schedule.files.rules import KEYS, build_rule, read_fields
+from honed.schedule.files.rules import KEYS, RuleReader
 from honed.schedule.files.values import a_list
 from honed.schedule.week import Week
 from honed.schedule.wishes.presets import KINDS, PRESETS
@@ -68,13 +68,13 @@ def read(reply: str) -> dict[str, Any]:
 def wish_in(record: Mapping[str, Any], week: Week) -> Wish:
     """Raises `InputError` for a name that the shop doesn't have, or a rule that makes no sense."""
     tables = a_list(record.get("rules") or []) if record["kind"] != "free_text" else []
-    rules = tuple(build_rule(_table(table, _RULE), week, "A rule") for table in tables)
+    rules = tuple(RuleReader(week, "A rule").rule(_table(table, _RULE)) for table in tables)
     if record["kind"] not in PRESETS:
         return recognised(rules) if rules else Wish("")
     table = {key: record.get(key) for key in ("days", "dates", "shifts")}
     table |= {"who": record.get("employees"), "at_least": record.get("count")}
     table |= {"window": record.get("hours") if record["kind"] == "extra_shift" else None}
-    wish = Wish.of(record["kind"], **read_fields(table, week, "The wish"))
+    wish = Wish.of(record["kind"], **RuleReader(week, "The wish").fields(table))
     return Wish("", rules=wish.rules + rules) if rules and not wish.lacks else wish
 
 

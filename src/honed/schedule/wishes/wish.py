@@ -64,13 +64,8 @@ class Wish:
         names = PRESETS[self.kind].blanks if self.kind in PRESETS else ()
         own = {name: dump(self.rules[0])[name] for name in names}
         lists = {name: own.get(name, []) for name in ("days", "shifts", "dates")}
-        count = int(own.get("at_least", 1))
-        return {
-            "employees": own.get("who", []),
-            **lists,
-            "count": count,
-            "window": own.get("window"),
-        }
+        numbers = {"count": int(own.get("at_least", 1)), "window": own.get("window")}
+        return {"employees": own.get("who", []), **lists, **numbers}
 
 
 def recognised(rules: Sequence[Rule]) -> Wish:

@@ -8,7 +8,6 @@ from honed.schedule import OutOfTimeError
 from honed.schedule.clock import DAY
 from honed.schedule.hours import is_running, span
 from honed.schedule.planning.differences import spell
-from honed.schedule.planning.plan import Plan
 from honed.schedule.planning.settling import settled, with_missed_hours
 from honed.schedule.web.actions.solving import mended
 from honed.schedule.web.forms import Done, Form, a_day
@@ -21,7 +20,7 @@ LONGEST_ABSENCE = 60
 def sick(form: Form) -> Done:
     """Only the record of what `happened` takes from someone a shift that has begun."""
     rota, name, days = form.rota, form.person(), _days(form)
-    known = {(absence.employee, absence.date) for absence in form.plan.absences}
+    known = {absence.day for absence in form.plan.absences}
     new = [Absence(name, day) for day in days if (name, day) not in known]
     plan = replace(form.plan, absences=(*form.plan.absences, *new))
     says = f"{name} is absent, {spell(Leave(days[0], days[-1]))}"
@@ -52,18 +51,11 @@ def back(form: Form) -> Done:
         raise InputError(f"{name} has no absence left to end. Days that have passed stay.")
     plan = replace(plan, absences=tuple(a for a in plan.absences if a not in ended))
     first = rota.week.day(min(absence.date for absence in ended))
-    return Done(owing_no_more(rota, plan, name), f"{name} is back on {first}")
-
-
-def owing_no_more(rota: Rota, plan: Plan, name: str) -> Plan:
-    """With an exception for the hours that someone is now short."""
-    found = rota.scheduler.check(rota.week_of(plan), plan.seats, plan.all_wishes, judge=False)
-    short = (b.remedy for b in found.violations if (b.rule, b.employee) == ("min_hours", name))
-    return plan.allowing(short if plan.has_roster else ())
+    return Done(rota.excusing_hours(plan, name), f"{name} is back on {first}")
 
 
 def is_over_for(rota: Rota, name: str, day: dt.date) -> bool:
-    ends = [span(rota.plan.real_week, s)[1] for s in rota.plan.seats if s[:2] == (name, day)]
+    ends = [span(rota.plan.real_week, s)[1] for s in rota.plan.seats if s.day == (name, day)]
     return max(ends) <= rota.now if ends else day < rota.today
 
 

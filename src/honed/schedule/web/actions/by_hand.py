@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from honed import InputError
 from honed.schedule import Seat, Window
-from honed.schedule.files.values import a_whole_number
+from honed.schedule.files.tables import at
+from honed.schedule.files.values import a_whole_number, vet_break
 from honed.schedule.hours import is_running, own_times, split_at
 from honed.schedule.planning.cover import Cover
 from honed.schedule.planning.plan import Plan, with_heads
-from honed.schedule.web.actions.absence import owing_no_more
 from honed.schedule.web.forms import Done, Form
 from honed.schedule.web.grid import anchor
 from honed.schedule.wishes.brief import Brief
@@ -33,7 +33,7 @@ class Vacancy(NamedTuple):
 def day(form: Form) -> Done:
     plan, name, date = form.plan, form.person(), form.day()
     shifts = _shifts(form, "shifts")
-    others = (seat for seat in plan.seats if seat[:2] != (name, date))
+    others = (seat for seat in plan.seats if seat.day != (name, date))
     seats = [*others, *(Seat(name, date, shift) for shift in shifts)]
     says = f"{name}, {plan.week.day(date)}: {listed(shifts) or 'off'}"
     return _in_place(form, plan.by_hand(seats, (name, date)), says)
@@ -47,15 +47,13 @@ def times(form: Form) -> Done:
     plan = replace(plan, own_times={s: own for s, own in plan.own_times.items() if s != seat})
     if not form["usual"] and (hours := form.hours()):
         plan = plan.with_own_times([own_times(seat, hours, unpaid_break(form, hours))])
-    says = f"{seat.employee}, {plan.week.slot(*seat[1:])}: {plan.real_week.shift_of(*seat).window}"
-    return _in_place(form, plan.by_hand(plan.seats, seat[:2]), says)
+    says = f"{seat.employee}, {plan.week.slot(*seat.slot)}: {plan.real_week.shift_of(*seat).window}"
+    return _in_place(form, plan.by_hand(plan.seats, seat.day), says)
 
 
 def unpaid_break(form: Form, hours: Window) -> int:
-    unpaid = form.value("break", "Unpaid break", a_whole_number) or 0
-    if unpaid >= hours.end - hours.start:
-        raise InputError("The unpaid break is as long as the shift. Give it in minutes.")
-    return unpaid
+    with at("Unpaid break"):
+        return vet_break(a_whole_number(form["break"] or 0), hours)
 
 
 def pin(form: Form) -> Done:
@@ -79,9 +77,9 @@ def give(form: Form) -> Done:
     plan = plan.by_hand(option.seats)
     plan = plan.allowing(breach.remedy for breach in (*option.breaks, *option.losses))
     if gives:
-        says = f"{holder} swapped {slot} for {taker}'s {plan.week.slot(*gives[1:])}"
+        says = f"{holder} swapped {slot} for {taker}'s {plan.week.slot(*gives.slot)}"
     elif rest:
-        plan = owing_no_more(form.rota, plan, holder) if holder else plan
+        plan = form.rota.excusing_hours(plan, holder) if holder else plan
         says = f"{taker} takes the rest of {slot}, {rest}"
     else:
         says = f"{taker} takes {slot}" + (f" from {holder}" if holder else "")
@@ -119,7 +117,7 @@ def vacancy_in(form: Form) -> Vacancy:
         return Vacancy(plan, Cover(rota.brief, plan.seats, date, shift, holder), holder)
 
     worked, rest = split_at(plan.real_week, seat, rota.now)
-    crew = [seat for seat in plan.seats if seat[1:] == (date, shift)]
+    crew = [seat for seat in plan.seats if seat.slot == (date, shift)]
     others = (name for name in plan.week.employees if (name, date, shift) not in crew)
     plan = plan.with_own_times([replace(rest, who=(name,)) for name in others])
     plan = plan.with_own_times([worked] if holder else [])

@@ -20,7 +20,6 @@ from honed.schedule.planning.plan import Plan, turn
 from honed.schedule.web.forms import Done, Form, a_day, a_name
 from honed.schedule.week import Leave
 from honed.schedule.words import listed
-from honed.support.identity import digest
 
 _FIELDS: dict[str, tuple[str, Any]] = {
     key: (label.capitalize(), a_day if key.endswith("_day") else read)
@@ -81,10 +80,7 @@ def wages(form: Form) -> Done:
 
 def person(form: Form) -> Done:
     plan, old, name = form.plan, form.person("person"), a_name(form["name"])
-    if name != old:
-        known = (known for (kind, _), known in plan.names.items() if kind == "person")
-        vet_new_name(name, [other for other in known if other != old])
-        plan = renamed(plan, "person", old, name)
+    plan = with_name(plan, "person", old, name)
     changed = replace(plan.week.employees[name], **_details(form))
     return Done(plan.with_person(changed), f"Changed {name}'s details", "people")
 
@@ -110,9 +106,8 @@ def availability(form: Form) -> Done:
         if f"usual-{date}" in form.visit.form:
             usual.pop(key, None)
             usual |= {key: free} if (free := form.value(f"usual-{date}", label, read)) else {}
-        own[date] = (
-            form.value(f"own-{date}", label, read) if form[f"own-{date}"] else usual.get(key)
-        )
+        is_own = bool(form[f"own-{date}"])
+        own[date] = form.value(f"own-{date}", label, read) if is_own else usual.get(key)
     free_days = {date: hours for date, hours in own.items() if hours}
     after = plan.with_usual(availability=usual)
     after = after.with_person(replace(week.employees[name], availability=free_days))
@@ -132,10 +127,19 @@ def leave(form: Form) -> Done:
 
 def cancel_leave(form: Form) -> Done:
     one = form.plan.week.employees[form.person()]
-    spells = {digest(leave): leave for leave in one.leave}
-    ended = spells.pop(form.one_of("leave", spells, "spells of leave"))
-    plan = form.plan.with_person(replace(one, leave=tuple(spells.values())))
+    ended, others = form.pick("leave", one.leave, "spells of leave")
+    plan = form.plan.with_person(replace(one, leave=others))
     return Done(plan, f"Cancelled {one.name}'s leave, {spell(ended)}", "availability")
+
+
+def with_name(plan: Plan, kind: str, old: str, new: str) -> Plan:
+    """Rename a person or a shift, unless another has ever had that name."""
+    if old == new:
+        return plan
+    vet_new_name(
+        new, [name for (own, _), name in plan.names.items() if own == kind and name != old]
+    )
+    return renamed(plan, kind, old, new)
 
 
 def vet_new_name(name: str, taken: Iterable[str]) -> None:

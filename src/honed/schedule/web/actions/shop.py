@@ -8,15 +8,13 @@ from honed.schedule import Shift
 from honed.schedule.clock import WEEKDAYS
 from honed.schedule.files.tables import at
 from honed.schedule.files.times import some_hours
-from honed.schedule.files.values import a_number, a_range, a_sum, a_whole_number
+from honed.schedule.files.values import a_number, a_range, a_sum, a_whole_number, a_zone
 from honed.schedule.planning.differences import premium as premium_in_words
-from honed.schedule.planning.facts import renamed
 from honed.schedule.planning.plan import Plan, turn, with_heads
 from honed.schedule.web.actions.by_hand import unpaid_break
-from honed.schedule.web.actions.people import vet_new_name, with_new_people
-from honed.schedule.web.forms import Done, Form, a_currency, a_day, a_name, a_zone
+from honed.schedule.web.actions.people import vet_new_name, with_name, with_new_people
+from honed.schedule.web.forms import Done, Form, a_currency, a_day, a_name
 from honed.schedule.week import Premium
-from honed.support.identity import digest
 
 SET_UP_ROWS = 3
 
@@ -43,11 +41,9 @@ def set_up(form: Form) -> Done:
 def shift(form: Form) -> Done:
     before, name, hours = form.plan, a_name(form["name"]), form.hours()
     old = form.one_of("shift", before.week.shifts, "shifts") if form["shift"] else None
-    if old and old != name:
-        known = (known for (kind, _), known in before.names.items() if kind == "shift")
-        vet_new_name(name, [other for other in known if other != old])
-        before = renamed(before, "shift", old, name)
-    elif not old:
+    if old:
+        before = with_name(before, "shift", old, name)
+    else:
         vet_new_name(name, before.week.shifts)
     if hours is None:
         raise InputError("Give the shift's start and end.")
@@ -58,10 +54,7 @@ def shift(form: Form) -> Done:
         if f"usual-{date}" in form.visit.form:
             usual[key] = form.value(f"usual-{date}", label, a_range) or every or (0, 0)
         own[date] = form.value(f"own-{date}", label, a_range) or usual.get(key, (0, 0))
-    roles, seats = _roles(form)
-    new = Shift(
-        name=name, window=hours, need={}, roles=roles, seats=seats, unpaid_break_minutes=unpaid
-    )
+    new = Shift(name=name, window=hours, need={}, unpaid_break_minutes=unpaid, **_roles(form))
     after = before.with_usual(heads=usual).with_shift(with_heads(new, own))
     return Done(after, f"{'Changed' if old else 'Added'} the shift {name}", "shifts")
 
@@ -100,7 +93,7 @@ def _with_limits(form: Form) -> Plan:
 
 def settings(form: Form) -> Done:
     budget = form.value("budget", "Budget", a_sum)
-    plan = form.plan.with_week(timezone=a_zone(form["timezone"]), budget=budget)
+    plan = form.plan.with_week(timezone=a_zone(form["timezone"], "The shop"), budget=budget)
     currency = form.value("currency", "Currency", a_currency) or ""
     plan = replace(plan, shop_name=a_name(form["name"]), currency=currency)
     return Done(plan, "Changed the settings", "settings")
@@ -123,19 +116,17 @@ def premium(form: Form) -> Done:
 
 
 def remove_premium(form: Form) -> Done:
-    known = {digest(extra): extra for extra in form.plan.week.premiums}
-    ended = known.pop(form.one_of("premium", known, "premiums"))
-    plan = form.plan.with_week(premiums=tuple(known.values()))
+    ended, others = form.pick("premium", form.plan.week.premiums, "premiums")
+    plan = form.plan.with_week(premiums=others)
     return Done(plan, f"Removed a premium: {premium_in_words(ended)}", "settings")
 
 
-def _roles(form: Form) -> tuple[dict[str, int], dict[str, int]]:
-    """Those that anyone on the shift may bring, and those that each take a person of their own."""
-    roles: dict[str, int] = {}
-    seats: dict[str, int] = {}
+def _roles(form: Form) -> dict[str, Any]:
+    """The `roles` that anyone on the shift may bring, and the `seats` that each take a person."""
+    needs: dict[str, dict[str, int]] = {"roles": {}, "seats": {}}
     for row in range(len(form.visit.form)):
         if role := form[f"role-{row}"].casefold():
             with at(f"How many of {role}"):
-                count = a_whole_number(form[f"count-{row}"] or 1)
-            (seats if form[f"seat-{row}"] else roles).update({a_name(role): count} if count else {})
-    return roles, seats
+                if count := a_whole_number(form[f"count-{row}"] or 1):
+                    needs["seats" if form[f"seat-{row}"] else "roles"][a_name(role)] = count
+    return needs

@@ -10,7 +10,6 @@ from honed.schedule import Schedule, Seat, Week
 from honed.schedule.hours import over_by
 from honed.schedule.planning.plan import OFF, Plan, with_heads
 from honed.schedule.planning.settling import with_absences
-from honed.schedule.rules.checker import Checker
 from honed.schedule.rules.rule import Remedy, Rule
 from honed.schedule.web.forms import Done, Form
 from honed.schedule.web.saved import Rota
@@ -27,8 +26,8 @@ def solve(form: Form) -> Done:
     since = _not_before_now(rota, day) if plan.has_roster else day
     over = over_by(rota.schedule.week, since)
     if form["unpin"]:
-        plan = replace(plan, pinned=tuple(s for s in plan.pinned if s.date < day or s[1:] in over))
-    start_from = [seat for seat in plan.seats if not form["afresh"] or seat[1:] in over]
+        plan = replace(plan, pinned=tuple(s for s in plan.pinned if s.date < day or s.slot in over))
+    start_from = [seat for seat in plan.seats if not form["afresh"] or seat.slot in over]
     if form["like_last_week"] and rota.earlier and not plan.seats:
         start_from = list(rota.earlier[-1].seats)
     week, pinned = _around_pins(rota, plan, since)
@@ -83,12 +82,12 @@ def _not_before_now(rota: Rota, day: dt.date) -> dt.date:
 def _around_pins(rota: Rota, plan: Plan, since: dt.date) -> tuple[Week, list[Seat]]:
     """The week to search, and its pinned seats. What a pin breaks by itself stops no search."""
     over = over_by(plan.real_week, since)
-    pins = [seat for seat in plan.pinned if seat.shift != OFF and seat[1:] not in over]
-    for (date, name), count in Counter(seat[1:] for seat in pins).items():
+    pins = [seat for seat in plan.pinned if seat.shift != OFF and seat.slot not in over]
+    for (date, name), count in Counter(seat.slot for seat in pins).items():
         if (shift := plan.week.shifts.get(name)) and count > shift.heads(date)[1]:
             plan = plan.with_shift(with_heads(shift, {date: (shift.heads(date)[0], count)}))
     week = rota.week_of(plan)
-    past = [seat for seat in plan.seats if seat[1:] in over]
+    past = [seat for seat in plan.seats if seat.slot in over]
     excused = _broken_by(pins, past, Brief(week, plan.all_wishes, plan.seats), plan) if pins else ()
     days_off = (_kept_off(week, seat) for seat in plan.pinned if seat.shift == OFF)
     rules, exceptions = (*week.rules, *days_off), (*week.exceptions, *excused)
@@ -97,9 +96,8 @@ def _around_pins(rota: Rota, plan: Plan, since: dt.date) -> tuple[Week, list[Sea
 
 def _broken_by(pins: list[Seat], past: list[Seat], brief: Brief, plan: Plan) -> Iterator[Remedy]:
     """Whatever the others work. A role that is missing can still be brought by someone else."""
-    checker = Checker(brief.week, brief.musts)
-    broken = {(breach.rule, breach.employee) for breach in checker.breaches(plan.seats)}
-    for breach in checker.caused(past, [*past, *pins]):
+    broken = {(breach.rule, breach.employee) for breach in brief.checker.breaches(plan.seats)}
+    for breach in brief.checker.caused(past, [*past, *pins]):
         if breach.remedy and breach.rule != "role" and (breach.rule, breach.employee) in broken:
             yield breach.remedy
 
@@ -111,7 +109,7 @@ def _kept_off(week: Week, seat: Seat) -> Rule:
 
 
 def _kept(rota: Rota, plan: Plan) -> str:
-    days = {seat[:2] for seat in plan.pinned if seat.date >= rota.today}
+    days = {seat.day for seat in plan.pinned if seat.date >= rota.today}
     return ". What you set by hand stays" if days else ""
 
 
@@ -119,7 +117,7 @@ def _with_result(rota: Rota, plan: Plan, result: Schedule) -> Plan:
     for seat in plan.pinned:
         if seat.shift != OFF and seat not in result.seats:
             raise InputError(
-                f"{seat.employee} is pinned to {plan.week.slot(*seat[1:])}, and can't stay on it. "
+                f"{seat.employee} is pinned to {plan.week.slot(*seat.slot)}, and can't stay on it. "
                 "Unpin that shift, and try again."
             )
     plan = with_absences(plan, result.week).with_seats(result.seats)

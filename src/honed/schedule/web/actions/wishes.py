@@ -1,13 +1,13 @@
 """The forms about wishes and rules: in words, from a short list, or field by field."""
 
-import logging
 from dataclasses import replace
 from typing import Any
 
 from honed import InputError, ModelError
 from honed.schedule import Wish
 from honed.schedule.clock import clock
-from honed.schedule.files.rules import KEYS, build_rule, read_fields
+from honed.schedule.files.rules import KEYS, RuleReader
+from honed.schedule.files.tables import warn
 from honed.schedule.planning.plan import Plan
 from honed.schedule.rules.rule import Rule
 from honed.schedule.web.forms import Done, Form
@@ -28,7 +28,7 @@ def wish(form: Form) -> Done:
     try:
         [read] = form.rota.scheduler.read_wishes(form.rota.week, [text])
     except ModelError as error:
-        logging.getLogger("honed").warning("%s", error)
+        warn("%s", error)
         cause = str(error).partition(". ")[0].rstrip(".")
         raise ModelError(f"{cause}. Try again, or fill in a form, which needs no model.") from None
     read = replace(read, must=read.must and read.confirmed)
@@ -56,7 +56,7 @@ def correct(form: Form) -> Done:
     if (kind := form["kind"]) not in PRESETS and not (text and kind == "free_text"):
         raise InputError("Choose what the wish is about.")
     table = _table(form) | {"who": form.visit.all("employees"), "at_least": form["count"]}
-    new = Wish.of(kind, text, **read_fields(table, week, "The wish"))
+    new = Wish.of(kind, text, **RuleReader(week, "The wish").fields(table))
     if new.lacks:
         raise InputError(f"For that kind of wish, choose {new.lacks}.")
     if text:
@@ -88,8 +88,7 @@ def rule(form: Form) -> Done:
 
 
 def remove_rule(form: Form) -> Done:
-    known = rules_by_key(form.plan)
-    ended = known[form.one_of("rule", known, "rules")]
+    ended, _ = form.pick("rule", rules_by_key(form.plan).values(), "rules")
     plan = _without_rule(form.plan, form["rule"])
     return Done(plan, f"Removed a rule: {ended.sentence}", "rules")
 
@@ -120,7 +119,7 @@ def rule_in(form: Form) -> Rule:
     condition = _table(form, "if-") if form["if-measure"] else None
     table = _table(form) | _strength(form) | {"only_if": condition}
     try:
-        return build_rule(table, form.plan.week, "The rule")
+        return RuleReader(form.plan.week, "The rule").rule(table)
     except InputError as error:
         raise InputError(str(error).removeprefix("The rule: ").replace("_", " ")) from None
 

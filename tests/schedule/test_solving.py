@@ -1,14 +1,17 @@
 import time
+from dataclasses import replace
 
 import pytest
 from stores import day, preset, seats, team, week_of
 
 import honed
 from honed.schedule import Scheduler, Seat
+from honed.schedule.habits import HABITS
 from honed.schedule.solver.breakout import Breakout
 from honed.schedule.solver.costs import disappointment
 from honed.schedule.solver.neighbourhoods import Pace, improve
 from honed.schedule.solver.problem import Problem
+from honed.schedule.solver.relaxation import Relaxation
 from honed.schedule.solver.search import RosterSearch, flat
 from honed.schedule.wishes.brief import Brief
 
@@ -119,7 +122,25 @@ def test_neighbourhood_search_ends_at_the_least_true_cost():
     problem = Problem(formula, flat(limits))
     rank, deadline = problem.add(aim), time.monotonic() + 20
     assert search.satisfy(problem, 20)
-    improve(problem, rank, deadline, Pace(0.05, 40), breakout := Breakout(problem, rank))
+    leads = Relaxation(problem, rank, deadline).leads
+    improve(problem, rank, leads, deadline, Pace(0.01, 40), breakout := Breakout(problem, rank))
     breakout.end()
-    improve(problem, rank, deadline, Pace(0.1, 40))
+    improve(problem, rank, leads, deadline, Pace(0.01, 40))
     assert [seat.employee for seat in problem.roster] == ["Ana", "Ben"] * 7
+    assert leads(10, True) == []
+
+
+def test_a_large_week_meets_every_wish_when_there_is_just_one_way():
+    names = [f"P{n}" for n in range(56)]
+    week = week_of(dict.fromkeys(names, ""), {"Early": 8, "Late": 8}, days=14)
+    wishes = [
+        preset(name, "day_off", (name,), dates=tuple(day(d) for d in range(14) if (d + n) % 7 > 1))
+        for n, name in enumerate(names)
+    ]
+    rules = list(Brief(week, wishes).rules.values())
+    roster = RosterSearch(
+        week=replace(week, habits_off=tuple(HABITS)), seconds=60, wishes=rules
+    ).best()
+    assert {(seat.employee, seat.date) for seat in roster} == {
+        (name, day(d)) for n, name in enumerate(names) for d in range(14) if (d + n) % 7 <= 1
+    }

@@ -48,7 +48,9 @@ def _limits(formula: Formula, quota: Quota) -> Iterator[Limit]:
         floor = formula.level(max((formula.range(total)[1] for total in totals), default=0))
         yield from (Limit(minus(total, floor), 0, high) for total in totals)
     elif rule.measure == "sequence" and high == 0 and not rule.than:
-        yield from (Limit(pair, high=1) for n in quota.people for pair in _pairs(formula, quota, n))
+        for name in quota.people:
+            for date, pair in _pairs(formula, quota, name):
+                yield Limit(minus(pair, _works_either(formula, name, date)), high=0)
     elif rule.name == "shifts_per_day" and formula.is_single(quota.people[0], quota.period.date):
         formula.works(quota.people[0], quota.period.date, formula.week.shifts)  # Defined as one.
     else:
@@ -111,7 +113,7 @@ def _total(formula: Formula, quota: Quota, people: Sequence[str]) -> Sum:
         case "weekends":
             return added(*(part for name in people for part in _weekends(formula, quota, name)))
         case "sequence":
-            pairs = (pair for name in people for pair in _pairs(formula, quota, name))
+            pairs = (pair for name in people for _, pair in _pairs(formula, quota, name))
             return added(*(formula.at_least(pair, 2) for pair in pairs))
     return weighted(lambda _: 1)
 
@@ -124,13 +126,19 @@ def _weekends(formula: Formula, quota: Quota, name: str) -> Iterator[Sum]:
         yield from (formula.at_least(minus(days[n], *days[:n]), 1) for n in range(1, len(days)))
 
 
-def _pairs(formula: Formula, quota: Quota, name: str) -> Iterator[Sum]:
+def _pairs(formula: Formula, quota: Quota, name: str) -> Iterator[tuple[dt.date, Sum]]:
     """For each day, a sum that is 2 if the sequence is worked."""
     for date in quota.slots:
         if (first := formula.works(name, date, formula.counted(quota, name, date))) and (
             then := formula.works(name, date + DAY, quota.rule.then)
         ):
-            yield added(first, then)
+            yield date, added(first, then)
+
+
+def _works_either(formula: Formula, name: str, date: dt.date) -> Sum:
+    """1 if the person works that day or the next. It bounds a pair more tightly than 1 does."""
+    first, then = (formula.works(name, day, formula.week.shifts) for day in (date, date + DAY))
+    return added(first, formula.at_least(minus(then, first), 1))
 
 
 def _shared_shifts(formula: Formula, quota: Quota) -> Sum:

@@ -68,6 +68,9 @@ class Problem:
             else found.at(self.totals[row])
         )
 
+    def is_met(self, rank: int) -> bool:
+        return not any(map(self.cost, self.aims[rank]))
+
     def freed(self, seats: Iterable[int]) -> list[int]:
         """These variables, and all that may change with them."""
         free = {*seats, *self.formula.levels} - {ONE}

@@ -1,13 +1,13 @@
-"""Some of a problem's variables as a CP-SAT model, with the others held as they are."""
+"""Some of a problem's variables as an integer program, with the others held as they are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ortools.sat.python import cp_model
 
 from honed import HonedError
-from honed.schedule.solver.formula import Cost, Limit
+from honed.schedule.solver.formula import Cost, Limit, Sum, times
 from honed.schedule.solver.problem import MUST, Problem
 
 Method = Literal["exact", "local", "mixed"]
@@ -31,46 +31,38 @@ class Answer(NamedTuple):
 
 
 class Program:
-    """Lowers the aim of that `rank`, if any, and lets no earlier aim get worse."""
+    """Lowers the aim of that `rank`, if any, and lets no earlier aim get worse.
+
+    It has a column for each free variable, and then one for the height of each cost that bends.
+    A column is a whole number from 0 to its entry in `highs`.
+    """
 
     def __init__(
         self, problem: Problem, free: Sequence[int], rank: int = MUST, hinted: bool = True
     ) -> None:
-        self._model = model = cp_model.CpModel()
-        levels, values = problem.formula.levels, problem.values
-        self._variables = {v: model.new_int_var(0, levels.get(v, 1), "") for v in free}
-        self._hinted, touched = hinted, defaultdict(list)
-        for variable, free_one in self._variables.items():
-            if hinted:
-                model.add_hint(free_one, values[variable])
+        self.free, self.rows, self._hinted = free, list[Limit](), hinted
+        self.highs = highs = [problem.formula.levels.get(variable, 1) for variable in free]
+        self.start = [problem.values[variable] for variable in free]
+        touched: dict[int, dict[int, int]] = defaultdict(dict)
+        for column, variable in enumerate(free):
             for number in problem.rows_of[variable]:
-                touched[number].append(variable)
-        costs: dict[int, list[Any]] = defaultdict(list)
-        now: dict[int, int] = defaultdict(int)
-        for number, own in touched.items():
+                touched[number][column] = problem.rows[number].terms[variable]
+        aims: dict[int, Counter[int]] = defaultdict(Counter)
+        for number, terms in touched.items():
             if (aim := problem.ranks[number]) > rank:
                 continue
             row, total = problem.rows[number], problem.totals[number]
-            weights = [row.terms[variable] for variable in own]
-            low = high = held = total - sum([row.terms[v] * values[v] for v in own])
-            for variable, weight in zip(own, weights, strict=True):
-                reach = weight * levels.get(variable, 1)
+            low = high = held = total - self._at_start(terms)
+            for column, weight in terms.items():
+                reach = weight * highs[column]
                 low, high = (low, high + reach) if reach > 0 else (low + reach, high)
-            if isinstance(row, Limit) and not row.excess(low) and not row.excess(high):
-                continue
-            free_part = cp_model.LinearExpr.weighted_sum([self._variables[v] for v in own], weights)
-            if isinstance(row, Limit):
-                least = cp_model.INT_MIN if row.low is None else row.low - held
-                most = cp_model.INT_MAX if row.high is None else row.high - held
-                model.add_linear_constraint(free_part, least, most)
-            else:
-                costs[aim].append(self._cost(row, free_part + held, low, high, total))
-                now[aim] += row.at(total)
-        for aim, parts in costs.items():
-            if aim < rank:
-                model.add(cp_model.LinearExpr.sum(parts) <= now[aim])
-        if rank in costs:
-            model.minimize(cp_model.LinearExpr.sum(costs[rank]))
+            if isinstance(row, Cost):
+                aims[aim].update(times(row.weight, self._height(row, terms, held, low, high)))
+            elif row.excess(low) or row.excess(high):
+                least, most = (None if end is None else end - held for end in (row.low, row.high))
+                self.rows.append(Limit(terms, least, most))
+        self.objective: Sum = aims.pop(rank, {})
+        self.rows += [Limit(costs, high=self._at_start(costs)) for costs in aims.values()]
 
     def solve(
         self, method: Method, seconds: float, effort: float | None = None, first: bool = False
@@ -91,23 +83,47 @@ class Program:
             settings.linearization_level = 2
             settings.add_lp_constraints_lazily = False
             settings.search_branching = cp_model.LP_SEARCH
-        status = solver.solve(self._model)
+        status = solver.solve(model := self._model())
         if status == cp_model.MODEL_INVALID:
-            raise RuntimeError(self._model.validate())
+            raise RuntimeError(model.validate())
         values = None
         if status in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-            values = dict(zip(self._variables, solver.response_proto.solution, strict=False))
+            values = dict(zip(self.free, solver.response_proto.solution, strict=False))
         proved = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
         return Answer(values, proved, solver.response_proto.deterministic_time)
 
-    def _cost(self, cost: Cost, total: Any, low: int, high: int, now: int) -> Any:
+    def _model(self) -> cp_model.CpModel:
+        """Written straight into its proto, which is much quicker than through expressions."""
+        model = cp_model.CpModel()
+        proto = model.proto
+        for high in self.highs:
+            proto.variables.add().domain.extend([0, high])
+        for terms, low, most in self.rows:
+            linear = proto.constraints.add().linear
+            linear.vars.extend(list(terms))
+            linear.coeffs.extend(list(terms.values()))
+            linear.domain.append(cp_model.INT_MIN if low is None else low)
+            linear.domain.append(cp_model.INT_MAX if most is None else most)
+        if self.objective:
+            proto.objective.vars.extend(list(self.objective))
+            proto.objective.coeffs.extend(list(self.objective.values()))
+        if self._hinted:
+            proto.solution_hint.vars.extend(range(len(self.start)))
+            proto.solution_hint.values.extend(self.start)
+        return model
+
+    def _height(self, cost: Cost, terms: Sum, held: int, low: int, high: int) -> Sum:
+        """A cost's height, but for a constant. Its sum is `held` and the terms."""
         ends = cost.at(low) // cost.weight, cost.at(high) // cost.weight
         for slope, base in (*cost.lines, (0, 0)):
             if (slope * low + base, slope * high + base) == ends:
-                return cost.weight * (slope * total + base)  # One line is highest all the way.
-        height = self._model.new_int_var(0, max(ends), "")
-        if self._hinted:
-            self._model.add_hint(height, cost.at(now) // cost.weight)
+                return times(slope, terms) if slope else {}  # One line is highest all the way.
+        height = {len(self.highs): 1}
+        self.highs.append(max(ends))
+        self.start.append(cost.at(held + self._at_start(terms)) // cost.weight)
         for slope, base in cost.lines:
-            self._model.add(height >= slope * total + base)
-        return cost.weight * height
+            self.rows.append(Limit({**times(-slope, terms), **height}, low=slope * held + base))
+        return height
+
+    def _at_start(self, terms: Sum) -> int:
+        return sum([weight * self.start[column] for column, weight in terms.items()])

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from honed.schedule.habits import BURDENS, habits_of
 from honed.schedule.rules.ahead import quotas_ahead
@@ -19,6 +19,7 @@ from honed.schedule.solver.limits import limits_of
 from honed.schedule.solver.neighbourhoods import Pace
 from honed.schedule.solver.problem import MUST, Problem
 from honed.schedule.solver.program import Answer, OutOfTimeError, Program
+from honed.schedule.solver.relaxation import Relaxation
 from honed.schedule.week import Seat, Slot, Week
 
 Compiled = list[tuple[Quota, list[Limit]]]
@@ -32,7 +33,7 @@ OTHER_GAP_COST = 480
 # The solver's steps for each second allowed, for an aim in a small week.
 EFFORT_PER_SECOND = 0.1
 # And in a large one, for a turn of neighbourhood search.
-TURN_EFFORT, BREAKOUT_TURN_EFFORT, HABIT_TURN_EFFORT = 0.1, 0.05, 0.03
+TURN_EFFORT, HABIT_TURN_EFFORT = 0.15, 0.03
 # A habit's search grows only with more seconds than usual. It has the solver's steps, and steps of
 # swapping: for a week, and for all weeks times all people.
 USUAL_SECONDS = 30
@@ -42,7 +43,7 @@ SWAP_STEPS, ALL_SWAP_STEPS = 600, 80_000
 # What leaving last week's seat costs, on the scale of the habits' priorities.
 CHANGE_PRIORITY = 8
 # Turns without a gain that end a search, and the share of its time that is kept for true weights.
-PATIENCE_PER_SECOND, SETTLING_SHARE = 2, 0.3
+PATIENCE_PER_SECOND, SETTLING_SHARE = 1, 0.2
 # Local search finds a large week's roster at once or, as a rule, not at all.
 LOCAL_SEARCH_EFFORT = 0.5
 
@@ -71,7 +72,7 @@ class RosterSearch:
 
     @property
     def seconds_left(self) -> float:
-        return self._started + self.seconds - time.monotonic()
+        return self._deadline - time.monotonic()
 
     @property
     def past(self) -> list[Seat]:
@@ -110,11 +111,15 @@ class RosterSearch:
         aims = self._aims(formula, asked)
         problem = Problem(formula, flat(compiled), self.published or self.week.usual_seats)
         ranks = [problem.add(aim) for aim in aims]
+        guide = None
+        if ranks and is_large(problem) and not problem.roster:
+            guide = Relaxation(problem, ranks[0], self._deadline)
+            problem.take(guide.rounded())
         if is_large(problem) and all(_is_personal(quota.rule) for quota, _ in compiled):
             found = self._one_by_one(problem, min(ranks, default=MUST))
         else:
             found = self.satisfy(problem, self.seconds_left)
-        return self._polish(problem, ranks) if found else None
+        return self._polish(problem, ranks, guide) if found else None
 
     def with_gaps(self) -> list[Seat]:
         """A roster that falls short of some minimums, such as head counts, and breaks no more."""
@@ -144,7 +149,7 @@ class RosterSearch:
         answer = program.solve("local", seconds / 2, LOCAL_SEARCH_EFFORT)
         return _settled(problem, answer if answer.proved else program.solve("mixed", seconds / 2))
 
-    def minimise(self, problem: Problem, rank: int) -> None:
+    def minimise(self, problem: Problem, rank: int, guide: Relaxation | None = None) -> None:
         """A small week is searched whole first, which as a rule settles it."""
         if not is_large(problem):
             program = Program(problem, _everything(problem), rank)
@@ -152,16 +157,20 @@ class RosterSearch:
             problem.consider(answer.values or {})
             if answer.proved:
                 return
-        deadline = self._started + self.seconds
-        breakout, patience = Breakout(problem, rank), PATIENCE_PER_SECOND * self.seconds
-        sooner = deadline - SETTLING_SHARE * max(0, self.seconds_left)
-        ended = neighbourhoods.improve(
-            problem, rank, sooner, Pace(BREAKOUT_TURN_EFFORT, patience), breakout
-        )
-        breakout.end()
-        ended &= neighbourhoods.improve(problem, rank, deadline, Pace(TURN_EFFORT, patience))
+        if not (ended := problem.is_met(rank)) and self.seconds_left > 0:
+            leads = (guide or Relaxation(problem, rank, self._deadline)).leads
+            search = partial(neighbourhoods.improve, problem, rank, leads)
+            breakout = Breakout(problem, rank)
+            pace = Pace(TURN_EFFORT, PATIENCE_PER_SECOND * self.seconds)
+            ended = search(self._deadline - SETTLING_SHARE * self.seconds_left, pace, breakout)
+            breakout.end()
+            ended &= search(self._deadline, pace)
         if not ended:
             logging.getLogger("honed").warning("More seconds may give a better result.")
+
+    @property
+    def _deadline(self) -> float:
+        return self._started + self.seconds
 
     @cached_property
     def _habits(self) -> dict[str, tuple[Rule, ...]]:
@@ -196,10 +205,12 @@ class RosterSearch:
             aims = [fair + changes, humane]
         return _open([spare, *aims, costs.wages(formula) if "low_cost" in rules else ()])
 
-    def _polish(self, problem: Problem, ranks: Iterable[int]) -> list[Seat]:
+    def _polish(
+        self, problem: Problem, ranks: Iterable[int], guide: Relaxation | None = None
+    ) -> list[Seat]:
         """Each aim is settled before the next, so a later one never costs an earlier one."""
         for rank in ranks:
-            self.minimise(problem, rank)
+            self.minimise(problem, rank, guide if rank == MUST + 1 else None)
         if self.seconds_left > 0 and (aims := self._last_aims(problem.formula)):
             problem = problem.extended()
             for aim in aims:
@@ -208,7 +219,7 @@ class RosterSearch:
 
     def _improve(self, problem: Problem, rank: int) -> None:
         """By swaps in each week, and around each weekend between two. CP-SAT does the rest."""
-        week, deadline = self.week, self._started + self.seconds
+        week, deadline = self.week, self._deadline
         scale = max(1, self.seconds / USUAL_SECONDS)
         firsts = [*range(0, week.days, 7), *range(3, week.days - 7, 7)]
         steps = scale * min(SWAP_STEPS, ALL_SWAP_STEPS / len(firsts) / len(week.employees))
@@ -217,7 +228,8 @@ class RosterSearch:
         if self._is_beyond_swaps:
             effort = scale * (LARGE_HABIT_EFFORT if is_large(problem) else SMALL_HABIT_EFFORT)
             pace = Pace(HABIT_TURN_EFFORT, HABIT_PATIENCE * scale, effort)
-            neighbourhoods.improve(problem, rank, deadline, pace)
+            groups = neighbourhoods.by_chance(problem.formula)
+            neighbourhoods.improve(problem, rank, groups, deadline, pace)
 
     @property
     def _is_beyond_swaps(self) -> bool:
@@ -236,7 +248,7 @@ class RosterSearch:
             program = Program(problem, problem.freed(own), rank, hinted=False)
             if not _settled(problem, program.solve("exact", self.seconds_left, first=True)):
                 return False
-        return not any(map(problem.cost, problem.aims[MUST]))
+        return problem.is_met(MUST)
 
     def _pin(self, seat: Seat) -> Rule:
         name, date, shift = seat

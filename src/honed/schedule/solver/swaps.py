@@ -28,7 +28,7 @@ def anneal(
     problem: Problem, rank: int, dates: Sequence[dt.date], steps: int, deadline: float
 ) -> None:
     """Lowers an aim's cost on these days, and lets no earlier aim get worse."""
-    if time.monotonic() > deadline or not any(map(problem.cost, problem.aims[rank])):
+    if time.monotonic() > deadline or problem.is_met(rank):
         return
     table, dice = _Table(problem, rank, dates), np.random.default_rng(0)
     people, state = len(table.columns), table.start

@@ -144,3 +144,11 @@ def test_a_large_week_meets_every_wish_when_there_is_just_one_way():
     assert {(seat.employee, seat.date) for seat in roster} == {
         (name, day(d)) for n, name in enumerate(names) for d in range(14) if (d + n) % 7 <= 1
     }
+
+
+@pytest.mark.parametrize("limits", ["min_hours = 17\nmax_hours = 23", "max_hours = 8"])
+def test_a_large_week_with_wishes_can_be_impossible(limits):
+    week = week_of({f"P{n}": limits for n in range(56)}, {"Early": 8, "Late": 8}, days=14)
+    wish = preset("Monday off", "day_off", ("P0",), dates=(day(0),))
+    rules = list(Brief(week, [wish]).rules.values())
+    assert RosterSearch(week=week, seconds=60, wishes=rules).best() is None

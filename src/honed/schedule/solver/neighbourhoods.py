@@ -7,7 +7,7 @@ import random
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from honed.schedule.solver.breakout import Breakout
@@ -50,8 +50,6 @@ def improve(
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while taken < pace.patience + 4 * last_gain and spent < pace.total:
             if time.monotonic() < deadline and len(turns) < AT_ONCE:
-                # Choosing may hold the interpreter's lock, so the other turn must begin first.
-                wait([answer for _, answer in turns], timeout=0.02)
                 if problem.is_met(rank) or not (
                     days := choose(math.ceil(size), last_gain == taken)
                 ):

@@ -83,7 +83,8 @@ class Program:
             settings.linearization_level = 2
             settings.add_lp_constraints_lazily = False
             settings.search_branching = cp_model.LP_SEARCH
-        status = solver.solve(model := self._model())
+        # With a hint, the mixed search of an impossible week aborts the process (OR-Tools 9.15).
+        status = solver.solve(model := self._model(self._hinted and method != "mixed"))
         if status == cp_model.MODEL_INVALID:
             raise RuntimeError(model.validate())
         values = None
@@ -92,7 +93,7 @@ class Program:
         proved = status in (cp_model.OPTIMAL, cp_model.INFEASIBLE)
         return Answer(values, proved, solver.response_proto.deterministic_time)
 
-    def _model(self) -> cp_model.CpModel:
+    def _model(self, hinted: bool) -> cp_model.CpModel:
         """Written straight into its proto, which is much quicker than through expressions."""
         model = cp_model.CpModel()
         proto = model.proto
@@ -107,7 +108,7 @@ class Program:
         if self.objective:
             proto.objective.vars.extend(list(self.objective))
             proto.objective.coeffs.extend(list(self.objective.values()))
-        if self._hinted:
+        if hinted:
             proto.solution_hint.vars.extend(range(len(self.start)))
             proto.solution_hint.values.extend(self.start)
         return model

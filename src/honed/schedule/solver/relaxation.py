@@ -11,6 +11,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 from ortools.linear_solver.linear_solver_pb2 import MPModelProto
+from ortools.pdlp import solve_log_pb2 as log
 from ortools.pdlp.python import pdlp
 from ortools.pdlp.solvers_pb2 import PrimalDualHybridGradientParams as Settings
 
@@ -30,6 +31,11 @@ MARGIN = (0.3, 0.6, 1, 0.6, 0.3)
 NO_CHANGE, FORGETTING = 0.05, 0.9
 # The days that it changes, as a share of those that a turn holds.
 ROOMY, OVERFULL = 0.3, 1.5
+ANSWERED = (
+    log.TERMINATION_REASON_OPTIMAL,
+    log.TERMINATION_REASON_ITERATION_LIMIT,
+    log.TERMINATION_REASON_TIME_LIMIT,
+)
 
 
 class Relaxation:
@@ -67,6 +73,7 @@ class Relaxation:
         """
         if not has_gained or self._filled < ROOMY:
             self._pull = 0 if self._filled > OVERFULL else (self._pull + 1) % len(PULLS)
+        time.sleep(0.02)  # PDLP holds the interpreter's lock, so let a waiting turn begin first.
         now = np.array(self._problem.values[1:])
         for pull in PULLS[self._pull :]:
             # Uneven pulls break ties, and turn it away from days that were tried lately.
@@ -90,14 +97,13 @@ class Relaxation:
         # In so few steps, PDLP's own tuning doubles the time and does no good.
         settings = Settings(initial_primal_weight=1, restart_strategy=Settings.NO_RESTARTS)
         settings.primal_weight_update_smoothing = 0
-        settings.termination_criteria.iteration_limit = self._steps
-        settings.termination_criteria.time_sec_limit = share * max(
-            0, self._deadline - time.monotonic()
-        )
+        ends, left = settings.termination_criteria, max(0, self._deadline - time.monotonic())
+        ends.iteration_limit, ends.time_sec_limit = self._steps, share * left
         found = pdlp.primal_dual_hybrid_gradient(self._linear, settings, self._last)
-        self._last.primal_solution = values = found.primal_solution.copy()
-        self._last.dual_solution = found.dual_solution
-        return values
+        if found.solve_log.termination_reason in ANSWERED:  # An impossible week has none.
+            self._last.primal_solution = found.primal_solution
+            self._last.dual_solution = found.dual_solution
+        return np.array(self._last.primal_solution)
 
 
 def _relaxed(program: Program) -> MPModelProto:

@@ -42,6 +42,7 @@ from honed.support.concurrency import blocking
 from honed.support.fingerprints import fingerprints
 from honed.support.functions import name_of
 from honed.support.identity import as_tenant, digest
+from honed.support.records import is_model_type
 from honed.tasks.files import Cases, as_cases
 from honed.tasks.text import TaskLike, as_task
 
@@ -82,14 +83,10 @@ class Agent:
         exempt: bool = False,
     ) -> None:
         if recall not in ("auto", "all") and not (isinstance(recall, int) and recall >= 0):
-            raise InputError(
-                f"recall must be 'auto', 'all' or a number of entries, not {recall!r}."
-            )
+            raise InputError(f"recall must be 'auto', 'all' or a number, not {recall!r}.")
         if isinstance(choices, str) and choices != "auto":
             raise InputError("choices must be a list of strings, or 'auto'.")
-        if output is not None and not (
-            isinstance(output, type) and issubclass(output, pydantic.BaseModel)
-        ):
+        if output is not None and not is_model_type(output):
             raise InputError(f"output must be a subclass of pydantic.BaseModel, not {output!r}.")
         self._output, checks = output, list(checks)
         self._code = [output, *checks, generator, repairer]

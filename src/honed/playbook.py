@@ -85,8 +85,8 @@ class Playbook(Editor, Recorder):
             withhold=withhold,
             fail_open=fails_open(fail_open),
             sample=judge_sample,
+            judge=Judge(judge),
         )
-        self._judge = Judge(judge)
 
     def warm_up(self, *, tokens: int | None = None) -> None:
         """Load now what the first recall with these `tokens` would wait for. It may raise."""
@@ -114,13 +114,9 @@ class Playbook(Editor, Recorder):
         _, entries = self._requests.recall(wanted, run_id, *deadlines)
         return as_lessons(entries)
 
-    def guards(
-        self, task: str = "", *, id: object = "", tenant: object = None, judge: Model | None = None
-    ) -> Guards:
+    def guards(self, task: str = "", *, id: object = "", tenant: object = None) -> Guards:
         """The guards as they stand now, for one conversation. `id` names its run."""
-        return self._requests.guards(
-            task, as_id(id), as_tenant(tenant), Judge(judge) if judge else self._judge
-        )
+        return self._requests.guards(task, as_id(id), as_tenant(tenant))
 
     def run(
         self,
@@ -130,7 +126,6 @@ class Playbook(Editor, Recorder):
         tokens: int | None = None,
         guarded: bool = False,
         tenant: object = None,
-        judge: Model | None = None,
     ) -> Recording:
         """Recall and record around your own agent: `with book.run(task) as run:`.
 
@@ -138,7 +133,7 @@ class Playbook(Editor, Recorder):
         """
         id = uuid.uuid4().hex if id is None else id
         wanted = Wanted(task, tokens, guarded, as_tenant(tenant))
-        return Recording(self._requests, as_id(id), wanted, Judge(judge) if judge else self._judge)
+        return Recording(self._requests, as_id(id), wanted)
 
     def mistakes(self) -> list[Mistake]:
         """For each lesson, how many runs made its mistake before it, were stopped, and got through.

@@ -40,6 +40,7 @@ class Requests:
     withhold: float
     fail_open: bool
     sample: float
+    judge: Judge
 
     def recall(
         self, wanted: Wanted, id: str, for_the_store: Deadline, for_the_search: Deadline
@@ -55,9 +56,7 @@ class Requests:
                 self.outbox.put(news, for_the_store.left())
         return index.snapshot.version, recalled.entries
 
-    def guards(
-        self, task: str, id: str, tenant: str | None, judge: Judge, *, is_read: bool = False
-    ) -> Guards:
+    def guards(self, task: str, id: str, tenant: str | None, *, is_read: bool = False) -> Guards:
         """If the store `is_read` for this request, it is asked again only if that failed."""
 
         def load() -> list[Entry]:
@@ -65,7 +64,7 @@ class Requests:
                 self.live.newest(Deadline(self.deadline))
             return self.live.guards(tenant)
 
-        return Guards(load, one_turn(task, "").messages, self.policy(id, tenant, judge))
+        return Guards(load, one_turn(task, "").messages, self.policy(id, tenant, self.judge))
 
     def policy(self, id: str, tenant: str | None, judge: Judge) -> Policy:
         return Policy(
@@ -89,12 +88,11 @@ class Recording:
     The run is saved when the block ends. If the store can't take it in time, it waits on disk.
     """
 
-    def __init__(self, requests: Requests, id: str, wanted: Wanted, judge: Judge) -> None:
+    def __init__(self, requests: Requests, id: str, wanted: Wanted) -> None:
         self.id, self.task, self.tenant, self.lessons = id, wanted.task, wanted.tenant, ""
         self.shown: tuple[str, ...] = ()
         self._requests, self._wanted, self._trace = requests, wanted, Trace(wanted.task)
         self._deadline, self._stack = Deadline(requests.deadline), ExitStack()
-        self._judge = judge
         self._version: int | None = None
         self._guards: Guards | None = None
 
@@ -103,9 +101,7 @@ class Recording:
         """The playbook's guards, for this run's calls and answer."""
         if self._guards is None:
             is_read = self._version is not None
-            self._guards = self._requests.guards(
-                self.task, self.id, self.tenant, self._judge, is_read=is_read
-            )
+            self._guards = self._requests.guards(self.task, self.id, self.tenant, is_read=is_read)
         return self._guards
 
     def record(self, messages: object, *, tools: object = None) -> None:
@@ -158,9 +154,8 @@ class Recording:
             outbox.put(news, self._deadline.left())
 
     def _begin_span(self) -> Self:
-        name = self._requests.memory.name
-        about = telemetry.of_run(name, self.id, self.tenant)
-        self._span = self._stack.enter_context(telemetry.span(f"invoke_agent {name}", about))
+        span = telemetry.run_span(self._requests.memory.name, self.id, self.tenant)
+        self._span = self._stack.enter_context(span)
         self._span.set(telemetry.of_recall(self._version or 0, self.shown))
         return self
 

@@ -167,6 +167,12 @@ def test_a_lesson_and_the_rule_that_it_replaces_are_never_in_use_together():
     assert rules_of(book) == ["Always include tax."]
 
 
+def test_a_status_is_read_as_a_reviewer_types_it():
+    Path("typed.json").write_text('{"entries": [{"id": "e1", "text": "Go.", "status": "Active"}]}')
+    Playbook().import_file("typed.json")
+    assert rules_of(Playbook()) == ["Go."]
+
+
 def test_a_bullet_pasted_from_a_web_page_is_read():
     Path("pasted.md").write_text("-\xa0[e1]\xa0Amounts are in cents.\n", encoding="utf-8")
     book = Playbook()
@@ -180,6 +186,7 @@ def test_a_bullet_pasted_from_a_web_page_is_read():
         {"skills": {"s-1": {"section": "post", "content": "Weigh it.\nThen stamp it."}}},
         {"schema_version": "2", "skills": {"s-1": {"insight": "Weigh it.\nThen stamp it."}}},
         "## POST\n\n[p-00001] helpful=1 harmful=0 :: Weigh it.\nThen stamp it.\n## OTHERS\n",
+        "## POST\n[p-00001] helpful=1\xa0harmful=0\xa0::\xa0Weigh it.\nThen stamp it.\n",
     ],
 )
 def test_files_in_other_projects_layouts_are_read(saved):

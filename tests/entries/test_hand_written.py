@@ -61,6 +61,12 @@ def test_an_import_takes_the_rules_once_and_says_what_it_left_out(caplog):
     assert book.import_file("AGENTS.md") == ()
 
 
+def test_rules_pasted_from_a_web_page_stay_apart():
+    Path("AGENTS.md").write_text("##\xa0Rules\n\n-\xa0Be brief.\n-\xa0Sign it.\n", encoding="utf-8")
+    Playbook().import_file("AGENTS.md")
+    assert rules_of(Playbook()) == ["Be brief.", "Sign it."]
+
+
 pieces = [
     b"# T",
     b"- a",

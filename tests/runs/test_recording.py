@@ -2,6 +2,7 @@ import json
 import tracemalloc
 from pathlib import Path
 
+import openpyxl
 import pytest
 from support import cast
 
@@ -138,6 +139,22 @@ def test_feedback_comes_in_bulk(cli, name, text):
         Feedback(False, "Cents, not dollars."),
         Feedback(True, score=1),
     ]
+
+
+def test_feedback_comes_from_a_workbook(cli):
+    Playbook().record_file(write(line("a")))
+    workbook = openpyxl.Workbook()
+    for row in (["Reviews"], ["ID", "Score", "Note"], ["a", 0.5, "Cents."]):
+        workbook.active.append(row)
+    workbook.save("f.xlsx")
+    cli("feedback", "--file", "f.xlsx")
+    assert Playbook().stored_run("a").feedback == Feedback(False, "Cents.", score=0.5)
+
+
+def test_a_role_is_read_as_it_was_typed():
+    messages = [{"role": "User ", "content": "Sum?"}, {"role": " Assistant", "content": "4"}]
+    Playbook().record_file(write({"id": "a", "messages": messages}))
+    assert Playbook().stored_run("a").run.answer == "4"
 
 
 def test_bad_feedback_is_named_row_by_row_and_none_is_given(cli):

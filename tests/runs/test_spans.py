@@ -84,6 +84,11 @@ def test_genai_spans_in_any_order_are_one_run_for_each_trace(history, caplog):
     assert (run.conversation.messages, run.time) == (WHOLE, "1970-01-01T00:00:01+00:00")
 
 
+def test_an_operation_is_read_in_any_letter_case():
+    said = {"gen_ai.input.messages": PARTS[:1], "gen_ai.output.messages": [PARTS[3]]}
+    assert record(span(1, said | {"gen_ai.operation.name": "Chat"})) == ["t1"]
+
+
 def test_openinference_spans_are_one_run():
     def llm(second, count):
         flat = {"openinference.span.kind": "LLM", "llm.tools.0.tool.json_schema": {"name": "ring"}}

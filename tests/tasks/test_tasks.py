@@ -30,6 +30,7 @@ def read(name, content, encoding="utf-8", **columns):
             "a.csv",
             'May,,\n\nid, prompt, expected\n1, "Café, or tea?", tea\n2,Two; plus two,4,\n',
         ),
+        ("a.csv", '```csv\ninput,answer\n"Café, or tea?",tea\nTwo; plus two,4\n```\n'),
         ("a.tsv", "target\tcontext\ntea\tCafé, or tea?\n4\tTwo; plus two\n"),
         ("a.json", json.dumps(OBJECTS, indent=1)),
         ("a.json", json.dumps({"tasks": OBJECTS})),

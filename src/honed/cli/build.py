@@ -127,9 +127,10 @@ def load_function(spec: str) -> Callable[..., Any]:
         raise InputError(f"{file}: no such file. Check the path.")
     sys.path.append(str(Path(file).resolve().parent))  # As when it is run, for its neighbours.
     try:
-        names = (
-            vars(import_module(file)) if is_module else runpy.run_path(file, None, Path(file).stem)
-        )
+        if is_module:
+            names = vars(import_module(file))
+        else:
+            names = runpy.run_path(file, None, Path(file).stem)
     except Exception as error:
         raise InputError(f"{file} failed to load: {type(error).__name__}: {error}") from None
     function: Callable[..., Any] | None = names.get(name)

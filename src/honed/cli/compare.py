@@ -46,9 +46,7 @@ def compare(tasks: Path, test: Path | None, **options: Any) -> None:
     if settings["choices"] == "auto":
         settings["choices"] = choices_in(cases)
     models = [settings["model"], *settings["models"].values()]
-    named = {
-        name: str(value) for name, value in options.items() if name not in _NO_PART_OF_ITS_NAME
-    }
+    named = {name: str(options[name]) for name in options if name not in _NO_PART_OF_ITS_NAME}
     comparison = learning.Comparison(
         start=build.open_playbook(options),
         store=options["store"],

@@ -1,15 +1,14 @@
-"""What takes Rich to draw: grids, tables and progress bars. It is slow to import."""
+"""What takes Rich to draw: tables and progress bars. It is slow to import."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 import honed
-from honed.cli.output import Row, printable
+from honed.cli.output import printable
 from honed.cli.output import usage_line as usage_line
 from honed.core.words import counted
 from honed.support.terminal import stderr
@@ -21,15 +20,6 @@ count = counted
 
 def text(content: str, style: str = "") -> Text:
     return Text(printable(content), style=style)
-
-
-def labelled(rows: Iterable[Row]) -> Table:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(justify="right", width=11)
-    grid.add_column(overflow="fold")
-    for label, content, style in rows:
-        grid.add_row(text(label, style or "dim"), text(content, style))
-    return grid
 
 
 @contextmanager

@@ -61,9 +61,7 @@ def publish(report: "Report", data: dict[str, Any], options: Options) -> None:
             out.print(grid, *[text(table.note, "dim")] * bool(table.note))
         out.print(text("\n".join(["", *report.findings])))
     if options["report"]:
-        from honed.compare.page import as_page
-
-        write_whole(options["report"], as_page(report).encode())
+        write_whole(options["report"], report.as_page().encode())
         click.echo(f"Saved {options['report']}", err=True)
 
 

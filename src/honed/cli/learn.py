@@ -112,9 +112,8 @@ def _from_tasks(options: shared.Options, **settings: Any) -> honed.Learned:
         raise click.UsageError("--replay is for recorded runs. With TASKS, give --generator.")
     for name in ("tasks", "dev", "test", "protect"):
         settings[name] = options[name] and build.read_cases(options[name], options)
-    settings |= {
-        name: options[name] for name in ("rules", "mode", "epochs", "fresh", "keep_reflecting")
-    }
+    for name in ("rules", "mode", "epochs", "fresh", "keep_reflecting"):
+        settings[name] = options[name]
     settings["gate"] = options["gate"] == "on"
     if options["dry_run"]:
         estimate.report(build.agent(options).estimate(**{n: settings[n] for n in _PRICED}))

@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
 import re
 import shlex
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
@@ -20,6 +23,8 @@ Row = tuple[str, str, str]
 BLANK: Row = ("", "", "")
 
 JSON_STREAM = "honed.json"
+
+LABEL_WIDTH = 11
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -71,16 +76,29 @@ def respond(result: dict[str, Any], message: str) -> None:
 
 
 def say(message: str, style: str = "", *, err: bool = False) -> None:
-    """`style` is a colour, "bold" or "dim"."""
-    look: Any = {style: True} if style in ("bold", "dim") else {"fg": style or None}
-    click.secho(printable(message), err=err, **look)
+    click.echo(_styled(printable(message), style), err=err)
 
 
 def show(rows: Iterable[Row], *, err: bool = False) -> None:
-    """Long texts wrap beside their label."""
-    from honed.cli import display  # Slow to import, and --help does without.
+    click.echo(labelled(rows), err=err, nl=False)
 
-    (display.err if err else display.out).print(display.labelled(rows))
+
+def labelled(rows: Iterable[Row]) -> str:
+    """Long texts wrap beside their label. Rich's grid would take twenty times as long."""
+    width, lines = max(20, shutil.get_terminal_size().columns - LABEL_WIDTH - 1), []
+    for label, text, style in rows:
+        for line in printable(text).split("\n"):
+            for part in textwrap.wrap(line, width, break_on_hyphens=False) or [""]:
+                label = _styled(printable(label).rjust(LABEL_WIDTH), style or "dim")
+                lines.append(f"{label} {_styled(part, style)}\n")
+                label = ""
+    return "".join(lines)
+
+
+def _styled(text: str, style: str) -> str:
+    """`style` is a colour, "bold" or "dim"."""
+    look: Any = {style: True} if style in ("bold", "dim") else {"fg": style}
+    return click.style(text, **look) if style and not os.environ.get("NO_COLOR") else text
 
 
 def usage_line(usage: "honed.Usage") -> str:

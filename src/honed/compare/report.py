@@ -1,14 +1,18 @@
 """What an experiment found, as tables and plots that a terminal or a page can show."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from honed import Usage
 from honed.compare import arms, statistics
 from honed.compare.learning import Result
+from honed.support.html import templates
 
 Points = Sequence[tuple[float, float]]
+
+MOST_TICKS = 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,19 @@ class Report:
     tables: Sequence[Table]
     findings: Sequence[str]
     plots: Sequence[Plot]
+
+    def as_page(self) -> str:
+        """One that needs no other file."""
+        page = templates("honed.compare").get_template("page.html")
+        return page.render(report=self, ticks=_ticks)
+
+
+def _ticks(values: Iterable[float]) -> range:
+    """Round numbers, from 0 to the greatest of the values or just past it."""
+    top = max([1, *values])
+    steps = (digit * 10**power for power in range(20) for digit in (1, 2, 5))
+    step = next(step for step in steps if step * MOST_TICKS >= top)
+    return range(0, math.ceil(top / step) * step + 1, step)
 
 
 def differences(results: Mapping[str, Result]) -> dict[str, statistics.Difference]:
@@ -80,9 +97,9 @@ def of_learning(results: Mapping[str, Result], model: str, tested: bool) -> Repo
     ]
     sizes = {arm: list(enumerate(result.sizes)) for arm, result in results.items()}
     bought = {arm: [(r.score.usage.tokens, 100 * r.score.mean)] for arm, r in results.items()}
-    scored = (
-        "on the test tasks, after learning" if tested else "on each task before learning from it"
-    )
+    scored = "on the test tasks, after learning"
+    if not tested:
+        scored = "on each task before learning from it"
     return Report(
         title="Ways of learning, compared",
         method=f"Answers by {model}, scored {scored}. Intervals are 95%.",

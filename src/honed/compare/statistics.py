@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-Z = 1.959964
+from honed.core.score import Z_95
+
 _T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
 
@@ -26,7 +27,7 @@ def of_shares(one: Sequence[float], other: Sequence[float]) -> Difference:
     won, lost = pairs.count((True, False)), pairs.count((False, True))
     ahead, behind = (won + 1) / (total + 2), (lost + 1) / (total + 2)
     centre = ahead - behind
-    spread = Z * math.sqrt((ahead + behind - centre**2) / (total + 2))
+    spread = Z_95 * math.sqrt((ahead + behind - centre**2) / (total + 2))
     return Difference((won - lost) / total, max(-1, centre - spread), min(1, centre + spread))
 
 
@@ -36,6 +37,6 @@ def of_means(one: Sequence[float], other: Sequence[float]) -> Difference:
     mean, freedom = statistics.fmean(gaps), len(gaps) - 1
     if freedom < 4 and len(set(gaps)) == 1:
         return Difference(mean, -math.inf, math.inf)
-    t = _T[freedom - 1] if freedom <= len(_T) else Z + 2.7 / freedom
+    t = _T[freedom - 1] if freedom <= len(_T) else Z_95 + 2.7 / freedom
     spread = t * statistics.stdev(gaps) / math.sqrt(len(gaps))
     return Difference(mean, mean - spread, mean + spread)

@@ -17,6 +17,13 @@ class IncompleteError(InputError):
     """A conversation is in a known format, but what was said in it makes no whole run."""
 
 
+class DamageError(Exception):
+    """A playbook's file is wrong at this line. Whoever knows the file makes it an `InputError`."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
 class ModelError(HonedError):
     """A model gave no usable reply: unreachable, cut off, refused or malformed."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from honed.core.effect import Effect
+from honed.core.words import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,11 +79,9 @@ class Evidence:
         """What is missing for a decision. Empty if there is no evidence, or enough."""
         if self.effect.is_clear or self.live_effect.is_clear:
             return ""
-        effect, unit = (
-            (self.live_effect, "run") if self.live_effect.count else (self.effect, "task")
-        )
+        effect = self.live_effect if self.live_effect.count else self.effect
         if effect.more:
-            more = f"{effect.more:,} more {unit}{'s' * (effect.more > 1)}"
+            more = counted(effect.more, "more run" if self.live_effect.count else "more task")
             return f"Too little evidence: about {more} would settle it."
         if not effect.count:
             return ""
@@ -94,10 +93,8 @@ class Evidence:
 
     def __str__(self) -> str:
         said = []
-        if self.trials:
-            said.append(
-                f"won {self.wins} and lost {self.losses} of {len(self.trials)}, {self.effect}"
-            )
+        if count := len(self.trials):
+            said.append(f"won {self.wins} and lost {self.losses} of {count}, {self.effect}")
         if count := self.live_effect.count:
-            said.append(f"{self.live_effect} in {count:,} live run{'s' * (count > 1)}")
+            said.append(f"{self.live_effect} in {counted(count, 'live run')}")
         return "; ".join(said) or "untested"

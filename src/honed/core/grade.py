@@ -23,10 +23,8 @@ class Grade:
     def __post_init__(self) -> None:
         if not 0 <= self.score <= 1:
             raise ValueError(f"a score is from 0 to 1, not {self.score!r}")
-        object.__setattr__(self, "score", float(self.score))
-        object.__setattr__(
-            self, "passed", bool(self.score == 1 if self.passed is None else self.passed)
-        )
+        passed = self.score == 1 if self.passed is None else self.passed
+        vars(self).update(score=float(self.score), passed=bool(passed))
 
 
 class GradingError(HonedError):

@@ -1,29 +1,18 @@
 """A rule's condition, which code evaluates before a tool runs or an answer leaves."""
 
 import os
-import re
 from dataclasses import KW_ONLY, dataclass, field
-from functools import lru_cache
 from time import time_ns
 from typing import Literal
 
+from honed.core import tools
+from honed.core.tools import ANSWER as ANSWER
+
 Mode = Literal["watch", "enforce"]
-ANSWER = "answer"
 # Begins the result of a call that never ran, so that any trace of the run shows it as such.
 BLOCKED = "Error: blocked by guard"
 # The result of a call that broke no rule, where a turn goes ahead whole or not at all.
 WITHHELD = "Error: not made, since another call of this turn was blocked. Ask again if you need it."
-# One tool by its names in Claude Code and Codex, whose hooks and rollouts name it differently.
-SHELL_TOOLS = frozenset({"Bash", "shell", "shell_command", "exec_command", "local_shell_call"})
-# Those that a guard on Bash, Write or Edit watches too. An MCP server's tools have only names.
-_RUNS = {*SHELL_TOOLS, "PowerShell", "Monitor"}
-_WRITES, _EDITS = {"Write", "apply_patch"}, {"Edit", "MultiEdit", "NotebookEdit"}
-_OF_MCP = {
-    "Bash": "bash|shell|exec_command|start_process|(run|execute)_(shell_|terminal_)?(command|cmd)",
-    "Write": "(write|create)_file",
-    "Edit": "edit_file",
-}
-_NAMES = re.compile(r"[\w.:/|-]+")
 
 
 @dataclass(frozen=True)
@@ -75,52 +64,18 @@ class Guard:
     @property
     def names(self) -> list[str]:
         """The tools that it lists. A pattern lists none."""
-        return self.on.split("|") if _NAMES.fullmatch(self.on) else []
+        return tools.names_in(self.on)
 
     def watches(self, step: str) -> bool:
         """`step` is a tool's name, or "answer"."""
-        return _matches(self.on, step)
+        return tools.watches(self.on, step)
 
     @property
     def watches_files(self) -> bool:
         return self.on != "*" and self.watches("Write")
 
     def may_see(self, step: str) -> bool:
-        """A guard on files also sees commands, since they may change some."""
-        return self.watches(step) or (action_of(step) == "run" and self.watches_files)
-
-
-@lru_cache(4096)
-def action_of(tool: str) -> Literal["run", "change", ""]:
-    """Whether a coding agent's tool runs commands, or changes files."""
-    if _built_in(tool) in _RUNS:
-        return "run"
-    return "change" if _built_in(tool) in _WRITES | _EDITS else ""
-
-
-def _built_in(tool: str) -> str:
-    """For an MCP server's tool, the client's own that does the same."""
-    if not tool.startswith("mcp__"):
-        return tool
-    alike = (own for own, names in _OF_MCP.items() if re.fullmatch(f"mcp__.*__({names})", tool))
-    return next(alike, tool)
-
-
-@lru_cache(4096)
-def _matches(on: str, step: str) -> bool:
-    if on == step or ANSWER in (on, step):
-        return on == step
-    names = {step}
-    if action_of(step) == "run":
-        names |= SHELL_TOOLS
-    elif action_of(step) == "change":
-        names |= {"Edit", "Write"} if _built_in(step) in _WRITES else {"Edit"}
-    if _NAMES.fullmatch(on):
-        return not names.isdisjoint(on.split("|"))
-    try:
-        return on == "*" or any(re.search(on, name) for name in names)
-    except re.error:  # No pattern, so only the tool of that very name.
-        return False
+        return tools.may_see(self.on, step)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,13 +38,8 @@ class Case:
 
 def content(cases: Iterable[Case]) -> list[tuple[str | None, ...]]:
     """Names a job's cases: moving their file, or adding a title row, makes no new job."""
-    return [
-        (
-            case.task,
-            case.reference,
-            *case.also_right,
-            *case.assertions,
-            *filter(None, [case.tenant]),
-        )
-        for case in cases
-    ]
+    named: list[tuple[str | None, ...]] = []
+    for case in cases:
+        tenant = [case.tenant] if case.tenant else []
+        named.append((case.task, case.reference, *case.also_right, *case.assertions, *tenant))
+    return named

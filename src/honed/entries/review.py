@@ -60,7 +60,7 @@ def as_approved(entry: Entry) -> Entry:
 
 
 @dataclass(frozen=True)
-class Past:
+class Export:
     """The entries as they were `exported`, if known, and the ids that a file may have `held`."""
 
     exported: Mapping[str, Entry]
@@ -79,7 +79,7 @@ class Intake:
 def take_in(
     copy: Copy,
     stored: Mapping[str, Entry],
-    past: Past | None,
+    past: Export | None,
     reviewed: bool,
     approve: bool,
     new_ids: Iterator[str],

@@ -14,7 +14,7 @@ from honed.core.journal import Copy, Edit
 from honed.entries.formats.files import FileFormat, read_copy, scoped, write_copy
 from honed.entries.guards import GuardChange, reworded, with_guard
 from honed.entries.recall import left_out
-from honed.entries.review import Past, as_approved, take_in
+from honed.entries.review import Export, as_approved, take_in
 from honed.entries.versions import Memory
 from honed.guards.vetting import vet
 from honed.store import journal
@@ -23,6 +23,8 @@ from honed.support.identity import digest, given, plain
 from honed.support.records import dump
 
 IMPORTED = "imported"
+
+_log = logging.getLogger("honed")
 _STAMPED = ("on", "block_if", "mode", "set_by", "evidence", "convention")
 
 
@@ -32,7 +34,8 @@ def export_file(
     with memory.history() as history:
         if not history.head() and path.exists():
             raise InputError(f"{history.emptiness()} {path} is left as it was.")
-        copy, known = _copy_of(history, version, tenant), _texts_ever_held(history)
+        copy = _copy_of(history, version, tenant)
+        known = {plain(entry.text) for entry in history.entries_where()}
     write_copy(copy, path, format, known)
 
 
@@ -53,7 +56,7 @@ def _copy_of(history: History, version: int | None, tenant: str | None) -> Copy:
         snapshot=replace(snapshot, entries=tuple(map(_without_its_source, own))),
         origin=history.origin(),
         last_entry=history.last_entry() if snapshot.version == history.head() else last,
-        stamp=f"{reduce(xor, map(_mark, snapshot.entries), 0):x}",
+        stamp=f"{_stamp(snapshot.entries):x}",
         tenant=tenant,
         votes=history.scores.votes(),
         evidence={
@@ -109,17 +112,14 @@ def _take(
     history.scores.add_evidence({new[id]: e for id, e in copy.evidence.items() if id in new})
     shared = (entry for entry in (*before.entries, *entries) if entry.is_for(copy.tenant))
     if new and (notice := left_out({entry.id: entry for entry in shared}.values())):
-        logging.getLogger("honed").warning("%s", notice)
+        _log.warning("%s", notice)
     for entry in intake.left_out:
-        logging.getLogger("honed").warning(
-            "%s has been %s since the export, and stays so. To bring it back, approve it.",
-            entry.id,
-            entry.status,
-        )
+        message = "%s has been %s since the export, and stays so. To bring it back, approve it."
+        _log.warning(message, entry.id, entry.status)
     return tuple(Edit(stored.get(entry.id), entry) for entry in entries)
 
 
-def _with_files_guard(entry: Entry, old: Entry | None, past: Past | None, file: str) -> Entry:
+def _with_files_guard(entry: Entry, old: Entry | None, past: Export | None, file: str) -> Entry:
     """A guard that was edited in a file starts again, like one that was edited by a command."""
     guard = entry.guard
     assert guard
@@ -144,31 +144,22 @@ def _with_files_guard(entry: Entry, old: Entry | None, past: Past | None, file: 
     )
     entry = with_guard(reworded(replace(entry, text=old.text, guard=old.guard), entry.text), change)
     if not raised and entry.guard != old.guard:
-        message = (
-            "The guard of %s was edited, so it only watches. To enforce it, backtest or approve it."
-        )
-        logging.getLogger("honed").warning(message, entry.id)
+        cure = "To enforce it, backtest or approve it."
+        _log.warning("The guard of %s was edited, so it only watches. %s", entry.id, cure)
     return entry
 
 
 def _beyond_the_known(
-    copy: Copy, stored: dict[str, Entry], past: Past | None
-) -> tuple[Copy, Past | None]:
+    copy: Copy, stored: dict[str, Entry], past: Export | None
+) -> tuple[Copy, Export | None]:
     """A hand-written rule is added once. An export leaves it out of its block, like a proposal."""
     entries = copy.snapshot.entries
     written = {plain(entry.text) for entry in entries if not entry.id}
     known = {plain(entry.text) for entry in (*stored.values(), *entries) if entry.id}
     if past:
-        exported = {id: past.exported.get(id, stored[id]) for id in past.held}
-        held = {
-            id
-            for id, e in exported.items()
-            if e.in_use
-            and e.is_for(copy.tenant)
-            and e.scope != "never"
-            and plain(e.text) not in written
-        }
-        past = replace(past, held=held)
+        exported = (past.exported.get(id, stored[id]) for id in past.held)
+        shown = (e for e in exported if e.in_use and e.is_for(copy.tenant) and e.scope != "never")
+        past = replace(past, held={e.id for e in shown if plain(e.text) not in written})
     else:  # Another playbook's block is imported again after each pull.
         same = {(entry.text, entry.created) for entry in stored.values()}
         entries = tuple(entry for entry in entries if (entry.text, entry.created) not in same)
@@ -176,24 +167,20 @@ def _beyond_the_known(
     return replace(copy, snapshot=replace(copy.snapshot, entries=new)), past
 
 
-def _texts_ever_held(history: History) -> set[str]:
-    versions = journal.log(history, None, None)
-    return {plain(edit.entry.text) for version in versions for edit in version.edits}
-
-
-def _past(history: History, stamp: str) -> Past:
+def _past(history: History, stamp: str) -> Export:
     """Walk back to the version that was exported. A copy of the playbook may never have had it."""
-    log, state = (
-        journal.log(history, None, None),
-        reduce(xor, map(_mark, history.snapshot().entries), 0),
-    )
+    log, state = journal.log(history, None, None), _stamp(history.snapshot().entries)
     for version in log:
         if f"{state:x}" == stamp:
             then = {e.id: e for e in history.snapshot(version.number).entries if e.is_open}
-            return Past(then, set(then))
+            return Export(then, set(then))
         state = reduce(xor, (_mark(e.before) ^ _mark(e.after) for e in version.edits), state)
     imports = (version for version in log if version.reason.startswith(IMPORTED))
-    return Past({}, {e.entry.id for version in imports for e in version.edits if not e.before})
+    return Export({}, {e.entry.id for version in imports for e in version.edits if not e.before})
+
+
+def _stamp(entries: tuple[Entry, ...]) -> int:
+    return reduce(xor, map(_mark, entries), 0)
 
 
 def _mark(entry: Entry | None) -> int:
@@ -204,7 +191,6 @@ def _mark(entry: Entry | None) -> int:
         entry = replace(entry, scope="similar")
     fields = given(replace(as_approved(entry), shared_by=None))
     if guard := entry.guard:
-        fields["guard"] = {
-            k: v for k, v in dump(guard).items() if k in _STAMPED or k in given(guard)
-        }
+        counted = {*_STAMPED, *given(guard)}
+        fields["guard"] = {name: value for name, value in dump(guard).items() if name in counted}
     return int(digest(fields)[:12], 16)

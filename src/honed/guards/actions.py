@@ -84,9 +84,9 @@ def branch(facts: Facts) -> str:
         name = git(folder if os.path.isdir(folder) else place["cwd"], "branch", "--show-current")
     elif not (name := place.get("branch", "")):
         for call in facts.past.calls:
-            name = _switched(
-                str(call.place.get("branch", name)), () if call.failed else call.script
-            )
+            name = str(call.place.get("branch", name))
+            if not call.failed:
+                name = _switched(name, call.script)
     return _switched(str(name), _before(facts))
 
 

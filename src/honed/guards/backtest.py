@@ -11,6 +11,7 @@ from honed.core.entry import Entry
 from honed.core.feedback import StoredRun
 from honed.core.guard import ANSWER, BLOCKED, Backtest, Firing, Guard, Mode
 from honed.core.run import Run
+from honed.core.words import counted
 from honed.guards.checkpoint import Checkpoint, Decision
 from honed.guards.facts import Call, Past
 
@@ -162,17 +163,9 @@ def _watching_any(entries: Sequence[Entry], run: Run) -> list[Entry]:
 
 def _result(entry: Entry, runs: dict[str, list[str]], error: str) -> Backtest:
     assert entry.guard
-    result = Backtest(
-        id=entry.id,
-        mode=entry.guard.mode,
-        failed=tuple(runs["failed"]),
-        passed=tuple(runs["passed"]),
-        unjudged=tuple(runs["unjudged"]),
-        stopped=tuple(runs["stopped"]),
-        unchecked=tuple(runs["unchecked"]),
-        passes=len(runs["passes"]),
-        error=error,
-    )
+    passes = len(runs.pop("passes", ()))
+    ids = {name: tuple(own) for name, own in runs.items()}
+    result = Backtest(id=entry.id, mode=entry.guard.mode, passes=passes, error=error, **ids)
     return result if entry.pinned else replace(result, mode=_earned_mode(entry.guard, result))
 
 
@@ -188,7 +181,7 @@ def _earned_mode(guard: Guard, result: Backtest) -> Mode:
 
 def finding(result: Backtest) -> str:
     """The backtest in a sentence."""
-    failed = "1 failed run" if len(result.failed) == 1 else f"{len(result.failed)} failed runs"
+    failed = counted(len(result.failed), "failed run")
     if result.unjudged and not (result.failed or result.passes):
         return f"It fired only on runs without feedback: {len(result.unjudged)}."
     return f"It fired on {failed}, and on {len(result.passed)} of {result.passes} that passed."

@@ -73,21 +73,21 @@ class Change(Record):
         """Where the step doesn't say, a file that is written whole is taken to be new."""
         if self._place.get("live"):
             return os.path.lexists(self.absolute)
-        return self._is_among(
-            "existing", self.kind != "write" or self._is_among("committed", False)
-        )
+        return self._is_among("existing", "committed")
 
     @property
     def committed(self) -> bool:
         if self._place.get("live"):
             return bool(git(self._place["root"], "ls-tree", "HEAD", "--", self.path))
-        return self._is_among(
-            "committed", self.kind != "write" or self._is_among("existing", False)
-        )
+        return self._is_among("committed", "existing")
 
-    def _is_among(self, list_name: str, otherwise: bool) -> bool:
-        listed = self._place.get(list_name)
-        return otherwise if listed is None else self.path in listed or self.absolute in listed
+    def _is_among(self, name: str, other: str) -> bool:
+        """By the step's list of this `name` or, for a file that is written whole, the `other`."""
+        if (listed := self._place.get(name)) is None:
+            if self.kind != "write":
+                return True
+            listed = self._place.get(other) or ()
+        return self.path in listed or self.absolute in listed
 
 
 def folder_of(place: Place, command: "Command | None") -> str:
@@ -116,9 +116,8 @@ def by_file(facts: Facts, call: Call, guard: Guard) -> list[Facts]:
         arguments = {"file_path": change.absolute, **texts, **own}
         if call.place:
             arguments["file_path"] = change.absolute
-        view = Call(
-            replace(call.asked, tool=name, arguments=arguments), call.turn, None, call.place
-        )
+        asked = replace(call.asked, tool=name, arguments=arguments)
+        view = Call(asked, call.turn, None, call.place)
         vars(view).update(script=[], files=[change])
         views.append(Facts(facts.past, view, call, change.command))
     if call.fault:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
+from typing import Any
 
 from honed.core.conversation import Place, ToolCall, as_written
 from honed.core.entry import Entry
@@ -66,18 +67,8 @@ class Decision:
     def _what(self) -> str:
         return self.step if isinstance(self.step, str) else as_written(self.step.asked)
 
-    def firing(
-        self, entry: Entry, blocked: bool, error: str = "", step: str = "", evidence: str = ""
-    ) -> Firing:
-        return Firing(
-            id=entry.id,
-            what=self._what,
-            blocked=blocked,
-            on=self.on,
-            error=error,
-            step=step,
-            evidence=evidence,
-        )
+    def firing(self, entry: Entry, blocked: bool, **details: Any) -> Firing:
+        return Firing(id=entry.id, what=self._what, blocked=blocked, on=self.on, **details)
 
 
 def _reason(entry: Entry, firing: Firing) -> str:

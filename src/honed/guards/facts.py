@@ -12,7 +12,7 @@ from numbers import Number
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from honed.core.conversation import Conversation, Message, Place, ToolCall, ToolSchema
-from honed.core.guard import action_of
+from honed.core.tools import action_of
 from honed.guards.arguments import JsonSchema, as_received
 from honed.guards.reading import EACH, Tree
 
@@ -231,7 +231,7 @@ class Facts:
         command: "Command | None" = None,
     ) -> None:
         self.past, self.step, self.line, self.command = past, step, line, command
-        self._queries: dict[tuple[str, str], Any] = {}
+        self.queries: dict[tuple[str, str], Any] = {}
 
     def values(self, wanted: Mapping[str, Tree]) -> dict[str, Any]:
         """By name. What this step or an unknown past doesn't have is left out."""
@@ -261,11 +261,11 @@ class Facts:
         """Raises `ValueError` if it can't be read."""
         from honed.sql.query import Query  # The SQL parser is slow to import.
 
-        if (sql, dialect) not in self._queries:
+        if (sql, dialect) not in self.queries:
             known = self.past.database
             schema = Schema(known.tables, dialect or known.dialect)
-            self._queries[sql, dialect] = Query(sql, schema).facts()
-        return self._queries[sql, dialect]
+            self.queries[sql, dialect] = Query(sql, schema).facts()
+        return self.queries[sql, dialect]
 
     def _query_in(self, answer: str) -> Any:
         """Prose has no statements."""

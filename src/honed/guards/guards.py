@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from honed.core.conversation import Message, ToolCall, ToolSchema
@@ -126,12 +125,12 @@ class Guards:
         self, calls: Calls, messages: object = None, *, tools: object = None
     ) -> list[str]:
         """As `check_turn`, but it awaits a judge."""
-        turn = await self._off_the_loop(partial(self._calls, calls, messages, tools))
+        turn = await self._off_the_loop(self._calls, calls, messages, tools)
         return [done.reason for done in await self._asettle(turn)]
 
     async def acheck_answer(self, answer: str, messages: object = None) -> str:
         """As `check_answer`, but it awaits a judge."""
-        turn = await self._off_the_loop(partial(self._answer, answer, messages))
+        turn = await self._off_the_loop(self._answer, answer, messages)
         return (await self._asettle(turn))[0].reason
 
     def allows_saying(self, text: str, messages: object = None) -> bool:
@@ -155,7 +154,7 @@ class Guards:
         self._own.tools.setdefault(tool.__name__, schema_of(tool))
 
         async def adecide(call: ToolCall) -> Decision:
-            return (await self._asettle(await self._off_the_loop(partial(self._one_call, call))))[0]
+            return (await self._asettle(await self._off_the_loop(self._one_call, call)))[0]
 
         return wrapped(tool, lambda call: self._settle(self._one_call(call))[0], adecide)
 
@@ -170,9 +169,9 @@ class Guards:
                 self._trouble = str(error)
         return self._checkpoint
 
-    async def _off_the_loop(self, decide: Callable[[], _Turn]) -> _Turn:
+    async def _off_the_loop(self, decide: Callable[..., _Turn], *given: object) -> _Turn:
         """While the guards can't be read, deciding waits for the store."""
-        return await in_own_thread(decide) if self._trouble else decide()
+        return await in_own_thread(decide, *given) if self._trouble else decide(*given)
 
     def _read(self, messages: object, tools: object = None) -> tuple[Past, list[ToolCall]]:
         """The past, and the calls of a turn that the messages end with, if that is under way."""

@@ -35,7 +35,12 @@ def code_of(condition: str) -> str:
 
 @lru_cache(4096)
 def paths_in(condition: str) -> frozenset[Path]:
-    code = code_of(condition)
+    return _paths_in(" ".join(code_of(condition).split()))
+
+
+@lru_cache(4096)
+def _paths_in(code: str) -> frozenset[Path]:
+    """Many conditions differ only in their texts, and so are read once."""
     paths = {(name, *path) for name in VARIABLES if name in code for path in _uses(code, name)}
     for name in filter(code.__contains__, FUNCTIONS):
         for call in re.finditer(rf"(?<![\w.]){name}\s*\(", code):

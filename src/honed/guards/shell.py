@@ -203,9 +203,8 @@ def _run_by(command: Command, shell: Shell) -> list[Command]:
         return _aside(_script(" ".join(after_options(arguments, "-n --interval")), shell))
     if name in ("start", "start-process"):
         words = [w for w in arguments if not re.fullmatch(r"/\w+|-[A-Z]\w+|", w)]
-        return _aside(
-            _command([*words[:1], *re.findall(r"[^\s,]+", " ".join(words[1:]))], "", shell)
-        )
+        passed = re.findall(r"[^\s,]+", " ".join(words[1:]))
+        return _aside(_command([*words[:1], *passed], "", shell))
     if name in ("cmd", "powershell", "pwsh"):
         return _script(_for_windows(command), shell, "cmd" if name == "cmd" else "powershell")
     if name not in _SHELLS:

@@ -118,9 +118,8 @@ def _faults_of_names(guard: Guard, tools: KnownTools) -> Iterator[str]:
         if not any(map(replace(guard, on=name).watches, tools.names)):
             # Where no run has listed its tools, one that is yet to be called is no mistake.
             is_listed = tools.listed and not name.startswith("mcp__")
-            alike = [
-                known for known in (*tools.names, ANSWER) if is_listed or _is_slip(name, known)
-            ]
+            known = [*tools.names, ANSWER]
+            alike = known if is_listed else [other for other in known if _is_slip(name, other)]
             if (near := _nearest(name, alike)) or is_listed:
                 yield f"no known tool is named {name}. {near or _listing(tools)} {_IF_NEW}"
 

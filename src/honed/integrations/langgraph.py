@@ -109,9 +109,7 @@ class Guarded(AgentMiddleware[Any, Any]):
             if reply.text and not guards.allows_saying(reply.text, before):
                 reply.content = _without_words(reply.content)
             # A call that has its result already is a structured answer.
-            answered = {
-                result.tool_call_id for result in results if isinstance(result, ToolMessage)
-            }
+            answered = {own.tool_call_id for own in results if isinstance(own, ToolMessage)}
             for call in (call for call in reply.tool_calls if call["id"] in answered):
                 if reason := guards.check_answer(as_text(call["args"]), before):
                     return [reply, *(refusal(call, reason) for call in reply.tool_calls)]
@@ -153,10 +151,8 @@ class Guarded(AgentMiddleware[Any, Any]):
                 instructions = self._instructions.get(reply.id or "", [])
                 words = {"role": "assistant", "content": reply.text}
                 calls, tools = _calls_in(reply, after, _edits(request)), _schemas(request)
-                turn, asked = (
-                    Turn(self._source, [*instructions, *before, words], calls, tools),
-                    set(),
-                )
+                turn = Turn(self._source, [*instructions, *before, words], calls, tools)
+                asked = set()
             self._turns[key] = turn, asked | {call_id}
         return turn
 
@@ -165,9 +161,8 @@ def _around(id: str, state: Any) -> tuple[list[Any], AIMessage, list[Any]]:
     """The reply that asked for a call, under whichever key the state has its messages."""
     if not isinstance(state, list | dict):
         state = vars(state)
-    for messages in (
-        [state] if isinstance(state, list) else [state.get("messages"), *state.values()]
-    ):
+    lists = [state] if isinstance(state, list) else [state.get("messages"), *state.values()]
+    for messages in lists:
         for at in reversed(range(len(messages) if isinstance(messages, list) else 0)):
             reply = messages[at]
             if isinstance(reply, AIMessage) and any(c["id"] == id for c in reply.tool_calls):

@@ -38,7 +38,7 @@ from honed.integrations.guarding import (
     hosted,
     hosted_server,
 )
-from honed.integrations.openai_runs import RUNS, Hooks, Run, hold_streams
+from honed.integrations.openai_runs import RUNS, FollowedRun, Hooks, hold_streams
 from honed.support.background import in_own_thread
 
 __all__ = ["guarded"]
@@ -78,7 +78,7 @@ class _Guarded(Agent[Any]):
         tools = await super().get_all_tools(run_context)
         await in_own_thread(self.refuse_unreached, [tool.name for tool in tools])
         self.arm()
-        run = RUNS.setdefault(run_context, Run())
+        run = RUNS.setdefault(run_context, FollowedRun())
         run.source, run.tools = self._source, [t for t in tools if isinstance(t, FunctionTool)]
         return [_behind(run, tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
 
@@ -146,7 +146,7 @@ def _guarded_kind(kind: type[Agent[Any]]) -> type[_Guarded]:
     return kind if issubclass(kind, _Guarded) else type(kind.__name__, (_Guarded, kind), {})
 
 
-def _behind(run: Run, tool: FunctionTool) -> FunctionTool:
+def _behind(run: FollowedRun, tool: FunctionTool) -> FunctionTool:
     async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
         call = data.context
         asked = partial(run.reason_against, tool, call.tool_call_id, call.tool_arguments)

@@ -30,7 +30,7 @@ from honed.support.records import as_text
 _WORDS = ("response.output_text", "response.content_part", "response.refusal")
 
 
-class Run:
+class FollowedRun:
     """It keeps the conversation itself, since a handoff or a server may keep part from a model."""
 
     source: Source
@@ -114,7 +114,7 @@ class Run:
         ]
 
 
-RUNS: WeakKeyDictionary[RunContextWrapper[Any], Run] = WeakKeyDictionary()
+RUNS: WeakKeyDictionary[RunContextWrapper[Any], FollowedRun] = WeakKeyDictionary()
 
 
 def _is_for_the_model(item: Any) -> bool:
@@ -197,7 +197,7 @@ def hold_streams() -> None:
     RunResultStreaming.stream_events = checked_events  # type: ignore[method-assign,assignment]
 
 
-async def _verdict(run: Run, output: list[Any], result: RunResultStreaming) -> bool:
+async def _verdict(run: FollowedRun, output: list[Any], result: RunResultStreaming) -> bool:
     """Words that the run ends without passing are not shown."""
     verdict, running = run.may_show(output), result.run_loop_task
     if running:

@@ -199,10 +199,8 @@ class _HeldModel(WrapperModel):
                 ToolReturnPart(call.tool_name, reason, call.tool_call_id, outcome="failed")
                 for call in response.tool_calls
             ]
-            again: list[ModelMessage] = [
-                response,
-                ModelRequest(failures or [UserPromptPart(reason)]),
-            ]
+            told = ModelRequest(failures or [UserPromptPart(reason)])
+            again: list[ModelMessage] = [response, told]
             messages = [*messages, *again]
             self._ctx.messages.extend(again)
             self._ctx.usage.incr(response.usage)

@@ -10,9 +10,10 @@ from honed.core.conversation import Conversation, ToolCall, ToolSchema
 from honed.core.entry import Entry, Status, ids
 from honed.core.errors import InputError
 from honed.core.feedback import StoredRun
-from honed.core.guard import Backtest, Guard, action_of
+from honed.core.guard import Backtest, Guard
 from honed.core.model import Ask, Request
 from honed.core.run import Run, run_key
+from honed.core.tools import action_of
 from honed.entries.guards import as_test, in_mode
 from honed.entries.versions import Memory
 from honed.guards.backtest import backtest, finding, outcome_of, replay_run

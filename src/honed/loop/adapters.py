@@ -15,7 +15,7 @@ from honed.core.run import Draft
 from honed.loop.checks.function import FunctionCheck
 from honed.runs.formats.messages import read_trace
 from honed.support.functions import call, describe, name_of
-from honed.support.records import as_text
+from honed.support.records import as_text, is_model_type
 
 CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., Any]
 
@@ -23,9 +23,7 @@ CheckLike = Check | type[pydantic.BaseModel] | dict[str, Any] | Callable[..., An
 def as_check(check: CheckLike, output: type[pydantic.BaseModel] | None = None) -> Check:
     if isinstance(check, Check):
         return check
-    if isinstance(check, dict) or (
-        isinstance(check, type) and issubclass(check, pydantic.BaseModel)
-    ):
+    if isinstance(check, dict) or is_model_type(check):
         from honed.loop.checks.schema import SchemaCheck  # Slow to import.
 
         return SchemaCheck(check)

@@ -61,9 +61,8 @@ class ModelGenerator:
             left = self.max_tool_calls - len(calls)
             calls += (made := await attempt.call_tools(turn[:left]))
             results = [replace(call, result=clip(call.result, longest)) for call in made]
-            results += [
-                ToolCall(*call, "Not run: no calls are left.", True) for call in turn[left:]
-            ]
+            unrun = "Not run: no calls are left."
+            results += [ToolCall(*call, unrun, failed=True) for call in turn[left:]]
             rounds = (*request.rounds, ToolRound(reply.state, reply.tool_uses, tuple(results)))
             request = replace(request, rounds=rounds, must_answer=len(calls) >= self.max_tool_calls)
         return Draft(read_answer(attempt.format, reply.text), tool_calls=tuple(calls))
@@ -82,9 +81,8 @@ class ModelGenerator:
         if len(calls) < self.max_tool_calls:
             return (await attempt.ask(request, _Move.read)).next
         prompt = f"{request.prompt}\n\nCall no more tools. Give the answer."
-        return await attempt.ask(
-            replace(request, prompt=prompt, schema=move_schema(())), _last_move
-        )
+        request = replace(request, prompt=prompt, schema=move_schema(()))
+        return await attempt.ask(request, _last_move)
 
 
 def _last_move(reply: str) -> _Next:

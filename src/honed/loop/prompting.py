@@ -91,8 +91,6 @@ def _literally(text: str) -> str:
 def read_answer(form: Format, reply: str) -> str:
     answer = reply if form.language == "text" else unfence(reply, form.language)
     spelling = {choice.casefold(): choice for choice in form.choices}
-    return (
-        answer
-        if answer in form.choices
-        else spelling.get(answer.strip("\"'`. ").casefold(), answer)
-    )
+    if answer in form.choices:
+        return answer
+    return spelling.get(answer.strip("\"'`. ").casefold(), answer)

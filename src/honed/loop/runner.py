@@ -101,8 +101,7 @@ class Runner:
             call_tools=toolbox,
         )
         loop = Loop(self.generator, checks, self.repairer, self.budget.rounds, guards.cure)
-        about = telemetry.of_run(self.memory.name, run_id, task.tenant)
-        with telemetry.span(f"invoke_agent {self.memory.name}", about) as span:
+        with telemetry.run_span(self.memory.name, run_id, task.tenant) as span:
             trail = await loop.run(attempt)
             span.set(telemetry.of_recall(index.snapshot.version, shown))
             span.set({"honed.run.stop": trail.stop, "honed.run.rounds": trail.rounds})

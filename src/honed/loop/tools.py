@@ -49,9 +49,8 @@ class Tool:
             }
             config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
             self.arguments = pydantic.create_model(self.name, __config__=config, **fields)
-            self.schema = ToolSchema(
-                self.name, self.description, self.arguments.model_json_schema()
-            )
+            parameters = self.arguments.model_json_schema()
+            self.schema = ToolSchema(self.name, self.description, parameters)
         except (pydantic.PydanticUserError, NameError, TypeError, ValueError) as error:
             raise InputError(
                 f"The tool {self.name} needs parameters with types that JSON can hold: {error}"
@@ -77,7 +76,6 @@ def move_schema(tools: Sequence[Tool]) -> dict[str, Any]:
     for tool in tools:
         arguments = dict(tool.schema.parameters)
         definitions.update(arguments.pop("$defs", {}))
-        options.append(
-            closed_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments)
-        )
+        name = {"type": "string", "enum": [tool.name]}
+        options.append(closed_object(tool=name, arguments=arguments))
     return closed_object(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})

@@ -63,7 +63,7 @@ class Recorder:
         passed: bool | None = None,
         note: str = "",
         correction: str | None = None,
-        score: float | None = None,
+        score: float | str | None = None,
         end_user: bool = False,
         tenant: object = None,
     ) -> None:

@@ -56,10 +56,8 @@ def transcript(
 
     lines = []
     for is_shown, group in groupby(steps, shown.__contains__):
-        own = list(group)
-        lines += (
-            [shown[step] for step in own] if is_shown else [f"({len(own)} steps are left out.)"]
-        )
+        own = [shown.get(step, "") for step in group]
+        lines += own if is_shown else [f"({len(own)} steps are left out.)"]
     return Transcript(instructions, described(conversation.tools, left), "\n".join(lines))
 
 
@@ -141,9 +139,8 @@ def _about(instructions: str, subject: str, tokens: int) -> str:
     words = [set(_words(line.replace("_", " "))) for line in lines]
     spread = Counter(word for own in words for word in own)
     wanted, kept = set(_words(subject.replace("_", " "))), set()
-    for at in sorted(
-        range(len(lines)), key=lambda at: -sum(1 / spread[w] for w in words[at] & wanted)
-    ):
+    rarity = [sum(1 / spread[word] for word in own & wanted) for own in words]
+    for at in sorted(range(len(lines)), key=lambda at: -rarity[at]):
         if _size(lines[at]) + 2 <= tokens:
             tokens -= _size(lines[at]) + 2
             kept.add(at)

@@ -103,9 +103,8 @@ def _scale(query: Query, convention: Convention) -> bool:
         if node.find(exp.Round, exp.Cast):
             return False
         whole = exp.paren(node) if isinstance(node, exp.Binary) else node.copy()
-        node.replace(
-            sqlglot.parse_one(f"{whole.sql(query.dialect)} {scaling(factor)}", query.dialect)
-        )
+        scaled = f"{whole.sql(query.dialect)} {scaling(factor)}"
+        node.replace(sqlglot.parse_one(scaled, query.dialect))
     return bool(bare or cuts)
 
 

@@ -25,7 +25,9 @@ class Reference:
         self.tables = {read.table for read in self.query.reads}
         self.columns = {(r.table, column) for r in self.query.reads for column in r.columns}
         self.words, self.phrases = set(stems(task)), phrases(task)
-        self._evaluation = Evaluation(Facts(Past([Message("user", task)], database=schema), sql))
+        facts = Facts(Past([Message("user", task)], database=schema), sql)
+        facts.queries[sql, ""] = self.query.facts()  # So that it is parsed once.
+        self._evaluation = Evaluation(facts)
         self._stopped: dict[str, bool] = {}
 
     @cached_property

@@ -168,9 +168,9 @@ def _same_rows(one: Collection[Row], other: Collection[Row]) -> bool:
 
 
 def _pairwise(one: Sequence[Row], other: Sequence[Row]) -> bool:
-    return len(one) == len(other) and all(
-        len(a) == len(b) and all(map(same_value, a, b)) for a, b in zip(one, other, strict=True)
-    )
+    pairs = zip(one, other, strict=True)
+    same = (len(a) == len(b) and all(map(same_value, a, b)) for a, b in pairs)
+    return len(one) == len(other) and all(same)
 
 
 def _once(rows: list[Row]) -> list[Row]:

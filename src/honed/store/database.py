@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from json import JSONDecodeError
@@ -125,12 +126,10 @@ class Store:
                     migrate(connection)
                 else:
                     _create(connection)
-                    self._say_it_is_new()
+                    if self._may_surprise:
+                        notice = f"Made a new store, {self.backend.name}."
+                        _log.warning("%s", notice, extra={"is_notice": True})
         self._ready = True
-
-    def _say_it_is_new(self) -> None:
-        if self._may_surprise:
-            _log.warning("Made a new store, %s.", self.backend.name, extra={"is_notice": True})
 
     def _is_current(self, connection: Connection) -> bool:
         name, tables = self.backend.name, inspect(connection).get_table_names()
@@ -144,6 +143,14 @@ class Store:
         return revision == REVISION
 
 
+@dataclass(frozen=True)
+class Rows:
+    """Some of one playbook's rows, within one transaction."""
+
+    connection: Connection
+    playbook: str
+
+
 def fault_of(error: StoreError) -> Literal["data", "store", "moment"]:
     """What is at fault: the data that was written, the store, or only the moment."""
     cause = error.__cause__
@@ -153,11 +160,8 @@ def fault_of(error: StoreError) -> Literal["data", "store", "moment"]:
     if isinstance(cause, DataError | IntegrityError) or state.startswith(_OVER_A_LIMIT):
         return "data"
     name = getattr(cause.orig, "sqlite_errorname", "SQLITE_BUSY")
-    return (
-        "moment"
-        if name.startswith("SQLITE_BUSY") and not state.startswith(_NOT_ALLOWED)
-        else "store"
-    )
+    is_busy = name.startswith("SQLITE_BUSY") and not state.startswith(_NOT_ALLOWED)
+    return "moment" if is_busy else "store"
 
 
 def migrate(connection: Connection) -> None:

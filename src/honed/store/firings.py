@@ -1,15 +1,16 @@
 """The times that guards fired in real work, within one transaction."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Select, func, select
 
 from honed.core.entry import id_of, number_of
 from honed.core.errors import InputError
 from honed.core.guard import Firing, firing_key
 from honed.core.run import run_key
+from honed.store.database import Rows
 from honed.store.tables import firings
 from honed.support.identity import now
 from honed.support.masking import rewritten, without_secrets
@@ -20,11 +21,7 @@ TOKENS_KEPT = 100
 _BLOCKED = firings.c.record["blocked"].as_boolean()
 
 
-@dataclass(frozen=True)
-class Firings:
-    connection: Connection
-    playbook: str
-
+class Firings(Rows):
     def add(self, new: Iterable[Firing], run_id: str, tenant: str | None = None) -> None:
         owner = {"playbook": self.playbook, "run_id": run_key(run_id, tenant), "tenant": tenant}
         kept = (_as_kept(firing, run_id, is_owned=bool(run_id or tenant)) for firing in new)

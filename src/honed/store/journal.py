@@ -17,9 +17,8 @@ def log(history: History, limit: int | None, before: int | None) -> tuple[Versio
     last = history.head() if before is None else min(history.head(), before - 1)
     first = 1 if limit is None else max(1, last - limit + 1)
     touched = or_(revisions.c.since.between(first, last), revisions.c.until.between(first, last))
-    return _versions(history, _edits(history, touched), versions.c.number.between(first, last))[
-        ::-1
-    ]
+    wanted = versions.c.number.between(first, last)
+    return _versions(history, _edits(history, touched), wanted)[::-1]
 
 
 def diff(history: History, old: int, new: int) -> tuple[Edit, ...]:

@@ -11,12 +11,12 @@ from functools import partial
 from itertools import chain, count, islice, takewhile
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, func, select
 
 from honed.core.errors import StoreError
 from honed.core.feedback import Outcome, StoredRun
 from honed.core.run import OF, Run
-from honed.store.database import Store, matching
+from honed.store.database import Rows, Store, matching
 from honed.store.runs import Runs
 from honed.store.search import holding, terms_of, text_of
 from honed.store.tables import listing, runs
@@ -31,11 +31,9 @@ _UNLISTED = select(runs.c.id, runs.c.unlisted).where(
 
 
 @dataclass(frozen=True)
-class Listing:
-    """The runs that meet all the `conditions`, within one transaction."""
+class Listing(Rows):
+    """The runs that meet all the `conditions`."""
 
-    connection: Connection
-    playbook: str
     conditions: tuple[ColumnElement[bool], ...] = ()
 
     def where(

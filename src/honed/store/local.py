@@ -122,7 +122,6 @@ def write_privately(path: Path, content: bytes) -> None:
 def _beside(store: Store, kind: str) -> list[Path]:
     local = store.backend.local
     with suppress(OSError):
-        return sorted(
-            f for f in local.parent.iterdir() if f.name.startswith(f"{local.name}.{kind}")
-        )
+        prefix = f"{local.name}.{kind}"
+        return sorted(file for file in local.parent.iterdir() if file.name.startswith(prefix))
     return []

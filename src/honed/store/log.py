@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Table, Update, bindparam, select
+from sqlalchemy import Table, Update, bindparam, select
 
 from honed.core.feedback import Feedback
 from honed.core.model import Reply, Request
 from honed.core.run import run_key
 from honed.core.score import Step
 from honed.core.usage import Usage
-from honed.store.database import Store, matching
+from honed.store.database import Rows, Store, matching
 from honed.store.tables import calls, spending, tallies
 from honed.support.identity import now
 from honed.support.masking import rewritten
@@ -69,11 +69,7 @@ class Log:
         return None
 
 
-@dataclass(frozen=True)
-class Tallies:
-    connection: Connection
-    playbook: str
-
+class Tallies(Rows):
     def add_step(
         self, job: str, stage: str, passed: bool, score: float | None, erred: bool, sign: int = 1
     ) -> None:

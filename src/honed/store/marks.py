@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from honed.core.run import Run, run_key
-from honed.store.database import insert_new, matching
+from honed.store.database import Rows, insert_new, matching
 from honed.store.tables import marks, runs
 from honed.support.identity import digest
 from honed.support.records import dump, load
@@ -48,11 +48,7 @@ def latest_of(id: str, tenant: str | None) -> str:
     return digest("run", run_key(id, tenant))
 
 
-@dataclass(frozen=True)
-class Marks:
-    connection: Connection
-    playbook: str
-
+class Marks(Rows):
     def add(self, new: Mapping[str, Mark], run: Run) -> None:
         owner = {"playbook": self.playbook, "run_id": run.key}
         rows = [

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, select, text, union_all
+from sqlalchemy import ColumnElement, Select, Table, func, select, text, union_all
 
 from honed.core.entry import Entry, number_of
+from honed.store.database import Rows
 from honed.store.history import as_entry
 from honed.store.tables import WAITING, firings, listing, revisions, runs, sources, versions
 
@@ -24,11 +25,9 @@ class Moment(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mistakes:
-    """What is known of the mistakes of the entries with these `ids`, within one transaction."""
+class Mistakes(Rows):
+    """What is known of the mistakes of the entries with these `ids`."""
 
-    connection: Connection
-    playbook: str
     ids: Collection[str]
 
     def taught(self) -> Sequence[Any]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from time import time_ns
 from typing import Any
@@ -16,7 +16,7 @@ from honed.core.feedback import Feedback, StoredRun
 from honed.core.run import Run, id_and_tenant, run_key
 from honed.core.score import Step
 from honed.core.task import Case
-from honed.store.database import insert_new, matching, upsert
+from honed.store.database import Rows, insert_new, matching, upsert
 from honed.store.log import Tallies
 from honed.store.tables import WAITING, preambles, runs, steps
 from honed.support.identity import as_id, digest, given, now
@@ -34,11 +34,7 @@ _FEEDBACK = select(runs.c.created, runs.c.feedback).where(*_KEY)
 _TAKEN = select(runs.c.id).where(*matching(runs, "playbook"), runs.c.id.in_(bindparam("ids")))
 
 
-@dataclass(frozen=True)
-class Runs:
-    connection: Connection
-    playbook: str
-
+class Runs(Rows):
     def save(self, run: Run, *, teaches: bool = False) -> None:
         """A run that `teaches` was real work, so a stumble or a later turn in it is a signal."""
         upsert(self.connection, runs, **self._row(run, now()))
@@ -53,16 +49,14 @@ class Runs:
             row = self._row(run, time)
             if feedback:
                 name = digest(given(feedback))
-                judged.append(
-                    row | {"feedback": dump(feedback), "signal": name, "logged_feedback": name}
-                )
+                said = {"feedback": dump(feedback), "signal": name, "logged_feedback": name}
+                judged.append(row | said)
             else:
                 others.append(row | {"signal": _own_signal(run)})
         for rows in filter(None, [judged, others]):
             self.connection.execute(_ADD, rows)
         if judged:
-            said = (feedback for _, feedback in new if feedback)
-            Tallies(self.connection, self.playbook).add_feedback(time, said)
+            Tallies(self.connection, self.playbook).add_feedback(time, [f for _, f in new if f])
 
     def taken(self, keys: Collection[str]) -> set[str]:
         return set(self.connection.scalars(_TAKEN, {"its_playbook": self.playbook, "ids": [*keys]}))
@@ -222,20 +216,15 @@ class Runs:
         scored = select(steps.c.run_id, steps.c.record).filter_by(error="")
         scored = scored.where(steps.c.run_id.in_([row.id for row in rows]))
         grades = {row.run_id: row.record for row in self.connection.execute(scored)}
-        return [
-            StoredRun(
-                run=run,
-                created=row.created,
-                feedback=_feedback(row),
-                grade=step["passed"] if step else None,
-                score=step.get("score") if step else None,
-                remarks=step.get("feedback", "") if step else "",
-                reference=step["case"]["reference"] if step else None,
-            )
-            for row, run in found
+        own = []
+        for row, run in found:
+            graded: dict[str, Any] = {}
             # The step of a run that was learned from later only repeats its signal.
-            for step in [None if row.signal or row.learned else grades.get(row.id)]
-        ]
+            if (step := grades.get(row.id)) and not (row.signal or row.learned):
+                graded = {"grade": step["passed"], "reference": step["case"]["reference"]}
+                graded |= {"score": step.get("score"), "remarks": step.get("feedback", "")}
+            own.append(StoredRun(run=run, created=row.created, feedback=_feedback(row), **graded))
+        return own
 
     def _own(self, what: Any) -> Select[Any]:
         return select(what).where(runs.c.playbook == self.playbook)

@@ -3,14 +3,14 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select
+from sqlalchemy import ColumnElement, Select, Table, func, or_, select
 
 from honed.core.entry import Entry, Votes, id_of, number_of
 from honed.core.evidence import Evidence, Trial
-from honed.store.database import insert_new, upsert
+from honed.store.database import Rows, insert_new, upsert
 from honed.store.tables import exposures, runs, trials, votes
 from honed.support.identity import digest
 from honed.support.records import dump, load
@@ -18,11 +18,7 @@ from honed.support.records import dump, load
 _IMPORTED = ""  # No run has this id.
 
 
-@dataclass(frozen=True)
-class Scores:
-    connection: Connection
-    playbook: str
-
+class Scores(Rows):
     def votes(self, ids: Collection[str] | None = None) -> dict[str, Votes]:
         query = select(votes.c.entry, func.sum(votes.c.helpful), func.sum(votes.c.harmful))
         rows = self.connection.execute(query.where(self._of(votes, ids)).group_by(votes.c.entry))

@@ -1,23 +1,18 @@
 """The runs that taught each entry: the first, and each whose lesson repeated it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from honed.core.entry import id_of, number_of
 from honed.core.journal import Source
 from honed.core.run import id_and_tenant
-from honed.store.database import insert_new
+from honed.store.database import Rows, insert_new
 from honed.store.tables import runs, sources
 from honed.support.identity import now
 
 
-@dataclass(frozen=True)
-class Sources:
-    connection: Connection
-    playbook: str
-
+class Sources(Rows):
     def of(self, id: str) -> tuple[Source, ...]:
         """Oldest first."""
         query = select(sources).filter_by(playbook=self.playbook, entry=number_of(id))

@@ -83,12 +83,14 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def _encoding(path: Path, content: bytes) -> str:
+    if content.isascii():  # Asking takes a tenth of a second.
+        return "utf-8"
     import chardet
 
     # UTF-8 with a `+`, a `~{` or a NUL can pass for one of these.
     lookalikes = ("utf-7", "hz", "utf-16-be", "utf-16-le")
-    found = chardet.detect(content, max_bytes=len(content) or 1, exclude_encodings=lookalikes)
-    name = (found["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
+    found = chardet.detect(content, max_bytes=len(content), exclude_encodings=lookalikes)
+    name = (found["encoding"] or "utf-8").lower()
     if not name.startswith("utf"):
         logging.getLogger("honed").warning(
             "%s was read as %s. If letters look wrong, save it as UTF-8.", path, name

@@ -184,9 +184,8 @@ def _is_secret(text: str, given: re.Match[str], opening: re.Match[str]) -> bool:
 
 
 def _names_a_secret(name: str) -> bool:
-    return any(map(name.lower().__contains__, _WORDS)) and bool(
-        _compiled(_SECRET_NAME).search(name[-30:])
-    )
+    may_be_one = any(map(name.lower().__contains__, _WORDS))
+    return may_be_one and bool(_compiled(_SECRET_NAME).search(name[-30:]))
 
 
 def _looks_secret(name: str, value: str) -> bool:

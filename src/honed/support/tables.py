@@ -45,7 +45,8 @@ def read_table(path: Path, is_header: IsHeader) -> list[tuple[int, dict[str, Any
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         cause = f"two columns are named {twice!r}"
         raise InputError(f"{path}, row {header.number}: {cause}. Rename one.")
-    body = [row for row in rows if row.number > header.number and row.cells != header.cells]
+    below = (row for row in rows if row.number > header.number and row.cells != header.cells)
+    body = [row for row in below if _names(row) != ["```"]]  # As when it was pasted from a chat.
     if wide := next((row for row in body if any(_names(row, len(names)))), None):
         raise InputError(
             f"{path}, row {wide.number} has {len(wide.cells)} cells, but the header has "

@@ -80,13 +80,10 @@ def guard_span(on: str) -> AbstractContextManager[Span]:
     return span(f"guard {on}", {"honed.guard.on": on})
 
 
-def of_run(playbook: str, id: str, tenant: str | None) -> Attributes:
-    return {
-        "gen_ai.operation.name": "invoke_agent",
-        "gen_ai.agent.name": playbook,
-        "gen_ai.conversation.id": id,
-        "honed.tenant": tenant,
-    }
+def run_span(playbook: str, id: str, tenant: str | None) -> AbstractContextManager[Span]:
+    about = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": playbook}
+    whose = {"gen_ai.conversation.id": id, "honed.tenant": tenant}
+    return span(f"invoke_agent {playbook}", about | whose)
 
 
 def of_recall(version: int, shown: Sequence[str]) -> Attributes:
@@ -133,9 +130,7 @@ def chat(request: Request, reply: Reply) -> Attributes:
             response = {"type": "tool_call_response", "id": use.id, "response": result}
             messages.append({"role": "assistant", "parts": [_use(use.id, use.tool, use.arguments)]})
             messages.append({"role": "tool", "parts": [response]})
-    output: dict[str, Any] = _said("assistant", reply.text) | {
-        "finish_reason": _finish_reason(reply)
-    }
+    output: Any = _said("assistant", reply.text) | {"finish_reason": _finish_reason(reply)}
     output["parts"] += [_use(use.id, use.tool, use.arguments) for use in reply.tool_uses]
     return {
         "gen_ai.system_instructions": _json(_said("system", request.system)["parts"]),

@@ -31,7 +31,7 @@ Record = tuple[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class NamedColumns:
     """The columns that the user has named."""
 
     input: str | None = None
@@ -43,7 +43,7 @@ class Wanted:
         return (as_name(self.input),) if self.input else INPUT_NAMES
 
 
-def read_columns(source: str, records: Sequence[Record], wanted: Wanted) -> list[Case]:
+def read_columns(source: str, records: Sequence[Record], wanted: NamedColumns) -> list[Case]:
     columns, first = columns_of(records), records[0][0]
     task = next((name for name in wanted.inputs if name in columns), None)
     if task is None:
@@ -104,7 +104,7 @@ def cell_text(place: str, value: Any) -> str:
     return as_text(as_task(value, place) if isinstance(value, str | list | dict) else value)
 
 
-def _reference_column(place: str, columns: list[str], wanted: Wanted) -> str | None:
+def _reference_column(place: str, columns: list[str], wanted: NamedColumns) -> str | None:
     if not wanted.reference:
         return next((name for name in REFERENCE_NAMES if name in columns), None)
     if (name := as_name(wanted.reference)) not in (*columns, NO_REFERENCE):

@@ -15,8 +15,8 @@ from honed.tasks import layouts, promptfoo
 from honed.tasks.columns import (
     INPUT_NAMES,
     REFERENCE_NAMES,
+    NamedColumns,
     Record,
-    Wanted,
     as_name,
     cell_text,
     columns_of,
@@ -39,7 +39,7 @@ def read_tasks(
 
     The model also sees `show_columns`. With `reference_column="none"`, there are no references.
     """
-    path, wanted = Path(path), Wanted(input_column, reference_column, show_columns)
+    path, wanted = Path(path), NamedColumns(input_column, reference_column, show_columns)
 
     def is_header(names: list[str]) -> bool:
         return promptfoo.fits(names) or not {*wanted.inputs, "messages"}.isdisjoint(names)
@@ -67,7 +67,7 @@ def as_cases(tasks: Cases) -> list[Case]:
         if isinstance(item, Mapping)
     ]
     if len(rows) == len(items) and _has_references(columns_of(rows)):
-        return _cases("The tasks", rows, Wanted())
+        return _cases("The tasks", rows, NamedColumns())
     return [_case(place, item) for place, item in items]
 
 
@@ -93,7 +93,7 @@ def _unwrapped(value: Any) -> Any:
     return inner[0] if len(inner) == 1 and not is_a_task else value
 
 
-def _cases(source: str, records: Sequence[Record], wanted: Wanted) -> list[Case]:
+def _cases(source: str, records: Sequence[Record], wanted: NamedColumns) -> list[Case]:
     columns = columns_of(records)
     named = as_name(wanted.reference or "__expected")
     if promptfoo.fits(columns) and named.startswith("__expected"):
@@ -120,6 +120,5 @@ def _case(place: str, item: object) -> Case:
         raise InputError(f"{place} is {item!r}. Give a task, a (task, reference) pair or a Case.")
     is_cell = isinstance(item[0], str | int | float | None)
     task = cell_text(place, item[0]) if is_cell else as_task(item[0], place)
-    return Case(
-        filled(place, "task", task), filled(place, "reference", as_text(item[1])), place=place
-    )
+    reference = filled(place, "reference", as_text(item[1]))
+    return Case(filled(place, "task", task), reference, place=place)

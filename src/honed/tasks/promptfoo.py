@@ -38,9 +38,8 @@ def _case(place: str, row: dict[str, Any], variables: list[str]) -> Case:
     values = {name: text for name in variables if (text := cell_text(place, row.get(name)))}
     lines = [f"{name}: {text}" if variables[1:] else text for name, text in values.items()]
     task = filled(place, variables[0], "\n".join(lines))
-    task = " ".join(
-        filter(None, [as_text(row.get("__prefix")), task, as_text(row.get("__suffix"))])
-    )
+    parts = as_text(row.get("__prefix")), task, as_text(row.get("__suffix"))
+    task = " ".join(filter(None, parts))
     cells = filter(None, (as_text(v) for name, v in row.items() if name.startswith("__expected")))
     assertions = [cell if _ASSERTION.fullmatch(cell) else f"equals: {cell}" for cell in cells]
     texts = [a.removeprefix("equals:").strip() for a in assertions if a.startswith("equals:")]

@@ -21,7 +21,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-_YEAR = 365 * 24 * 3600
+YEAR = 365 * 24 * 3600
 _HOW_TO_ENTER = "Open the address that `honed serve` printed, or give the token as password."
 
 
@@ -43,7 +43,7 @@ class Access:
             if message["type"] == "http.response.start":
                 (headers := MutableHeaders(scope=message)).update(_HEADERS)
                 if in_address:
-                    cookie = f"{self._cookie}; Path=/; Max-Age={_YEAR}; HttpOnly; SameSite=Lax"
+                    cookie = f"{self._cookie}; Path=/; Max-Age={YEAR}; HttpOnly; SameSite=Lax"
                     headers.append("set-cookie", cookie)
             await send(message)
 
@@ -64,23 +64,20 @@ class Access:
 
     def _refusal(self, request: Request, in_address: bool) -> Response | None:
         scope, headers = request.scope, request.headers
-        host = headers.get("host", "")
+        host, is_reading = headers.get("host", ""), request.method in ("GET", "HEAD")
         if self.token:
-            is_reading = scope["method"] in ("GET", "HEAD")
             is_open = is_reading and self.open_paths.fullmatch(scope["path"])
             name, _, value = self._cookie.partition("=")
-            is_known = secrets.compare_digest(
-                request.cookies.get(name, "").encode(), value.encode()
-            )
+            cookie = request.cookies.get(name, "")
+            is_known = secrets.compare_digest(cookie.encode(), value.encode())
             if not (is_open or in_address or is_known or self._is_token(_password(headers))):
                 ask = {"WWW-Authenticate": 'Basic realm="Honed", charset="UTF-8"'}
                 return PlainTextResponse(_HOW_TO_ENTER, 401, ask)
         elif not is_local_name(host):
             return PlainTextResponse("Open this page as localhost or 127.0.0.1.", 403)
         foreign = headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
-        if scope["method"] not in ("GET", "HEAD") and (
-            foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        ):
+        foreign = foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if foreign and not is_reading:
             return PlainTextResponse("This form was sent from another site.", 403)
         return None
 

@@ -8,14 +8,12 @@ from datetime import date, timedelta
 from typing import get_args
 
 from starlette.responses import Response
-from starlette.routing import Route
 
-from honed import Mistake
+from honed import Mistake, Playbook
 from honed.entries.mistakes import Fate
 from honed.store.mistakes import Mistakes
 from honed.support.identity import now
-from honed.web.book import BookPages
-from honed.web.pages import Paging, Visit, get
+from honed.web.pages import Paging, Visit
 
 BARS = 21
 UNREAD_COUNTED = 1_000
@@ -58,22 +56,17 @@ class Calendar:
                 bottom = top
 
 
-class MistakePages(BookPages):
-    @property
-    def routes(self) -> list[Route]:
-        return [get("/mistakes", self.mistakes)]
-
-    def mistakes(self, visit: Visit) -> Response:
-        rows = self.book.mistakes()
-        with self.book._history() as history:
-            unread = Mistakes(history.connection, self.book.name, ()).unread(UNREAD_COUNTED + 1)
-        paging = Paging(visit, len(rows))
-        return visit.page(
-            "mistakes.html",
-            rows=rows,
-            calendar=Calendar.covering(rows),
-            unread=unread,
-            most_unread=UNREAD_COUNTED,
-            has_runs=bool(rows or self.book.runs(limit=1)),
-            paging=paging,
-        )
+def mistakes(book: Playbook, visit: Visit) -> Response:
+    rows = book.mistakes()
+    with book._history() as history:
+        unread = Mistakes(history.connection, book.name, ()).unread(UNREAD_COUNTED + 1)
+    paging = Paging(visit, len(rows))
+    return visit.page(
+        "mistakes.html",
+        rows=rows,
+        calendar=Calendar.covering(rows),
+        unread=unread,
+        most_unread=UNREAD_COUNTED,
+        has_runs=bool(rows or book.runs(limit=1)),
+        paging=paging,
+    )

@@ -10,7 +10,7 @@ import honed
 from honed.cli import build
 from honed.cli import options as shared
 from honed.cli.learn import learned_json
-from honed.cli.output import emit, respond, usage_line
+from honed.cli.output import emit, labelled, respond, show, usage_line
 from honed.cli.run_report import exit_if_failed, score_line, step_rows
 
 INTRODUCTION = """\
@@ -36,6 +36,8 @@ def demo(**options: Any) -> None:
 
     It starts from an empty playbook, and keeps nothing unless --store names a file.
     """
+    from rich.text import Text
+
     from honed.cli import display
     from honed.cli.demo import database, questions
     from honed.models.cache import gguf_of
@@ -61,7 +63,7 @@ def demo(**options: Any) -> None:
             if display.err.is_terminal:
                 update_bar(progress)
             if progress.step:
-                console.print(display.labelled(step_rows(progress.step)))
+                console.print(Text.from_ansi(labelled(step_rows(progress.step)).removesuffix("\n")))
             else:
                 console.rule(HEADINGS[progress.stage], align="left", style="dim")
 
@@ -81,7 +83,7 @@ def demo(**options: Any) -> None:
     scores = {"before": learned.before, "after": learned.after}
     rows = [(name, score_line(score), "bold") for name, score in scores.items() if score]
     usage = sum((score.usage for score in scores.values() if score), learned.score.usage)
-    console.print(display.labelled([*rows, ("in all", usage_line(usage), "dim")]))
+    show([*rows, ("in all", usage_line(usage), "dim")])
     if options["as_json"]:
         emit(learned_json(learned))
     exit_if_failed(learned.failures)

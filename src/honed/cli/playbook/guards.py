@@ -208,7 +208,7 @@ def check_runs(book: honed.Playbook, files: tuple[Path, ...], export: Path | Non
                 rows.append(("", f"[{firing.id}] {firing.error or rules[firing.id]}", ""))
             rows.append(BLANK)
         for id, faults in found.broken.items():
-            rows.append(("broken", f"[{id}] {rules[id]}", "bold red"))
+            rows.append(("broken", f"[{id}] {rules[id]}", "red"))
             rows += [*(("", fault, "") for fault in faults[:RUNS_NAMED]), BLANK]
         show(rows)
         if runs:

@@ -181,9 +181,8 @@ def report_ruling(ruling: honed.Ruling) -> None:
     if wants_json():
         emit(ruling_json(ruling))
     else:
-        show(
-            (e.status, f"[{e.id}] {_content(e)}", _STYLES.get(e.status, "")) for e in ruling.changed
-        )
+        for entry in ruling.changed:
+            show([(entry.status, f"[{entry.id}] {_content(entry)}", _STYLES.get(entry.status, ""))])
         show(("", finding, "") for finding in ruling.findings)
         changed = "" if ruling.changed else "Nothing changed. "
         say(f"{changed}The playbook is at version {ruling.version}.")

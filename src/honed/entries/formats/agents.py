@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from honed.core.entry import Entry, Snapshot
+from honed.core.errors import DamageError
 from honed.core.journal import Copy
 from honed.entries.formats import block, markdown
-from honed.entries.formats.damage import DamageError
 from honed.support.identity import plain
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ NAMES = ("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gem
 _KINDS = {"fence": "code", "code_block": "code", "table": "a table", "html_block": "HTML"}
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---$", re.DOTALL)
 _IMPORT = re.compile(r"@\S+")
+
+_NO_BREAK = re.compile(r"(?m)^( *(?:[-*+]|#+|\d+\.))\xa0")  # As text from a web page has it.
 # Without such a heading, the bullets under it would say the opposite.
 _LEADING = re.compile(r".*(:$|\b(never|not|don['’]ts?|avoid|forbidden)\b)", re.IGNORECASE)
 
@@ -67,6 +69,7 @@ def _read_prose(text: str) -> tuple[list[Entry], list[str]]:
     if front := _FRONT_MATTER.match(text):
         left_out.append("line 1, front matter")
         text = "\n" * front[0].count("\n") + text[front.end() :]
+    text = _NO_BREAK.sub(r"\1 ", text)
     lines = text.split("\n")
     from markdown_it import MarkdownIt  # Slow to import, and an export is read without it.
     from markdown_it.tree import SyntaxTreeNode

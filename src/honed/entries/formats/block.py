@@ -2,7 +2,7 @@
 
 import re
 
-from honed.entries.formats.damage import DamageError
+from honed.core.errors import DamageError
 
 BEGIN = "<!-- honed:begin (`honed playbook export` rewrites this block) -->"
 END = "<!-- honed:end -->"

@@ -9,10 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from honed.core.errors import InputError
+from honed.core.errors import DamageError, InputError
 from honed.core.journal import Copy
 from honed.entries.formats import agents, block, foreign, markdown, native, skill
-from honed.entries.formats.damage import DamageError
 from honed.entries.recall import fit_the_prefix
 from honed.support.files import opening, read_text, write_whole
 
@@ -30,15 +29,17 @@ _ENDINGS: dict[str, FileFormat] = {
 }
 
 
+_log = logging.getLogger("honed")
+
+
 def write_copy(copy: Copy, path: Path, format: FileFormat | None, known: Collection[str]) -> None:
     """No line that a person wrote is lost. `known` are the texts that the playbook has held."""
     if format == "skill" or (not format and (path.name == skill.FILE or not path.suffix)):
         format, path = "skill", _skill_file(path)
     elif not format and path.name.lower() in agents.NAMES:
         format = "agents"
-    format = format or next(
-        (f for end, f in _ENDINGS.items() if path.name.lower().endswith(end)), None
-    )
+    by_ending = (own for ending, own in _ENDINGS.items() if path.name.lower().endswith(ending))
+    format = format or next(by_ending, None)
     if not format or format not in get_args(FileFormat):
         raise InputError(
             f"{path}: end the name in {', '.join(_ENDINGS)}, "
@@ -74,8 +75,7 @@ def _shared(copy: Copy, path: Path) -> Copy:
     """For a file that is shown whole, to whoever asks."""
     entries = [entry for entry in copy.snapshot.entries if entry.scope != "never"]
     if count := sum(entry.is_open for entry in entries if not entry.is_for(copy.tenant)):
-        message = "%s can't keep tenants apart, so their entries are left out: %d."
-        logging.getLogger("honed").warning(message, path, count)
+        _log.warning("%s can't keep tenants apart, so their entries are left out: %d.", path, count)
     shared = tuple(entry for entry in entries if entry.is_for(copy.tenant))
     return replace(copy, snapshot=replace(copy.snapshot, entries=shared))
 
@@ -102,9 +102,7 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except DamageError as damage:
-        raise InputError(
-            f"{path}, line {damage.line}: {damage.cause}. Nothing was changed."
-        ) from None
+        raise InputError(f"{path}, {damage}. Nothing was changed.") from None
 
 
 def read_copy(path: Path) -> tuple[Copy, FileFormat]:
@@ -139,9 +137,7 @@ def _read(text: str, path: Path) -> tuple[Copy, FileFormat]:
                 return markdown.read(text), "markdown"
     copy, left_out = agents.read(text)
     if left_out:
-        logging.getLogger("honed").warning(
-            "%s: these are not read as rules: %s.", path, "; ".join(left_out)
-        )
+        _log.warning("%s: these are not read as rules: %s.", path, "; ".join(left_out))
     return copy, "agents"
 
 
@@ -155,9 +151,8 @@ def _read_json(text: str) -> tuple[Copy, FileFormat]:
     if isinstance(document, dict) and isinstance(document.get("entries"), list):
         return native.read(document, _lines_of_members(text, "entries")), "json"
     if isinstance(document, dict) and isinstance(document.get("skills"), dict):
-        return foreign.read_skillbook(
-            document["skills"], _lines_of_members(text, "skills")
-        ), "skillbook"
+        lines = _lines_of_members(text, "skills")
+        return foreign.read_skillbook(document["skills"], lines), "skillbook"
     raise DamageError(1, "a playbook is an object with 'entries', or a skillbook with 'skills'")
 
 

@@ -12,12 +12,12 @@ from typing import Any
 import pydantic
 
 from honed.core.entry import Entry, Snapshot, Votes, number_of
+from honed.core.errors import DamageError
 from honed.core.journal import Copy
-from honed.entries.formats.damage import DamageError
 from honed.entries.formats.native import checked, read_entry
 
 BULLET = re.compile(r"\[[A-Za-z_&-]*-\d+\](.*)")
-_COUNTS = re.compile(r"helpful=(\d{1,9}) harmful=(\d{1,9}) :: ?(.*)")
+_COUNTS = re.compile(r"helpful=(\d{1,9})\sharmful=(\d{1,9})\s::\s?(.*)")
 _Found = tuple[int, dict[str, Any], Votes]
 
 

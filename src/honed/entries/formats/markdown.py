@@ -9,9 +9,9 @@ from dataclasses import asdict
 from typing import Any
 
 from honed.core.entry import Entry
+from honed.core.errors import DamageError
 from honed.core.guard import Guard
 from honed.core.journal import Copy
-from honed.entries.formats.damage import DamageError
 from honed.entries.formats.native import Header, as_record, checked, header_of, identity, read_entry
 
 END = "<!-- end -->"

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 import pydantic
 
 from honed.core.entry import Entry, Snapshot, Votes, number_of
-from honed.core.errors import InputError
+from honed.core.errors import DamageError, InputError
 from honed.core.evidence import Evidence, Trial
 from honed.core.guard import Guard
 from honed.core.journal import Copy
-from honed.entries.formats.damage import DamageError
 from honed.guards.vetting import check_syntax
 from honed.support.identity import digest
 from honed.support.records import load
@@ -122,7 +121,8 @@ def identity(header: Header, entries: list[tuple[int, Entry]]) -> dict[str, Any]
 def read_entry(fields: dict[str, Any], line: int) -> Entry:
     if unknown := sorted(set(fields) - {*Entry.__dataclass_fields__, "kind"}):
         raise DamageError(line, f"an entry has no field {unknown[0]!r}")
-    entry = checked(Entry, fields, line)
+    status = str(fields.get("status", "active")).strip().lower()  # A reviewer types it.
+    entry = checked(Entry, fields | {"status": status}, line)
     if not entry.text.strip():
         raise DamageError(line, "an entry needs text")
     if entry.kind == "example" and entry.section in _NEVER_SHOWN:

@@ -7,18 +7,14 @@ from typing import Any
 
 from honed.core.conversation import ToolCall
 from honed.core.entry import Entry
-from honed.core.guard import ANSWER, BLOCKED, action_of
+from honed.core.guard import BLOCKED
+from honed.core.tools import ANSWER, action_of
 from honed.guards.checkpoint import Checkpoint, Decision, fails_open
 from honed.guards.conditions import compiled
 from honed.guards.facts import Past
 from honed.guards.steps import read_events
 from honed.integrations.coding_agents import asking
-from honed.integrations.coding_agents.project import (
-    Event,
-    Project,
-    allow_more_time,
-    checksum,
-)
+from honed.integrations.coding_agents.project import Event, Project, allow_more_time, checksum
 
 MOST_RETURNS = 3
 # A guard may be wrong, and must not trap the agent. Its user is there to ask.

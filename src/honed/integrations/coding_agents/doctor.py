@@ -15,7 +15,7 @@ from typing import Any
 
 from honed.core.entry import Entry
 from honed.core.errors import HonedError
-from honed.core.guard import ANSWER, action_of
+from honed.core.tools import ANSWER, action_of
 from honed.guards.steps import as_events, read_events
 from honed.integrations.coding_agents import setup
 from honed.integrations.coding_agents.project import EXPORTS, OURS, Event, Project, text_of

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from itertools import pairwise
 
-from honed.core.guard import action_of
+from honed.core.tools import action_of
 from honed.integrations.coding_agents.clients import CLIENTS
 from honed.integrations.coding_agents.project import Event, Project, allow_seconds
 

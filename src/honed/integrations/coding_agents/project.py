@@ -13,12 +13,11 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from honed.core.errors import HonedError, StoreError
-from honed.core.guard import Firing, Guard, firing_key
+from honed.core.tools import may_see
 from honed.integrations.coding_agents.clients import CLIENTS
 from honed.support.location import (
     DEFAULT_STORE,
@@ -29,7 +28,7 @@ from honed.support.location import (
 )
 
 if TYPE_CHECKING:
-    from honed import Entry, Playbook
+    from honed import Entry, Firing, Playbook
 
 Event = dict[str, Any]
 HONED = [sys.executable, "-P", "-m", "honed"]  # The agent may not run in this environment.
@@ -46,6 +45,8 @@ _RULES = """
     FROM revisions WHERE playbook = ? AND answer IS NULL AND tenant IS NULL {} ORDER BY entry
 """
 _NOTE = "INSERT INTO firings (playbook, entry, key, run_id, record) VALUES (?, ?, ?, ?, ?)"
+
+_OF_A_GUARD = ("on", "block_if", "mode", "judged", "asks")
 
 
 def allow_seconds(seconds: int) -> None:
@@ -128,11 +129,9 @@ class Project:
                 raise StoreError(f"there is no store at {self.store}")
             return []
         if "://" in self.store:
-            book = self.open()
-            edits = (edit for version in book.log() for edit in version.edits) if earlier else ()
-            old = (replace(edit.entry, status="retired") for edit in edits)
-            own = (e for e in (*book.snapshot().entries, *old) if e.kind == "rule" and not e.tenant)
-            return [rule for rule in own if _sees(rule.guard, step)]
+            from honed.integrations.coding_agents.sharing import rows_on_a_server
+
+            return _entries(rows_on_a_server(self.open(), earlier), step)
         wanted = ["AND guard LIKE '{%'" if step else "", "" if earlier else "AND until IS NULL"]
         with self._connected() as connection:
             rows = connection.execute(_RULES.format(" ".join(wanted)), [self.playbook])
@@ -179,9 +178,12 @@ class Project:
             return True
         return False
 
-    def note(self, firings: Sequence[Firing], session: str) -> None:
+    def note(self, firings: Sequence["Firing"], session: str) -> None:
         """For `playbook why`. What the store can't take at once waits in its queue on disk."""
+        from dataclasses import replace
+
         from honed.core.entry import number_of
+        from honed.core.guard import firing_key
         from honed.support.masking import rewritten, without_secrets
 
         now = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime())
@@ -231,34 +233,19 @@ class Project:
 
 
 def _entries(rows: Iterable[Sequence[Any]], step: str) -> list["Entry"]:
-    guarded = ((row, _guard(row[4])) for row in rows)
-    wanted = [(row, guard) for row, guard in guarded if _sees(guard, step)]
+    guarded = ((row, json.loads(row[4] or "null")) for row in rows)
+    wanted = [(row, own) for row, own in guarded if not step or (own and may_see(own["on"], step))]
     if not wanted:
         return []
-    from honed.core.entry import Entry  # Most calls are watched by none, and so never load it.
+    from honed.core.entry import Entry  # Most calls are watched by none, and so never load these.
+    from honed.core.guard import Guard
 
-    return [
-        Entry(
-            id=id,
-            text=text,
-            scope=scope,
-            pinned=pinned,
-            guard=guard,
-            status="active" if in_use else "retired",
-        )
-        for (id, text, scope, pinned, _, in_use), guard in wanted
-    ]
-
-
-def _sees(guard: Guard | None, step: str) -> bool:
-    return not step or bool(guard and guard.may_see(step))
-
-
-def _guard(record: str | None) -> Guard | None:
-    if not (own := record and json.loads(record)):
-        return None
-    flags = {name: own.get(name, False) for name in ("judged", "asks")}
-    return Guard(own["on"], own["block_if"], own["mode"], **flags)
+    entries = []
+    for (id, text, scope, pinned, _, in_use), own in wanted:
+        guard = own and Guard(**{name: own[name] for name in _OF_A_GUARD if name in own})
+        entry = {"id": id, "text": text, "scope": scope, "pinned": pinned, "guard": guard}
+        entries.append(Entry(**entry, status="active" if in_use else "retired"))
+    return entries
 
 
 def _gist(entry: "Entry") -> object:

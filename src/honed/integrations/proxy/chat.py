@@ -4,7 +4,7 @@ import json
 import time
 
 from honed.core.model import Request
-from honed.integrations.proxy.dialect import Dialect, Kind, Place, Reply, new_id, with_lessons
+from honed.integrations.proxy.dialect import Dialect, Kind, Place, Try, new_id, with_lessons
 from honed.runs.formats.parts import Record
 
 _LEGACY = "function_call"
@@ -92,7 +92,7 @@ class Chat(Dialect):
     def usage(self, read: int, written: int) -> Record:
         return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
-    def hear(self, event: Record, reply: Reply) -> Place:
+    def hear(self, event: Record, reply: Try) -> Place:
         if event.get("error"):
             event.pop("choices", None)  # They could hold a call.
             return "failure"
@@ -150,7 +150,7 @@ class Chat(Dialect):
         return f"data: {json.dumps(event)}\n\n"
 
 
-def _add_fragment(fragment: Record, reply: Reply) -> None:
+def _add_fragment(fragment: Record, reply: Try) -> None:
     """Some servers give every call the same index, or none."""
     index, id = fragment.pop("index", None), fragment.get("id")
     call = reply.notes.get(index)

@@ -33,7 +33,7 @@ class RefusedError(Exception):
 
 
 @dataclass
-class Reply:
+class Try:
     """One try of the model's. A dialect keeps `notes` while it reads the stream."""
 
     head: Record = field(default_factory=dict)
@@ -130,7 +130,7 @@ class Dialect(ABC):
     # The stream.
 
     @abstractmethod
-    def hear(self, event: Record, reply: Reply) -> Place:
+    def hear(self, event: Record, reply: Try) -> Place:
         """Adds an upstream's event to the reply. What belongs to the end is left to `ending`."""
 
     @abstractmethod

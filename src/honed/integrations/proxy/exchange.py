@@ -19,11 +19,11 @@ from honed.integrations.proxy.dialect import (
     Kind,
     Objection,
     RefusedError,
-    Reply,
+    Try,
     added,
 )
 from honed.integrations.proxy.dialogue import Dialogue, read, tools_of, words_of
-from honed.integrations.proxy.history import History, gist, key_of
+from honed.integrations.proxy.history import Asked, gist, key_of
 from honed.integrations.proxy.judge import OwnModel
 from honed.integrations.proxy.ledger import Ledger
 from honed.integrations.proxy.relay import EndedError, Relay
@@ -46,7 +46,7 @@ class Exchange:
     ) -> None:
         self._ledger, self._upstream, self._caller, self._api = ledger, upstream, caller, api
         self._judge = Judge(judge or OwnModel(upstream, caller, api))
-        self._history, self._hosted = History(api, caller.tenant()), api.hosted()
+        self._history, self._hosted = Asked(api, caller.tenant()), api.hosted()
         self._deadline, self._relay = Deadline(ledger.requests.deadline), Relay(api, caller)
         self._holds: set[Kind] = set()
         self._usage: Record | None = None
@@ -96,7 +96,7 @@ class Exchange:
         elif self._ledger.may_block(claimed.tenant):
             self._holds = {"thought", "call"} if self._api.body.get("tools") else {"call"}
 
-    async def _ask(self, request: Record) -> Reply:
+    async def _ask(self, request: Record) -> Try:
         try:
             asking = self._upstream.post(self._caller, request, is_callers=not self._blocks)
             async with await asking as response:
@@ -114,7 +114,7 @@ class Exchange:
             raise RefusedError(502, "The upstream's reply can't be read, nor checked.") from None
         return reply
 
-    async def _check(self, reply: Reply) -> Objection:
+    async def _check(self, reply: Try) -> Objection:
         """Shows the reply if it passes. Otherwise returns what the model must be told."""
         last, (asked, calls) = self.dialogue.last, self._calls(reply)
         ran = [message for message in last if message.call and message.call not in calls]
@@ -139,7 +139,7 @@ class Exchange:
         self._relay.show(reply, places)
         return ""
 
-    async def _give_up(self, reply: Reply, error: BlockedError) -> None:
+    async def _give_up(self, reply: Try, error: BlockedError) -> None:
         """A rule on answers is only named, since its text may hold the words that it forbids."""
         asked, calls = self._calls(reply)
         self._blocks += 1
@@ -149,14 +149,14 @@ class Exchange:
         what = "That step was not taken" if asked else "No answer can be given"
         own = self._api.own(f"{what}: it was blocked by {by}. {rules}".strip())
         own |= {name: reply.head[name] for name in ("id", "model") if name in reply.head}
-        said = Reply(own, dict(enumerate(self._api.parts(own))))
+        said = Try(own, dict(enumerate(self._api.parts(own))))
         self.dialogue = self.dialogue.replying(self._api.turn(self._api.parts(own)))
         self.dialogue = replace(self.dialogue, broken=error.rules)
         self._relay.show(said, said.parts)
         owed = self._api.results([(call, NOT_MADE) for call in asked]) if asked else []
         await self._end(reply, own, owed)
 
-    async def _end(self, reply: Reply, head: Record, owed: Sequence[Record] = ()) -> None:
+    async def _end(self, reply: Try, head: Record, owed: Sequence[Record] = ()) -> None:
         """It is recorded first, since the caller may go on as soon as it has the last event."""
         shown = self._relay.shown
         whole = self._api.whole(head | {"usage": self._usage}, shown)
@@ -182,7 +182,7 @@ class Exchange:
             dialogue = replace(self.dialogue, last=()).marked(said="", call_ids=())
             await self._ledger.keep(dialogue, [], self._history.size, self._deadline)
 
-    def _calls(self, reply: Reply) -> tuple[list[Record], list[ToolCall]]:
+    def _calls(self, reply: Try) -> tuple[list[Record], list[ToolCall]]:
         """Those that the caller would run: as parts, and as guards read them."""
         asked = self._api.calls(reply.in_order())
         calls = [m.call for m in read(self._api.turn(asked)) if m.call] if asked else []

@@ -11,8 +11,8 @@ _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 _INCIDENTAL = ("cache_control", "id", "status")
 
 
-class History:
-    """What came `before` the agent's last `turn`, that turn, and the `news` since.
+class Asked:
+    """A request's messages: those `before` the agent's last `turn`, it, and the `news` since.
 
     `added` is all that is not in the conversation which its `key` names.
     """

@@ -19,7 +19,7 @@ from honed.entries.recall import beside
 from honed.entries.versions import Wanted
 from honed.guards.guards import Guards
 from honed.integrations.proxy.dialogue import Dialogue, Stretch
-from honed.integrations.proxy.history import History, gist, key_of
+from honed.integrations.proxy.history import Asked, gist, key_of
 from honed.integrations.proxy.scribe import Scribe
 from honed.models.judging import Judge
 from honed.playbook import Playbook
@@ -49,7 +49,7 @@ class Ledger:
         self._changes = Changes(self.requests.memory.store)
         self._read_at: int | None = None
 
-    async def open(self, history: History, name: str, deadline: Deadline) -> Dialogue:
+    async def open(self, history: Asked, name: str, deadline: Deadline) -> Dialogue:
         """The conversation up to the reply that is asked for. The caller may `name` its run."""
         known = None
         if history.previous or history.turn:
@@ -66,7 +66,7 @@ class Ledger:
         return await self._with_lessons(known.hearing(history.added), deadline)
 
     async def claim(
-        self, dialogue: Dialogue, history: History, name: str, deadline: Deadline
+        self, dialogue: Dialogue, history: Asked, name: str, deadline: Deadline
     ) -> Dialogue:
         """Reads the newest guards, and settles whether the run goes on or a new one forks off."""
         standing: Standing | None = None
@@ -129,7 +129,11 @@ class Ledger:
             self._remember(key, known.hearing(items), len(gist(items)))
 
     async def find(
-        self, key: str, tenant: str | None, deadline: Deadline, history: History | None = None
+        self,
+        key: str,
+        tenant: str | None,
+        deadline: Deadline,
+        history: Asked | None = None,
     ) -> Dialogue | None:
         if key in self._known:
             self._known.move_to_end(key)
@@ -147,7 +151,7 @@ class Ledger:
         shown = tuple(entry.id for entry in entries)
         return replace(dialogue, lessons=as_lessons(entries), shown=shown, version=version)
 
-    async def _begin(self, history: History, id: str, deadline: Deadline) -> Dialogue:
+    async def _begin(self, history: Asked, id: str, deadline: Deadline) -> Dialogue:
         mark = Mark(id, unknown=UNSEEN if history.previous else "")
         empty = Dialogue(mark=mark, tenant=history.tenant)
         if history.previous or not history.turn:
@@ -207,7 +211,7 @@ class Ledger:
         with self.requests.memory.history() as history:
             return history.marks.find(latest_of(dialogue.id, dialogue.tenant))
 
-    def _restore(self, key: str, tenant: str | None, asked: History | None) -> Dialogue | None:
+    def _restore(self, key: str, tenant: str | None, asked: Asked | None) -> Dialogue | None:
         try:
             with self.requests.memory.history() as history:
                 if not (found := history.marks.find(key)):
@@ -237,7 +241,7 @@ def _fork_of(name: str) -> str:
     return f"{name}+{uuid.uuid4().hex[:8]}"
 
 
-def _goes_on(named: Dialogue, history: History) -> bool:
+def _goes_on(named: Dialogue, history: Asked) -> bool:
     """Whether a history that was trimmed or summarised adds to the run that it names."""
     if history.previous:
         return False

@@ -11,7 +11,7 @@ from honed.integrations.proxy.dialect import (
     Kind,
     Objection,
     Place,
-    Reply,
+    Try,
     as_event,
     new_id,
     with_lessons,
@@ -104,7 +104,7 @@ class Messages(Dialect):
     def ids(self, whole: Record, parts: list[Record]) -> list[str]:
         return [whole["id"]] if self.body.get("thread") else []
 
-    def hear(self, event: Record, reply: Reply) -> Place:
+    def hear(self, event: Record, reply: Try) -> Place:
         match event["type"]:
             case "error":
                 return "failure"
@@ -158,7 +158,7 @@ class Messages(Dialect):
         return as_event(event if index is None else event | {"index": index})
 
 
-def _add_delta(delta: Record, index: int, reply: Reply) -> None:
+def _add_delta(delta: Record, index: int, reply: Try) -> None:
     block = reply.parts[index]
     for name, value in delta.items():
         if name == "partial_json":
@@ -169,7 +169,7 @@ def _add_delta(delta: Record, index: int, reply: Reply) -> None:
             block[name] = (block.get(name) or "") + value
 
 
-def _finish(reply: Reply) -> None:
+def _finish(reply: Try) -> None:
     for index, block in reply.parts.items():
         if given := "".join(reply.notes.get(index, ())):
             block["input"] = from_json(given, allow_partial=True)  # As the SDK reads a cut-off one.

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import httpx2
 
-from honed.integrations.proxy.dialect import Dialect, Kind, RefusedError, Reply
+from honed.integrations.proxy.dialect import Dialect, Kind, RefusedError, Try
 from honed.integrations.proxy.wire import Caller
 from honed.runs.formats.parts import Record
 
@@ -24,18 +24,18 @@ class Relay:
 
     def __init__(self, api: Dialect, caller: Caller) -> None:
         self._api, self._caller, self._streams = api, caller, bool(api.body.get("stream"))
-        self._shown: list[tuple[Reply, int]] = []
+        self._shown: list[tuple[Try, int]] = []
         self._is_open, self._unsent, self._sent_at = False, "", time.monotonic()
-        self._begin_try(Reply())
+        self._begin_try(Try())
 
     @property
     def shown(self) -> list[Record]:
         """The parts of the caller's reply so far."""
         return [reply.parts[at] for reply, at in self._shown]
 
-    async def hear(self, response: httpx2.Response, holds: Collection[Kind]) -> Reply:
+    async def hear(self, response: httpx2.Response, holds: Collection[Kind]) -> Try:
         """Reads one try. Parts of the kinds that it `holds` wait for `show`."""
-        self._begin_try(reply := Reply())
+        self._begin_try(reply := Try())
         if "text/event-stream" in response.headers.get("content-type", ""):
             await self._listen(response, holds)
         else:
@@ -46,7 +46,7 @@ class Relay:
             reply.head, reply.parts = head, dict(enumerate(self._api.parts(head)))
         return reply
 
-    def show(self, reply: Reply, places: Collection[int]) -> None:
+    def show(self, reply: Try, places: Collection[int]) -> None:
         """Lets these parts go to the caller."""
         if reply is not self._reply:
             self._begin_try(reply)
@@ -80,12 +80,11 @@ class Relay:
         if self._caller.has_begun:
             said = f"The upstream answered {response.status_code}: {response.text}"
             raise RefusedError(response.status_code, said)
-        await self._caller.reply(
-            response.status_code, content, response.headers.get("content-type", "")
-        )
+        kind = response.headers.get("content-type", "")
+        await self._caller.reply(response.status_code, content, kind)
         raise EndedError
 
-    def _begin_try(self, reply: Reply) -> None:
+    def _begin_try(self, reply: Try) -> None:
         self._reply, self._content = reply, b""
         self._held: dict[int, list[Record]] = defaultdict(list)
         self._indexes: dict[int, int] = {}

@@ -10,7 +10,7 @@ from honed.integrations.proxy.dialect import (
     Kind,
     Objection,
     Place,
-    Reply,
+    Try,
     as_event,
     new_id,
     with_lessons,
@@ -22,6 +22,7 @@ _KINDS: dict[str, Kind] = {
     "message": "text",
     "reasoning": "thought",
     "mcp_approval_request": "call",
+    "function_call": "call",
 }
 _NO_SCREENSHOT = (
     "data:image/png;base64,"
@@ -96,10 +97,8 @@ class Responses(Dialect):
         return list(whole["output"])
 
     def kind(self, part: Record) -> Kind:
-        is_call = part["type"] == "function_call" or (
-            part["type"].endswith("_call") and part.get("call_id")
-        )
-        return "call" if is_call else _KINDS.get(part["type"], "other")
+        is_the_callers = part["type"].endswith("_call") and part.get("call_id")
+        return "call" if is_the_callers else _KINDS.get(part["type"], "other")
 
     def calls(self, parts: list[Record]) -> list[Record]:
         ran = {part.get("call_id") for part in parts if part["type"].endswith("_output")} - {None}
@@ -142,7 +141,7 @@ class Responses(Dialect):
         last_item = parts[-1].get("id") if parts else None
         return list(filter(None, [whole.get("id"), self._conversation, last_item]))
 
-    def hear(self, event: Record, reply: Reply) -> Place:
+    def hear(self, event: Record, reply: Try) -> Place:
         kind = event["type"].removeprefix("response.")
         if kind in ("completed", "incomplete"):
             reply.head, reply.is_whole = event["response"], True

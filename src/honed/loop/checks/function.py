@@ -11,6 +11,7 @@ from honed.core.errors import InputError
 from honed.core.roles import Attempt, Check
 from honed.core.run import Verdict, Violation
 from honed.support.functions import call_with_task, describe, name_of
+from honed.support.records import is_model_type
 
 
 class FunctionCheck(Check):
@@ -46,17 +47,14 @@ class FunctionCheck(Check):
         except pydantic.ValidationError as invalid:
             first = invalid.errors()[0]
             place = ".".join(map(str, first["loc"])) or "the answer"
-            return self._read(
-                Violation(self._rule, f"it is no {invalid.title}: {first['msg']}", place)
-            )
+            evidence = f"it is no {invalid.title}: {first['msg']}"
+            return self._read(Violation(self._rule, evidence, place))
         try:
             found = await call_with_task(self._function, attempt.task.text, answer=answer)
         except AssertionError as failed:
             found = str(failed) or False
         except Exception as error:  # A broken check has decided nothing, and must say so.
-            logging.getLogger("honed").warning(
-                "The check %s raised %s", self._rule, describe(error)
-            )
+            logging.getLogger("honed").warning("The check %s raised %s", self.name, describe(error))
             return [Verdict(self._rule, unchecked=f"the check raised {describe(error)}")]
         return self._read(found)
 
@@ -83,4 +81,4 @@ def _model_of(
     if isinstance(kind, str):  # As after `from __future__ import annotations`.
         known = {output.__name__: output} if output else {}
         kind = (getattr(function, "__globals__", {}) | known).get(kind)
-    return kind if isinstance(kind, type) and issubclass(kind, pydantic.BaseModel) else None
+    return kind if is_model_type(kind) else None

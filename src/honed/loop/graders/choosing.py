@@ -14,12 +14,12 @@ from honed.loop.graders import assertions
 from honed.loop.graders.function import FunctionGrader
 from honed.loop.graders.numbers import Number, NumberWithComma, have_decimal_commas
 from honed.loop.graders.symbolic import Math
-from honed.loop.graders.text import Exact, Json, Judge
+from honed.loop.graders.text import ByModel, Exact, Json
 from honed.sql.check import SqlCheck
 
 GraderLike = str | Callable[..., Any] | None
 _BY_NAME: dict[str, Callable[[], Grader]] = {
-    g.name: g for g in (Exact, Number, NumberWithComma, Math, Json, Judge)
+    g.name: g for g in (Exact, Number, NumberWithComma, Math, Json, ByModel)
 }
 _OF_QUERIES = ("rows", "spider", "bird")
 _LATEX = re.compile(r"\\(boxed|[dt]?frac|sqrt)\{|\\(pi|infty)\b")

@@ -37,7 +37,7 @@ class Comparison(Shape):
     same: bool
 
 
-class Judge(Grader):
+class ByModel(Grader):
     name = "judge"
 
     async def compare(self, task: str, answer: str, reference: str, ask: Ask) -> Grade:

@@ -170,7 +170,7 @@ def as_trace(builder: Builder, task: str | None = None) -> Trace:
     """Without `task`, it is what the user said before the agent's last step."""
     conversation, answer = builder.build()
     messages = list(conversation.messages)
-    agents = [at for at, message in enumerate(messages) if message.role in ("assistant", "tool")]
+    agents = [at for at, message in enumerate(messages) if _is_agents(message)]
     asked = [m.text for m in messages[: agents[-1] if agents else None] if m.role == "user"]
     words = [text for text in map(without_placeholders, asked) if text.strip()] or asked
     task = task or without_lessons("\n\n".join(words))
@@ -200,6 +200,5 @@ def _filled(message: Message, slot: Slot) -> Message:
         return Message("assistant", as_text(slot.arguments))
     result = slot.result or ""
     failed = tells_of_failure(result) if slot.failed is None else slot.failed
-    return replace(
-        message, call=ToolCall(slot.name, slot.arguments, result, failed or is_mcp_error(result))
-    )
+    call = ToolCall(slot.name, slot.arguments, result, failed or is_mcp_error(result))
+    return replace(message, call=call)

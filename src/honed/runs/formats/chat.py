@@ -19,13 +19,13 @@ SPEAKERS: dict[str, Speaker] = {
 
 
 def speaker(role: object) -> Speaker:
-    if not (known := SPEAKERS.get(str(role).lower())):
+    if not (known := SPEAKERS.get(str(role).strip().lower())):
         raise ValueError(f"{role!r} is no known role" if role else "it has no role")
     return known
 
 
 def read(message: Record, into: Builder) -> None:
-    if str(message.get("role")).lower() in ("tool", "function"):
+    if str(message.get("role")).strip().lower() in ("tool", "function"):
         id = first(message, "tool_call_id", "call_id", "tool_use_id")
         text = result_text(first(message, "content", "output"))
         failed = message.get("status") == "error" or first(message, "is_error", "isError")

@@ -102,9 +102,8 @@ class Reader:
         slot = self.session.call(id, "Bash", {"command": _as_typed(command)})
         if folder:
             folder = unquote(folder[7:]) if folder.startswith("file://") else folder
-            self.session.placed(
-                slot, {"cwd": os.path.join(self.session.place.get("cwd", ""), folder)}
-            )
+            start = self.session.place.get("cwd", "")
+            self.session.placed(slot, {"cwd": os.path.join(start, folder)})
         return slot
 
     def _completed(self, item: Record) -> None:

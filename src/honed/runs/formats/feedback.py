@@ -26,6 +26,10 @@ def as_feedback(
     end_user: object = False,
 ) -> Feedback:
     """With only a `score`, full marks pass."""
+    if isinstance(score, str):  # As a person types it.
+        with suppress(ValueError):
+            number = float(score.strip().removesuffix("%").replace(",", "."))
+            score = number / 100 if "%" in score else number
     if score is not None:
         if isinstance(score, bool) or not isinstance(score, int | float) or not 0 <= score <= 1:
             raise InputError(f"A score is a number from 0 to 1, not {score!r}.")
@@ -49,10 +53,6 @@ def read_feedback(record: object) -> Feedback | None:
     passed, note, correction, score = (_cell(record.get(name)) for name in _FIELDS)
     if (passed, note, correction, score) == (None,) * 4:
         return None
-    if isinstance(score, str):
-        with suppress(ValueError):
-            number = float(score.strip().removesuffix("%").replace(",", "."))
-            score = number / 100 if "%" in score else number
     flags = (passed, _cell(record.get("end_user")) or False)
     verdict, end_user = (_VERDICTS.get(str(flag).strip().lower(), flag) for flag in flags)
     return as_feedback(verdict, as_text(note), as_text(correction), score, end_user)

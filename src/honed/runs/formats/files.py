@@ -14,7 +14,7 @@ from typing import Any
 
 from honed.core.errors import InputError
 from honed.runs.formats import claude_code, codex, langfuse, otlp
-from honed.runs.formats.builder import Trace, as_trace
+from honed.runs.formats.builder import Trace
 from honed.runs.formats.feedback import read_feedback
 from honed.runs.formats.messages import MESSAGES, read_request
 from honed.runs.formats.parts import MISSHAPEN, Record, as_text, decoded
@@ -62,9 +62,8 @@ def _read_log(path: Path, values: Iterator[tuple[int, Any]]) -> Iterator[Found]:
     with closing(sqlite3.connect("")) as spans:
         spans.execute("CREATE TABLE spans (tracer, trace, line, span)")
         for line, value in values:
-            tracers = (
-                n for n, own in _TRACERS.items() if isinstance(value, dict) and own.wrote(value)
-            )
+            row = value if isinstance(value, dict) else {}
+            tracers = (name for name, own in _TRACERS.items() if own.wrote(row))
             if tracer := next(tracers, None):
                 yield from _tried(line, partial(_keep_spans, spans, tracer, line, value))
             else:
@@ -73,10 +72,7 @@ def _read_log(path: Path, values: Iterator[tuple[int, Any]]) -> Iterator[Found]:
 
 
 def _read_transcript(
-    path: Path,
-    values: Iterator[tuple[int, Any]],
-    reader: Reader,
-    last_words: str,
+    path: Path, values: Iterator[tuple[int, Any]], reader: Reader, last_words: str
 ) -> Iterator[Found]:
     session, line = reader.session, 0
     broken: list[Found] = []  # The last line may be one that the client is still writing.
@@ -95,8 +91,8 @@ def _read_transcript(
 
 
 def _complete_runs(session: Session, line: int) -> Iterator[Found]:
-    for id, time, shown, run in session.take():
-        yield line, replace(as_trace(run), id=id, time=time, shown=shown, client=session.client)
+    while session.complete:
+        yield line, session.complete.pop(0)
 
 
 def id_of(row: Any) -> str:

@@ -9,9 +9,8 @@ def wrote(attributes: Record) -> bool:
         return False
     is_tool = attributes.get("traceloop.span.kind") == "tool"
     has_texts = "traceloop.entity.input" in attributes
-    return (is_tool and has_texts) or any(
-        name.startswith("gen_ai.prompt.0.") for name in attributes
-    )
+    has_a_prompt = any(name.startswith("gen_ai.prompt.0.") for name in attributes)
+    return has_a_prompt or (is_tool and has_texts)
 
 
 def fields(attributes: Record) -> Record:
@@ -36,9 +35,8 @@ def fields(attributes: Record) -> Record:
 def _message(flat: Record, role: str) -> Record:
     """As OpenAI's chat has it."""
     blocks = decoded(flat.get("content"))
-    are_blocks = isinstance(blocks, list) and all(
-        isinstance(b, dict) and "type" in b for b in blocks
-    )
+    blocks = blocks if isinstance(blocks, list) else []
+    are_blocks = all(isinstance(block, dict) and "type" in block for block in blocks)
     return {
         "role": flat.get("role") or role,
         "content": blocks if blocks and are_blocks else flat.get("content"),

@@ -10,7 +10,7 @@ from honed.runs.formats.builder import Trace
 from honed.runs.formats.parts import Record, as_text, decoded, first
 from honed.runs.formats.spans import Span, read_spans
 
-_MODEL_CALLS = ("chat", "generate_content", "text_completion", None)
+_MODEL_CALLS = ("chat", "generate_content", "text_completion", "")
 
 
 def wrote(row: Record) -> bool:
@@ -61,7 +61,7 @@ def _span(span: Record) -> Span:
 
 
 def _genai_fields(attributes: Record) -> Record:
-    operation = attributes.get("gen_ai.operation.name")
+    operation = as_text(attributes.get("gen_ai.operation.name")).strip().lower()
     if operation == "execute_tool":
         return {
             "kind": "tool",

@@ -1,13 +1,12 @@
 """A coding agent's session, cut into runs where it grows long."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from honed.core.entry import ids_in, without_lessons
 from honed.core.guard import BLOCKED
-from honed.runs.formats.builder import Builder, Slot
+from honed.runs.formats.builder import Builder, Slot, Trace, as_trace
 from honed.runs.formats.parts import as_arguments
 from honed.support.location import checkout_of, project_of
 from honed.support.masking import without_secrets
@@ -19,15 +18,8 @@ LONGEST_TEXT = 8_000
 NO_TASK = "(The transcript begins after the user's request.)"
 
 
-class Part(NamedTuple):
-    id: str
-    time: str
-    shown: tuple[str, ...]
-    run: Builder
-
-
 class Session:
-    """A client's reader tells it what happened, and it hands out each run that is complete.
+    """A client's reader tells it what happened, and takes the runs that are `complete`.
 
     For a hook it is `live`: it stays in one piece, and may be a subagent's.
     """
@@ -35,7 +27,7 @@ class Session:
     def __init__(self, client: str, id: str, live: bool) -> None:
         self.live, self.place = live, dict[str, Any]()
         self.client, self.id, self.now, self.instructions = client, id, "", ""
-        self._complete: list[Part] = []
+        self.complete: list[Trace] = []
         self._shown: dict[str, None] = {}
         self.runs, self._request = 0, NO_TASK
         self._begin()
@@ -104,10 +96,6 @@ class Session:
             self.agent(last_words)
         self._cut()
 
-    def take(self) -> Iterator[Part]:
-        while self._complete:
-            yield self._complete.pop(0)
-
     def _begin(self) -> None:
         self.run, self._size, self._has_acted, self._time = Builder(), 0, False, ""
 
@@ -133,16 +121,15 @@ class Session:
         if self._has_acted:
             self.runs += 1
             id = self.id if self.runs == 1 else f"{self.id}.{self.runs}"
-            self._complete.append(Part(id, self._time, tuple(self._shown), self.run))
+            named = replace(as_trace(self.run), id=id, time=self._time, client=self.client)
+            self.complete.append(replace(named, shown=tuple(self._shown)))
         self._begin()
 
 
 def _shortened(value: Any) -> Any:
     """Whole files and logs pass through a session. Only a command's middle is kept."""
     if isinstance(value, dict):
-        return {
-            name: item if name == "command" else _shortened(item) for name, item in value.items()
-        }
+        return {name: own if name == "command" else _shortened(own) for name, own in value.items()}
     if not isinstance(value, str) or len(value) <= LONGEST_TEXT:
         return value
     # Cut in two, a key of many lines would no longer be recognised.

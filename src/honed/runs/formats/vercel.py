@@ -14,9 +14,8 @@ def wrote(message: Record) -> bool:
     """A message for a model that holds no tool's part is read as in a chat."""
     keys = _TOOL_KEYS | {"text", "mediaType"} if message.get("parts") else _TOOL_KEYS
     parts = message.get("parts") or message.get("content")
-    return isinstance(parts, list) and any(
-        isinstance(part, dict) and "type" in part and keys & part.keys() for part in parts
-    )
+    records = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
+    return any("type" in part and keys & part.keys() for part in records)
 
 
 def read(message: Record, into: Builder) -> None:

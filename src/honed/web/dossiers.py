@@ -1,4 +1,4 @@
-"""What the pages on a playbook share: its store, and what is known for and against an entry."""
+"""What is known for and against an entry, for a person who must decide on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,32 +68,29 @@ class Dossier:
         return ""
 
 
-@dataclass(frozen=True)
-class BookPages:
-    book: Playbook
+def try_guards(book: Playbook, entries: Sequence[Entry]) -> dict[str, Tried]:
+    """By id. The runs are read once for each tenant, and not at all for a judged guard."""
+    tried = {}
+    for tenant in {entry.tenant for entry in entries}:
+        own = [entry for entry in entries if entry.guard and entry.tenant == tenant]
+        by_code = any(entry.guard and not entry.guard.judged for entry in own)
+        runs = book.runs(limit=RUNS_BACKTESTED, tenant=tenant) if by_code else []
+        for entry, result in zip(own, backtest(own, runs), strict=True):
+            tried[entry.id] = Tried(entry, result, len(runs))
+    return tried
 
-    def try_guards(self, entries: Sequence[Entry]) -> dict[str, Tried]:
-        """By id. The runs are read once for each tenant, and not at all for a judged guard."""
-        tried = {}
-        for tenant in {entry.tenant for entry in entries}:
-            own = [entry for entry in entries if entry.guard and entry.tenant == tenant]
-            by_code = any(entry.guard and not entry.guard.judged for entry in own)
-            runs = self.book.runs(limit=RUNS_BACKTESTED, tenant=tenant) if by_code else []
-            for entry, result in zip(own, backtest(own, runs), strict=True):
-                tried[entry.id] = Tried(entry, result, len(runs))
-        return tried
 
-    def dossiers(self, ids: Sequence[str]) -> list[Dossier]:
-        whys, entries = list(map(self.book.why, ids)), self.book.snapshot().entries
-        tried = self.try_guards([why.entry for why in whys])
-        with self.book._memory.history() as history:
-            return [
-                Dossier(
-                    why=why,
-                    source=history.runs.source_of(why.entry),
-                    rivals=history.current(why.entry.rivals),
-                    alike=look_alikes(why.entry, entries),
-                    tried=tried.get(why.entry.id),
-                )
-                for why in whys
-            ]
+def dossiers(book: Playbook, ids: Sequence[str]) -> list[Dossier]:
+    whys, entries = list(map(book.why, ids)), book.snapshot().entries
+    tried = try_guards(book, [why.entry for why in whys])
+    with book._memory.history() as history:
+        return [
+            Dossier(
+                why=why,
+                source=history.runs.source_of(why.entry),
+                rivals=history.current(why.entry.rivals),
+                alike=look_alikes(why.entry, entries),
+                tried=tried.get(why.entry.id),
+            )
+            for why in whys
+        ]

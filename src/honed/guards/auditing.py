@@ -12,7 +12,7 @@ from honed.guards.backtest import turns_of
 from honed.guards.checkpoint import Checkpoint
 from honed.guards.vetting import vet
 from honed.runs.formats.builder import Trace
-from honed.runs.logs import BadLine, read_files
+from honed.runs.formats.files import BadLine, read_files
 
 
 @dataclass

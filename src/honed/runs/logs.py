@@ -1,10 +1,9 @@
 """Runs and feedback in bulk, from whole files."""
 
 import logging
-import os
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,11 +11,9 @@ from typing import Any, BinaryIO
 from honed.core.errors import InputError
 from honed.core.feedback import Feedback
 from honed.core.run import id_and_tenant
-from honed.runs.formats.builder import Trace
 from honed.runs.formats.feedback import read_feedback
-from honed.runs.formats.files import id_of, read_traces
+from honed.runs.formats.files import ANOTHER_TENANT, BadLine, id_of, read_files
 from honed.runs.formats.parts import Record
-from honed.runs.formats.tools import read_tools, read_tools_file
 from honed.runs.recording import as_run, record
 from honed.store.database import Store
 from honed.store.history import History
@@ -24,18 +21,7 @@ from honed.support.identity import as_tenant
 
 _BATCH_BYTES = 2_000_000
 
-_ANOTHER_TENANT = "It names the tenant {!r}, and --tenant another."
 _log = logging.getLogger("honed")
-
-
-@dataclass(frozen=True)
-class BadLine:
-    file: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -89,24 +75,6 @@ def _set_aside(items: Iterable[object], file: BinaryIO) -> list[int]:
     return sizes
 
 
-def read_files(
-    paths: Iterable[Path], bad: list[BadLine], tools: object = None, tenant: str | None = None
-) -> Iterator[tuple[tuple[str, int], Trace]]:
-    """Each trace, with its file and line. The lines that can't be read are added to `bad`."""
-    named = isinstance(tools, str | os.PathLike)
-    schemas = read_tools_file(Path(str(tools))) if named else read_tools(tools or [])
-    for path in paths:
-        for line, trace in read_traces(path):
-            if isinstance(trace, InputError):
-                bad.append(BadLine(str(path), line, str(trace)))
-            elif tenant and trace.tenant not in (None, tenant):
-                bad.append(BadLine(str(path), line, _ANOTHER_TENANT.format(trace.tenant)))
-            else:
-                if schemas and not trace.conversation.tools:
-                    trace = replace(trace, conversation=replace(trace.conversation, tools=schemas))
-                yield (str(path), line), replace(trace, tenant=tenant) if tenant else trace
-
-
 def feedback_in(
     path: Path, rows: list[tuple[int, Any]], history: History, end_user: bool, tenant: object
 ) -> list[tuple[str, Feedback]]:
@@ -137,7 +105,7 @@ def _key_of(history: History, id: str, row: Record, tenant: object) -> str:
     """Of the run that a row is about. A blank tenant names a run that has none, if there is one."""
     named = "" if row.get("tenant") is None else str(row["tenant"]).strip()
     if named and tenant is not None and str(tenant) != named:
-        raise InputError(_ANOTHER_TENANT.format(named))
+        raise InputError(ANOTHER_TENANT.format(named))
     if tenant is None and "tenant" in row and (named or history.runs.has(id)):
         tenant = named
     return history.runs.key_of(id, tenant)

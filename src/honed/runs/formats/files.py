@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import chain, groupby, islice
@@ -19,15 +20,45 @@ from honed.runs.formats.feedback import read_feedback
 from honed.runs.formats.messages import MESSAGES, read_request
 from honed.runs.formats.parts import MISSHAPEN, Record, as_text, decoded
 from honed.runs.formats.session import Session
+from honed.runs.formats.tools import read_tools, read_tools_file
 from honed.support.identity import as_tenant
 from honed.support.json_values import read_values
 
 # A line's number, with its run or with what is wrong with it.
 Found = tuple[int, Trace | InputError]
 Reader = claude_code.Reader | codex.Reader
+ANOTHER_TENANT = "It names the tenant {!r}, and --tenant another."
 _LINES_TO_TELL = 10
 _TRACERS: dict[str, Any] = {"otlp": otlp, "langfuse": langfuse}
 _log = logging.getLogger("honed")
+
+
+@dataclass(frozen=True)
+class BadLine:
+    file: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}"
+
+
+def read_files(
+    paths: Iterable[Path], bad: list[BadLine], tools: object = None, tenant: str | None = None
+) -> Iterator[tuple[tuple[str, int], Trace]]:
+    """Each trace, with its file and line. The lines that can't be read are added to `bad`."""
+    named = isinstance(tools, str | os.PathLike)
+    schemas = read_tools_file(Path(str(tools))) if named else read_tools(tools or [])
+    for path in paths:
+        for line, trace in read_traces(path):
+            if isinstance(trace, InputError):
+                bad.append(BadLine(str(path), line, str(trace)))
+            elif tenant and trace.tenant not in (None, tenant):
+                bad.append(BadLine(str(path), line, ANOTHER_TENANT.format(trace.tenant)))
+            else:
+                if schemas and not trace.conversation.tools:
+                    trace = replace(trace, conversation=replace(trace.conversation, tools=schemas))
+                yield (str(path), line), replace(trace, tenant=tenant) if tenant else trace
 
 
 def read_traces(path: Path, last_words: str = "") -> Iterator[Found]:

@@ -74,6 +74,14 @@ def test_bad_input_exits_with_2(cli, arguments, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
+def test_a_wish_is_corrected_by_its_kind_or_by_rules(cli):
+    correct = ("schedule", "correct", write_store({"Ana": ""}), "Go easy")
+    by_kind = cli(*correct, "--kind", "day_off", "--employee", "ana", "--day", "tues")
+    assert "'Go easy' means: give Ana Tuesday off" in by_kind.stdout
+    by_rule = cli(*correct, "--rule", 'who="Ana", at_most=3', "--priority", "2", "--json").data
+    assert (by_rule["reading"], by_rule["priority"]) == ("Ana works at most 3 shifts each week", 2)
+
+
 INSTANCE = """\
 SECTION_HORIZON
 7

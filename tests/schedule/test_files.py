@@ -101,6 +101,7 @@ def test_a_fault_in_a_store_is_named_with_its_place(settings, message):
     [
         ("Ana,2027-01-04,Erly", "row 2, Ana on Monday: unknown shift 'Erly'. Did you mean"),
         ("Ana,2027-02-04,Early", "row 2, Ana on Thursday 4 Feb: 2027-02-04 is outside"),
+        (",2027-01-04,Early", "row 2: the person is missing"),
         ("Ana,soon,Early", "row 2: 'soon' is not a day"),
     ],
 )
@@ -109,6 +110,10 @@ def test_a_fault_in_a_roster_is_named_with_its_place(row, message):
     with pytest.raises(honed.InputError) as raised:
         read_roster("roster.csv", team())
     assert message in str(raised.value)
+
+
+def test_a_shop_that_was_pasted_from_a_web_page_has_spaces_that_do_not_break():
+    assert week_of({"Ana": "max_hours\xa0=\xa020"}).employees["Ana"].max_hours == 20
 
 
 def test_a_roster_in_any_spelling():

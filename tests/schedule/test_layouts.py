@@ -245,7 +245,7 @@ def test_the_manager_points_at_what_cannot_be_found(sheet, answers, cli):
         ("Name,Class on Monday?,Class on Tuesday?\nAna,yes,no", "holds the days"),
         ("Availability\nName,Date,Answer\nAna,4 Jan,yes\nAna,5 Jan,no", "--means what=B"),
         ("Day,Ana,Benn\nMon,any,off", "unknown person 'Benn'"),
-        ("Name,Mon,Tue,Wed\nAna,any,off,any\n,off,any,any", "unknown person ''"),
+        ("Name,Mon,Tue,Wed\nAna,any,off,any\n,off,any,any", "the person is missing"),
         ("Name,Mon,Tue,Wed,Mon\nAna,any,off,any,off", "a day has two columns"),
         ("Name,Mon,Tue,Wed\n,5 Jan,6 Jan,7 Jan\nAna,any,off,any", "headed both"),
         ("Name,Day,Available,From,To\nAna,Mon,yes,14:00,", "what does"),

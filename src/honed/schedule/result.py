@@ -12,7 +12,7 @@ from honed.schedule.hours import paid_hours
 from honed.schedule.rules.checker import Breach
 from honed.schedule.rules.rule import Remedy
 from honed.schedule.wages import Payslip, cost, payslips
-from honed.schedule.week import Seat, Week
+from honed.schedule.week import Seat, Week, by_person
 from honed.schedule.wishes.wish import Wish
 from honed.schedule.words import listed
 
@@ -105,12 +105,16 @@ class Schedule:
         working = {seat.employee for seat in self.seats}
         return [n for n, p in self.week.employees.items() if p.wage is None and n in working]
 
+    @cached_property
+    def _own(self) -> dict[str, list[Seat]]:
+        return by_person(self.seats)
+
     def shifts_of(self, name: str, date: dt.date) -> list[str]:
-        return [seat.shift for seat in self.seats if seat.day == (name, date)]
+        return [seat.shift for seat in self._own[name] if seat.date == date]
 
     def hours(self, name: str, dates: Sequence[dt.date] | None = None) -> float:
         """Paid hours, on all days or on some."""
-        own = {seat for seat in self.seats if seat.employee == name}
+        own = set(self._own[name])
         return paid_hours(self.week, (seat for seat in own if dates is None or seat.date in dates))
 
     @property

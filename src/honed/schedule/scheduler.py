@@ -18,9 +18,7 @@ from honed.schedule.rules.checker import Checker, misses
 from honed.schedule.rules.rule import RELATIVE
 from honed.schedule.sequel import moved_into
 from honed.schedule.sick_call import changes, vetted, without
-from honed.schedule.solver.conflicts import clashing_rules, smallest_change
-from honed.schedule.solver.search import RosterSearch
-from honed.schedule.week import Day, Seat, Week, as_filed
+from honed.schedule.week import Day, Seat, Week, as_filed, in_order
 from honed.schedule.wishes import memory
 from honed.schedule.wishes.brief import Brief
 from honed.schedule.wishes.wish import Wish
@@ -82,14 +80,16 @@ class Scheduler:
             seats = tuple(s for s in moved_into(week, seats) if s.slot not in over_by(week, since))
         read, reading = await self._read(week, wishes, remember)
         board = _board(week, read, absent, seats, pins, since)
-        search = replace(
-            self._search(board, seats, pins, since), wishes_first=True, is_last_weeks=is_earlier
+        solver = SolverRoles(
+            board, self._seconds, seats, pins, since, wishes_first=True, is_last_weeks=is_earlier
         )
-        roles: SolverRoles | ModelRoles = SolverRoles(board, search)
+        roles: SolverRoles | ModelRoles = solver
         # No model is asked to find what can't be found.
-        if engine == "loop" and await asyncio.to_thread(search.is_solvable):
+        if engine == "loop" and await asyncio.to_thread(solver.search.is_solvable):
             roles = ModelRoles(board, edits == "scored" or (edits == "auto" and self._is_small()))
-        return await self._hone(board, search, roles, rounds, judge, reading)
+        limit = roles.rounds if rounds is None else rounds
+        run = await self._run(board, roles.generate, roles.repair, limit, judge)
+        return await solver.explained(_schedule(board, board.read(run.answer), seats, run, reading))
 
     async def acheck(
         self,
@@ -127,9 +127,10 @@ class Scheduler:
         board, taken = _board(week, read, new, seats, pins, since), {seat.day for seat in seats}
         uncovered = [a.date for a in week.absences if a.day in taken]
         since = since or min([*uncovered, *(date for _, date in new)], default=week.start)
-        search = self._search(board, seats, pins, since)
+        solver = SolverRoles(board, self._seconds, seats, pins, since)
         # A prose wish is judged here, but is no reason to move one more seat.
-        return await self._hone(board, search, SolverRoles(board, search), 0, judge, reading)
+        run = await self._run(board, solver.generate, solver.repair, 0, judge)
+        return await solver.explained(_schedule(board, board.read(run.answer), seats, run, reading))
 
     async def aread_wishes(
         self, week: Week, wishes: Wishes = (), *, remember: bool = False
@@ -167,38 +168,6 @@ class Scheduler:
         return await memory.gather(
             week, given, self.playbook, model, remember, self._standing, admit
         )
-
-    def _search(
-        self, board: Board, seats: Sequence[Seat], pins: Sequence[Seat], since: dt.date | None
-    ) -> RosterSearch:
-        week, over = board.week, over_by(board.week, since)
-        return RosterSearch(
-            week=week,
-            seconds=self._seconds,
-            wishes=list(board.rules.values()),
-            hours=board.hours,
-            published=seats,
-            pinned=[seat for seat in pins if seat.day not in week.absent and seat.slot not in over],
-            over=over,
-        )
-
-    async def _hone(
-        self,
-        board: Board,
-        search: RosterSearch,
-        roles: SolverRoles | ModelRoles,
-        rounds: int | None,
-        judge: bool,
-        reading: Usage,
-    ) -> Schedule:
-        limit = roles.rounds if rounds is None else rounds
-        run = await self._run(board, roles.generate, roles.repair, limit, judge)
-        result = _schedule(board, board.read(run.answer), search.published, run, reading)
-        if isinstance(roles, SolverRoles) and roles.impossible:
-            conflicts = await asyncio.to_thread(clashing_rules, search.restarted())
-            offers = await asyncio.to_thread(smallest_change, search.restarted(), result.seats)
-            return replace(result, conflicts=tuple(conflicts), offers=tuple(offers))
-        return result
 
     async def _run(
         self, board: Board, generator: Generator, repairer: Repairer, rounds: int, judge: bool
@@ -273,7 +242,7 @@ def _schedule(
 
     return Schedule(
         week=week,
-        seats=tuple(sorted(seats, key=lambda s: (s.date, week.shifts[s.shift].window, s.employee))),
+        seats=in_order(week, seats),
         violations=tuple(checker.breaches(seats)),
         wishes=tuple(map(outcome, board.wishes)),
         changes=tuple(changes(checker, before, seats)) if before else (),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 
 from honed.schedule.hours import own_times, span
-from honed.schedule.week import Followed, Seat, Times, Week
+from honed.schedule.week import Followed, Seat, Times, Week, by_person
 from honed.schedule.wishes.demand import with_extra_shift
 
 
@@ -17,10 +17,11 @@ def carried_over(week: Week, earlier: Week, seats: Sequence[Seat]) -> Week:
     """
     people, earlier = dict(week.employees), with_extra_shift(earlier)
     known = sorted({seat for seat in (*earlier.earlier, *seats) if seat.date < week.start})
+    last_weeks, so_far = by_person(seats), by_person(known)
     for name, person in week.employees.items():
-        if own := [seat for seat in seats if seat.employee == name]:
+        if own := last_weeks[name]:
             end = max(span(earlier, seat)[1] for seat in own)
-            worked, run = {seat.date for seat in known if seat.employee == name}, 0
+            worked, run = {seat.date for seat in so_far[name]}, 0
             while week.start - dt.timedelta(run + 1) in worked:
                 run += 1
             if run >= (days := (week.start - earlier.start).days) and name in earlier.employees:

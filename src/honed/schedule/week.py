@@ -320,6 +320,10 @@ def as_filed(week: Week, seats: Iterable[Seat]) -> Week:
     return replace(week, absences=seats.absences + week.absences, times=week.times + seats.times)
 
 
+def in_order(week: Week, seats: Iterable[Seat]) -> tuple[Seat, ...]:
+    return tuple(sorted(seats, key=lambda s: (s.date, week.shifts[s.shift].window, s.employee)))
+
+
 def by_person(seats: Iterable[Seat]) -> dict[str, list[Seat]]:
     """Whoever has none gets an empty list."""
     own = defaultdict(list)

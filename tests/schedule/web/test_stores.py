@@ -200,3 +200,13 @@ def test_times_that_were_edited_in_a_download_are_offered_and_then_count(site, p
     assert f"Other times added: Bake 05:00–11:00 on Wed 7 Apr for {name}" in words(page.text)
     assert (name, WED, "Bake", "05:00", "11:00") in agree(site, page).rows()
     assert "Bake 05:00–11:00 (was Bake 05:00–13:00)" in published.text("publish")
+
+
+def test_leave_is_cancelled_and_a_shift_is_given_roles(bakery):
+    bakery.do("leave", name="Bo", first=WED).press("Cancel", "availability")
+    assert "Bo, Wednesday: Any" in bakery.text("availability")
+    roles = {"role-0": "Baker", "count-0": 2, "role-1": "till", "seat-1": "on"}
+    hours = {"from": "05:00", "to": "13:00", f"usual-{MON}": "2-3"}
+    bakery.do("shift", shift="Bake", name="Bake", **hours, **roles)
+    assert "Among them, 2 baker. Each a different person: 1 till." in bakery.text("shifts")
+    assert f'name="usual-{MON}" value="2–3"' in bakery.markup("shift", shift="Bake")

@@ -1,7 +1,6 @@
 """`honed schedule solve` and `check` on the Shift Scheduling Benchmark's files."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
@@ -15,9 +14,8 @@ from honed.schedule.week import Seat, Week
 from honed.support.files import write_whole
 
 
-def applies(options: Options) -> bool:
-    if not benchmark.is_instance(options["shop_file"]):
-        return False
+def run(options: Options) -> Exit:
+    """Check the roster if there is one, and otherwise solve."""
     of_a_shop = ["wishes", "musts", "remember", "availability", "means", "previous", "start_from"]
     of_a_shop += ["absent", "hours", "habits_off"]
     if options.get("engine") == "loop" or any(map(options.get, of_a_shop)):
@@ -26,16 +24,9 @@ def applies(options: Options) -> bool:
         )
     if any(path.suffix.lower() != ".csv" for path in options["outputs"]):
         raise InputError("A benchmark's roster is saved only as .csv.")
-    return True
-
-
-def check(roster: Path, options: Options) -> Exit:
     week = benchmark.read_instance(options["shop_file"])
-    return _report(week, list(benchmark.read_seats(roster, week)), options)
-
-
-def solve(options: Options) -> Exit:
-    week = benchmark.read_instance(options["shop_file"])
+    if "roster" in options:
+        return _report(week, list(benchmark.read_seats(options["roster"], week)), options)
     seats = benchmark.solve(week, options["seconds"])
     conflicts = ["The instance's hard rules can't all hold."] if seats is None else []
     return _report(week, sorted(seats or []), options, conflicts)

@@ -51,10 +51,9 @@ def schedule() -> None:
 @shared.calling
 def solve(**options: Any) -> None:
     """Make a roster for the week."""
-    from honed.schedule.cli import benchmark, inputs, report
+    from honed.schedule.cli import inputs, report
 
-    if benchmark.applies(options):
-        sys.exit(benchmark.solve(options))
+    _run_if_benchmark(options)
     given = inputs.Inputs(options)
     seats, (wishes, reading) = given.roster(), given.wishes()
     settings = {name: options[name] for name in ("remember", "engine", "edits", "rounds")}
@@ -70,10 +69,9 @@ def solve(**options: Any) -> None:
 @shared.calling
 def check(**options: Any) -> None:
     """Find every broken rule in a roster."""
-    from honed.schedule.cli import benchmark, inputs, report
+    from honed.schedule.cli import inputs, report
 
-    if benchmark.applies(options):
-        sys.exit(benchmark.check(options["roster"], options))
+    _run_if_benchmark(options)
     given = inputs.Inputs(options)
     seats, absent, (wishes, reading) = given.roster(), given.absent(), given.wishes()
     result = _scheduler(options).check(given.week, seats, wishes, absent=absent)
@@ -180,6 +178,16 @@ def template(file: Path | None, **options: Any) -> None:
         emit({"file": str(path)})
     else:
         click.echo(f"Wrote {path}. Edit it, then run: honed schedule solve {path}")
+
+
+def _run_if_benchmark(options: Options) -> None:
+    """An instance of the Shift Scheduling Benchmark may stand in place of a shop's file."""
+    if options["shop_file"].suffix.lower() not in (".toml", ".xlsx"):
+        from honed.schedule.benchmark import is_instance
+        from honed.schedule.cli.benchmark import run
+
+        if is_instance(options["shop_file"]):
+            sys.exit(run(options))
 
 
 def _scheduler(options: Options) -> "rota.Scheduler":

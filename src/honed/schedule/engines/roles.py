@@ -1,7 +1,8 @@
 """Who drafts and who repairs a roster, for each engine."""
 
 import asyncio
-from collections.abc import Collection
+import datetime as dt
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,9 @@ from honed import Attempt, Draft, PatchError, Request
 from honed.schedule.engines.board import Board
 from honed.schedule.engines.moves import MoveFinder
 from honed.schedule.files import details
+from honed.schedule.hours import over_by
+from honed.schedule.result import Schedule
 from honed.schedule.rules.openings import open_seats
-from honed.schedule.solver.search import RosterSearch
 from honed.schedule.week import Employee, Seat, Week
 from honed.schedule.words import listed
 from honed.support.prompts import Shape, as_data, closed_object, render, unfence
@@ -25,15 +27,45 @@ class SolverRoles:
 
     rounds = 2
 
-    def __init__(self, board: Board, search: RosterSearch) -> None:
-        self._board, self._search = board, search
-        self.impossible = False
+    def __init__(
+        self,
+        board: Board,
+        seconds: float,
+        seats: Sequence[Seat],
+        pins: Sequence[Seat],
+        since: dt.date | None,
+        **aims: Any,
+    ) -> None:
+        from honed.schedule.solver.search import RosterSearch  # A check need not wait for it.
+
+        week, over = board.week, over_by(board.week, since)
+        self._board, self._is_impossible = board, False
+        self.search = RosterSearch(
+            week=week,
+            seconds=seconds,
+            wishes=list(board.rules.values()),
+            hours=board.hours,
+            published=seats,
+            pinned=[seat for seat in pins if seat.day not in week.absent and seat.slot not in over],
+            over=over,
+            **aims,
+        )
 
     def generate(self, _attempt: Attempt) -> Draft:
-        roster = self._search.best()
-        self.impossible = roster is None
-        roster = self._search.with_gaps() if roster is None else roster
+        roster = self.search.best()
+        self._is_impossible = roster is None
+        roster = self.search.with_gaps() if roster is None else roster
         return Draft(self._board.write(roster), by="solver")
+
+    async def explained(self, result: Schedule) -> Schedule:
+        """If the week is impossible, add the rules that clash and the change that solves it."""
+        from honed.schedule.solver.conflicts import clashing_rules, smallest_change
+
+        if not self._is_impossible:
+            return result
+        conflicts = await asyncio.to_thread(clashing_rules, self.search.restarted())
+        offers = await asyncio.to_thread(smallest_change, self.search.restarted(), result.seats)
+        return replace(result, conflicts=tuple(conflicts), offers=tuple(offers))
 
     async def repair(self, attempt: Attempt) -> Draft | None:
         # Whatever code can check, the solver has already done its best for.
@@ -42,7 +74,7 @@ class SolverRoles:
             return None
         remove, add = await propose(self._board, findings)
         roster = self._board.read(attempt.draft.answer)
-        nearby = replace(self._search, published=roster, wishes_first=False, is_last_weeks=False)
+        nearby = replace(self.search, published=roster, wishes_first=False, is_last_weeks=False)
         changed = await asyncio.to_thread(nearby.best, add=add, remove=remove)
         return patched(self._board, roster, changed or roster, "solver, as the model asked")
 

@@ -44,6 +44,8 @@ def resembles(typed: object, known: Collection[str]) -> bool:
 def resolve(typed: object, known: Collection[str], noun: str, place: str) -> str:
     if name := find(typed, known):
         return name
+    if typed is None or not folded(typed):
+        raise InputError(f"{place}: the {noun} is missing. Fill it in.")
     spellings = {folded(name): name for name in known}
     nearest = difflib.get_close_matches(folded(typed), spellings, n=NAMES_LISTED, cutoff=0)
     if difflib.get_close_matches(folded(typed), spellings, n=1, cutoff=0.5):

@@ -62,7 +62,7 @@ def read_settings(path: Path) -> tuple[dict[str, Any], list[Tab]]:
     if is_workbook(path):
         return read_workbook(path)
     try:
-        return parse_toml(read_text(path)), []
+        return parse_toml(read_text(path).replace("\N{NO-BREAK SPACE}", " ")), []
     except ValueError as error:
         raise InputError(f"{path}: {error}. A shop is a TOML file or an .xlsx workbook.") from None
 

@@ -123,7 +123,7 @@ def _week(rows: Sequence[Row], source: str) -> dict[str, Any]:
     first = min((columns[0] for columns in filled if len(columns) > 1), default=0)
     for row in (row for row in rows if not is_blank(cell(row, first + 1))):
         known = list(map(_label, (*_WEEK_ROWS, *RULES, *HABITS)))
-        key = resolve(cell(row, first), known, "setting", source)
+        key = resolve(cell(row, first), known, "setting", f"{source}, row {row.number}")
         group = "rules" if find(key, RULES) else "habits" if find(key, HABITS) else ""
         settings.get(group, settings)[key] = cell(row, first + 1)
     return settings

@@ -15,7 +15,6 @@ from honed.schedule.files.rosters import absence_mark
 from honed.schedule.result import Schedule
 from honed.schedule.wages import Payslip
 from honed.support.files import read_sheets, write_whole
-from honed.support.html import templates
 
 SUFFIXES = (".csv", ".xlsx", ".html", ".ics", "")
 
@@ -54,6 +53,8 @@ def content(schedule: Schedule, suffix: str, hours: bool = False) -> bytes:
         absent = ((*a.day, absence_mark(a), "", "") for a in schedule.week.absences)
         return as_csv([*_timed_rows(schedule), *absent])
     if suffix == ".html":
+        from honed.support.html import templates
+
         page = templates("honed.schedule.output").get_template("page.html")
         return page.render(schedule=schedule, week=schedule.week).encode()
     from honed.schedule.output.calendars import as_calendar

@@ -72,6 +72,7 @@ class Cover:
         losses = [b for b in caused if (b.rule, b.employee) == (_HOLDERS_LOSS, self.holder)]
         breaks = [breach for breach in caused if gives or breach not in losses]
         dates = self.week.pay_week(self.date)
+        old, now = ([s for s in r if s[0] in (name, self.holder)] for r in (self.roster, seats))
         return Option(
             name=name,
             gives=gives,
@@ -79,8 +80,8 @@ class Cover:
             breaks=tuple(breaks),
             losses=() if gives else tuple(losses),
             against=() if breaks else tuple(self._goes_against(seats)),
-            hours=paid_hours(self.week, (s for s in seats if s[0] == name and s.date in dates)),
-            extra_cost=cost(self.week, seats) - cost(self.week, self.roster),
+            hours=paid_hours(self.week, (s for s in now if s[0] == name and s.date in dates)),
+            extra_cost=round(cost(self.week, now) - cost(self.week, old), 2),
         )
 
     def left_open(self) -> tuple[list[Seat], list[Breach]]:

@@ -169,13 +169,14 @@ class _Reader:
             for kind, key in self.names
             if (key,) not in self.of["staff" if kind == "person" else "shifts"]
         }
+        self.has_renamed = any(key != name for (_, key), name in self.names.items())
         self.left_out: list[str] = []
 
     def name(self, kind: str, key: str) -> str:
         return self.names.get((kind, key), key)
 
     def load(self, kind: type[T], record: Any) -> T:
-        return load(kind, _translated(record, self.name))
+        return load(kind, _translated(record, self.name) if self.has_renamed else record)
 
     def plan(self, start: dt.date, days: int) -> Plan:
         of = self.of
@@ -190,7 +191,7 @@ class _Reader:
             limits={name: value for (name,), value in of["limit"].items()},
         )
         told = {
-            self.name("person", key): tuple(self.load(Duty, duty) for duty in duties)
+            self.name("person", key): self.load(tuple[Duty, ...], duties)
             for (key,), duties in of["told"].items()
         }
         week, seats = self._week(start, days, usual), self._seats(of["seat"])

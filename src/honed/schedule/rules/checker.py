@@ -4,7 +4,7 @@ import datetime as dt
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 from honed.schedule.rules.ahead import quotas_ahead
 from honed.schedule.rules.builtin import musts
@@ -49,6 +49,8 @@ class Checker:
     def __init__(self, week: Week, more: Iterable[Rule] = ()) -> None:
         self.week = week
         self.quotas = [*quotas(week, [*musts(week), *more]), *quotas_ahead(week)]
+        # Many changes are tried on one roster.
+        self._tally = lru_cache(maxsize=1)(partial(Tally, week))
 
     def breaches(self, roster: Iterable[Seat]) -> list[Breach]:
         listed = Counter(roster)
@@ -69,9 +71,11 @@ class Checker:
             if _bears_on(self.quotas[number], seat.date)
         }
         touched = [self.quotas[number] for number in sorted(numbers)]
-        tally = Tally(self.week, after)
-        was = _sizes(Tally(self.week, before).misses(touched))
+        unchanged = self._tally(frozenset(before))
+        tally = unchanged.toggled(changed)
         found = list(tally.misses(touched))
+        dates = {miss.quota.period.date for miss in found}
+        was = _sizes(unchanged.misses(quota for quota in touched if quota.period.date in dates))
         worse = {key for key, size in _sizes(found).items() if size > was[key]}
         return _breaches(tally, (miss for miss in found if identity(miss.quota) in worse))
 

@@ -4,6 +4,7 @@ import datetime as dt
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from honed.schedule.clock import DAY, WHOLE_DAY, in_a_row, weekend_of
@@ -12,7 +13,7 @@ from honed.schedule.rules.edges import run_before, starts_at_work
 from honed.schedule.rules.quotas import Quota
 from honed.schedule.rules.rule import SHORTEST_STOP
 from honed.schedule.wages import cents, cost
-from honed.schedule.week import Seat, Week, by_person, settled_seats
+from honed.schedule.week import Day, Seat, Slot, Week, by_person, settled_seats
 
 
 class Count(NamedTuple):
@@ -37,12 +38,20 @@ class Tally:
 
     def __init__(self, week: Week, roster: Iterable[Seat]) -> None:
         self.week = week
-        self._days: dict[tuple[str, dt.date], list[Seat]] = defaultdict(list)
-        self._crews: dict[tuple[dt.date, str], list[Seat]] = defaultdict(list)
-        self._seats = sorted({*settled_seats(week), *roster})
-        for seat in self._seats:
-            self._days[seat.day].append(seat)
-            self._crews[seat.slot].append(seat)
+        # The seats of each person, of each person's day, and of each slot.
+        self._of: dict[str | Day | Slot, list[Seat]] = defaultdict(list)
+        for seat in sorted({*settled_seats(week), *roster}):
+            for key in (seat.employee, seat.day, seat.slot):
+                self._of[key].append(seat)
+
+    def toggled(self, seats: Iterable[Seat]) -> "Tally":
+        """Another, in which each of these seats is added, or taken away if it was there."""
+        other = copy(self)
+        other._of = copy(self._of)
+        for seat in seats:
+            for key in (seat.employee, seat.day, seat.slot):
+                other._of[key] = sorted({*other._of[key]} ^ {seat})
+        return other
 
     def misses(self, quotas: Iterable[Quota]) -> Iterator[Count]:
         for quota in quotas:
@@ -50,7 +59,7 @@ class Tally:
                 yield from (finding for finding in self._findings(quota) if finding.excess)
 
     def crew(self, date: dt.date, shift: str) -> list[Seat]:
-        return self._crews.get((date, shift), [])
+        return self._of.get((date, shift), [])
 
     def seats(self, quota: Quota, people: Sequence[str]) -> list[Seat]:
         if len(people) == 1:
@@ -72,12 +81,11 @@ class Tally:
         return {name: self._total(quota, name, own[name]) for name in people}
 
     def _day(self, name: str, date: dt.date) -> Sequence[Seat]:
-        return self._days.get((name, date), ())
+        return self._of.get((name, date), ())
 
     def _in_order(self, name: str) -> list[Seat]:
         """All that are known of someone's seats."""
-        own = (seat for seat in self._seats if seat.employee == name)
-        return sorted(own, key=lambda seat: span(self.week, seat))
+        return sorted(self._of.get(name, ()), key=lambda seat: span(self.week, seat))
 
     def _days_off(self, quota: Quota, name: str) -> set[dt.date]:
         busy = {seat.date for seat in self.seats(quota, [name])}
@@ -106,15 +114,16 @@ class Tally:
             case "shared_days_off":
                 off = [self._days_off(quota, name) for name in quota.people]
                 return [Count(quota, len({*quota.slots}.intersection(*off)))]
+            case "people":
+                return [Count(quota, len({seat.employee for seat in seats}), seats)]
         totals = self.totals(quota, quota.people).values()
         if rule.within is not None:
             return [Count(quota, max(totals, default=0) - min(totals, default=0), seats)]
-        return [Count(quota, sum(totals) - sum(self.totals(quota, rule.than).values()), seats)]
+        others = self.totals(quota, rule.than).values() if rule.than else ()
+        return [Count(quota, sum(totals) - sum(others), seats)]
 
     def _total(self, quota: Quota, name: str, seats: list[Seat]) -> int:
         match quota.rule.measure:
-            case "people":
-                return bool(seats)
             case "hours":
                 return sum(paid_minutes(self.week, seat, quota.rule) for seat in seats)
             case "cost" if quota.rule.name == "budget":

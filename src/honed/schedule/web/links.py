@@ -9,9 +9,12 @@ from importlib import resources
 import icalendar
 from starlette.responses import PlainTextResponse, Response
 
+from honed.schedule.hours import paid_hours
 from honed.schedule.output.calendars import calendar_of, events, sequence_at
+from honed.schedule.planning.plan import Duty
 from honed.schedule.planning.telling import duties
 from honed.schedule.web.saved import Dates, Rota, Weeks
+from honed.schedule.week import in_order
 from honed.web.pages import Visit
 
 _KEPT_IN_THE_CALENDAR = dt.timedelta(weeks=5)
@@ -30,8 +33,8 @@ def events_of(rota: Rota, only: str | None = None) -> Iterator[icalendar.Event]:
     # Two shops may both have an Ana. A week of format 0001 keeps the names that it gave out.
     prefix = "" if "week" in rota.saved.record else f"{rota.shop}/"
     return events(
-        rota.schedule.week,
-        rota.schedule.seats,
+        rota.plan.real_week,
+        in_order(rota.plan.real_week, rota.plan.seats),
         rota.history.lost_seats(in_a_link=only is not None),
         sequence_at(rota.history.own[0].at) + rota.saved.revision,
         only,
@@ -63,10 +66,16 @@ class LinkPages:
             shifts = (event for rota in rotas for event in events_of(rota, name))
             content = calendar_of(shifts, f"{title} shifts")
             return Response(content, headers=_PRIVATE, media_type="text/calendar")
-        coming = [(r, duties(r.schedule.week, r.plan.seats, name)) for r in rotas if r.days_left]
+        coming = [_own_week(rota, name) for rota in rotas if rota.days_left]
         page = visit.page("rota/my.html", shop=title, name=name, weeks=coming)
         page.headers.update(_PRIVATE)
         return page
+
+
+def _own_week(rota: Rota, name: str) -> tuple[Rota, tuple[Duty, ...], float]:
+    """With someone's shifts and hours. No rule is checked, which would take most of the time."""
+    week, own = rota.plan.real_week, [seat for seat in rota.plan.seats if seat.employee == name]
+    return rota, duties(week, own, name), paid_hours(week, own)
 
 
 def _is_in(rota: Rota, name: str) -> bool:

@@ -9,7 +9,6 @@ from honed.core.words import shared_words
 from honed.schedule.files.rules import spelled
 from honed.schedule.files.tables import warn
 from honed.schedule.week import Week
-from honed.schedule.wishes.reader import WishReader
 from honed.schedule.wishes.wish import Wish, as_answer, from_answer
 from honed.support.identity import plain
 
@@ -59,6 +58,8 @@ async def _read(
 ) -> tuple[Wish, Usage]:
     if (entry := known.get(plain(text))) and not _gone(week, wish := _recalled(entry)):
         return replace(wish, text=text), Usage()
+    from honed.schedule.wishes.reader import WishReader  # Most weeks have no new wish.
+
     read = WishReader(week, _examples(text, known))
     reader = Agent(
         "", choices=(), playbook=playbook, model=model, recall=0, generator=read, exempt=True

@@ -5,6 +5,7 @@
 The small store has 100 rules, 10 enforced guards and 500 runs of two calls, a fifth of them failed.
 Its files hold 100 more rules, 500 more runs, feedback on all its runs, and 30 solved queries. The
 large one has ten times as much of each, but the same guards. Each round starts from a fresh copy.
+The Python calls share one process, which has already embedded their texts; a command has not.
 """
 
 import argparse

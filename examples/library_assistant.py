@@ -36,6 +36,8 @@ class Services:
         return [self._card(id) for id in ids]
 
     def _card(self, id: str) -> dict:
+        if not re.fullmatch(r"\w+-\d+-[012]", id):
+            raise ValueError(f"There is no event {id!r}.")
         came = random.Random(id).randint(8, 90)
         card = {"id": id, "status": "cancelled" if id.endswith("1") else "held", "visitors": came}
         if self.version == 1:

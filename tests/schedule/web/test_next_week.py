@@ -113,6 +113,11 @@ def test_the_stores_own_musts_count(site, rule):
     assert on_sunday(first) == ["Bo"] and first.is_valid and second.is_valid
 
 
+def test_the_hours_beside_a_name_allow_for_paid_leave(solved):
+    solved.do("person", person="Grace", name="Grace", min_hours=20, max_hours=32)
+    assert "16–28" in solved.do("leave", name="Grace", first=FRI).text()
+
+
 def test_hours_that_the_next_week_rules_out_are_not_owed(site):
     first, _ = two_weeks(site, dict.fromkeys((MON, TUE, WED), "Early"))
     first.do(

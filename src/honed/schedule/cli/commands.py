@@ -18,7 +18,7 @@ from honed.schedule.cli.options import absent_option, roster_options, seconds_op
 
 @click.group(commands=[compare])
 def schedule() -> None:
-    """Make, check and repair a shop's roster.
+    """Make, check and repair a shop's rota.
 
     SHOP is a TOML file or a workbook. `honed schedule template` writes one to start from.
     """
@@ -31,8 +31,8 @@ def schedule() -> None:
 @click.option(
     "--start-from",
     type=FILE,
-    metavar="ROSTER",
-    help="This or last week's roster, to change as little as possible.",
+    metavar="ROTA",
+    help="This or last week's rota, to change as little as possible.",
 )
 @click.option(
     "--engine",
@@ -50,7 +50,7 @@ def schedule() -> None:
 @seconds_option
 @shared.calling
 def solve(**options: Any) -> None:
-    """Make a roster for the week."""
+    """Make a rota for the week."""
     from honed.schedule.cli import inputs, report
 
     _run_if_benchmark(options)
@@ -63,12 +63,12 @@ def solve(**options: Any) -> None:
 
 @schedule.command()
 @week_options
-@click.argument("roster", type=FILE)
+@click.argument("roster", metavar="ROTA", type=FILE)
 @absent_option
 @roster_options
 @shared.calling
 def check(**options: Any) -> None:
-    """Find every broken rule in a roster."""
+    """Find every broken rule in a rota."""
     from honed.schedule.cli import inputs, report
 
     _run_if_benchmark(options)
@@ -80,7 +80,7 @@ def check(**options: Any) -> None:
 
 @schedule.command()
 @week_options
-@click.argument("roster", type=FILE)
+@click.argument("roster", metavar="ROTA", type=FILE)
 @absent_option
 @click.option(
     "--from",
@@ -88,12 +88,12 @@ def check(**options: Any) -> None:
     metavar="DATE",
     help="Earlier days stay as they are. By default, the first new absence.",
 )
-@click.option("--pin", metavar="NAME:DATE", multiple=True, help="A seat that must stay.")
+@click.option("--pin", metavar="NAME:DATE", multiple=True, help="A shift that must stay.")
 @roster_options
 @seconds_option
 @shared.calling
 def repair(since: str | None, **options: Any) -> None:
-    """Cover a sick call, moving as few seats as possible."""
+    """Cover a sick call, moving as few shifts as possible."""
     from honed.schedule.cli import inputs, report
 
     given = inputs.Inputs(options)
@@ -140,7 +140,7 @@ def read(**options: Any) -> None:
     multiple=True,
     help='In place of --kind, as in the shop\'s file: who="Ana", at_most=2.',
 )
-@click.option("--must", is_flag=True, help="A valid roster keeps it.")
+@click.option("--must", is_flag=True, help="A valid rota keeps it.")
 @click.option(
     "--priority", type=COUNT, default=1, metavar="N", help="Its weight among wishes (default 1)."
 )

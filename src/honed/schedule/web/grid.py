@@ -10,7 +10,7 @@ from honed.schedule import Breach, Employee, Shift, Week
 from honed.schedule.clock import WHOLE_DAY
 from honed.schedule.hours import over_by, paid_hours
 from honed.schedule.rules.openings import fitting_shifts
-from honed.schedule.rules.owed import minimum_hours
+from honed.schedule.rules.owed import maximum_hours, minimum_hours
 from honed.schedule.web.saved import Rota
 from honed.schedule.words import head_count
 
@@ -170,9 +170,9 @@ class Grid:
 
     def owed(self, person: Employee, dates: list[dt.date]) -> str:
         least = round(minimum_hours(self.week, person, dates), 1)
-        if person.max_hours is None:
+        if (most := maximum_hours(self.week, person, dates)) is None:
             return f"{least:g}+" if least else ""
-        return f"{least:g}–{person.max_hours:g}"
+        return f"{least:g}–{round(most, 1):g}"
 
     def has_wrong_hours(self, name: str) -> bool:
         return any(b.employee == name and b.date is None for b in self.faults)

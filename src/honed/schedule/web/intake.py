@@ -67,7 +67,7 @@ class IntakePages:
 
 
 def template(_: Visit) -> Response:
-    return download("store.xlsx", example_shop(".xlsx"))
+    return download("shop.xlsx", example_shop(".xlsx"))
 
 
 def _next_monday(today: dt.date) -> dt.date:

@@ -74,6 +74,15 @@ def test_learning_finds_a_stale_rule_among_many_that_are_shown(place):
     assert rules_of(book) == others
 
 
+def test_the_gate_soon_stops_looking_for_an_entry_to_blame_for_hopeless_tasks():
+    book = Playbook()
+    for number in range(80):
+        book.add(f"Mind shelf {number}.")
+    tasks = [(f"How many came to play {number}?", "99") for number in range(30)]
+    [ruling] = Agent(model=service(stale=False)).learn(tasks).rulings
+    assert 0 < ruling.usage.calls < len(tasks) and len(rules_of(book)) == 80
+
+
 def test_a_stale_rule_is_found_beside_one_that_the_tasks_need():
     book, others = Playbook(), [f"Mind shelf {number}." for number in range(20)]
     for text in [*others, STALE]:

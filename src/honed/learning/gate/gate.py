@@ -11,7 +11,7 @@ from honed.entries.versions import Memory
 from honed.learning.gate.disputes import settle
 from honed.learning.gate.screening import Screening
 from honed.learning.gate.trials import ROUND, Trials
-from honed.learning.gate.undo import protect, recheck, taken_back, undo_if_better
+from honed.learning.gate.undo import FEW, protect, recheck, taken_back, undo_if_better
 from honed.learning.trainer import Settings
 from honed.support.identity import digest
 from honed.support.masking import mask
@@ -55,9 +55,7 @@ class Gate:
         trials.share = 1
         if suspects:
             cases = [step.case for step in sorted(self.steps, key=lambda step: step.passed)]
-            grounds = {at for places in suspects.values() for at in places}
-            failed = [s.case for at, s in enumerate(self.steps) if at in grounds and not s.passed]
-            await recheck(trials, cases, suspects, "clear", failed)
+            await recheck(trials, cases, suspects, "clear", self._grounds(suspects))
         await protect(trials, settings.protected, self.start, self._ours())
         if settings.review:
             self._leave_to_a_person()
@@ -130,6 +128,13 @@ class Gate:
             for id in step.blamed:
                 grounds.setdefault(id, []).append(at)
         return {e.id: grounds[e.id] for e in self.start.entries if e.in_use and e.id in grounds}
+
+    def _grounds(self, suspects: dict[str, list[int]]) -> list[Case]:
+        """The failures to look into, latest first. One with many suspects says little of each."""
+        places = {at for own in suspects.values() for at in own if not self.steps[at].passed}
+        vague = [at for at in places if len(suspects.keys() & self.steps[at].run.shown) > FEW]
+        places -= set(sorted(vague)[:-FAILURES_IN_A_ROW])
+        return [self.steps[at].case for at in sorted(places, reverse=True)]
 
     def _leave_to_a_person(self) -> None:
         """Trials may reject a proposal. All else is advice, and changes nothing that is in use."""

@@ -13,6 +13,8 @@ from honed.learning.gate.trials import Trials
 
 # Up to so many suspects are left out one at a time. More are first narrowed down, in groups.
 FEW, GROUPS = 8, 4
+# The gate stops looking after so many failures in a row that no entry caused.
+FRUITLESS = 8
 
 
 async def undo_if_better(
@@ -100,10 +102,12 @@ async def recheck(
     looked_at = cases if failed is None else failed
     ready = fruitless = 0
     for at, case in enumerate(looked_at):
-        if trials.is_spent:
+        if trials.is_spent or (failed is not None and fruitless == FRUITLESS):
             return
-        if at >= ready and fruitless > 1:  # The longer nothing is found, the more go at once.
-            await _ask_ahead(trials, looked_at[at : (ready := at + fruitless)], free, singly)
+        # The longer nothing is found, the more go at once.
+        ahead = max(fruitless, min(trials.settings.batch, FRUITLESS))
+        if at >= ready and ahead > 1:
+            await _ask_ahead(trials, looked_at[at : (ready := at + ahead)], free, singly)
         fruitless += 1
         [step] = await trials.answer([case])
         if step and not step.passed and (culprits := await blame(trials, step, free, singly)):

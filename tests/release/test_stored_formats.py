@@ -12,6 +12,7 @@ from schedule.web.manager import OpenWeek
 from support import rules_of
 
 from honed import ExportedPlaybook, Playbook
+from honed.store.database import REVISION
 
 STORES = Path(__file__).with_name("stores")
 
@@ -33,7 +34,7 @@ def as_far_as(now, then):
 def test_all_of_it_reads_as_it_did():
     then = json.loads(Path("contents.json").read_text())
     assert as_far_as(sample_store.contents("store.db"), then) == then
-    assert all(then.values())
+    assert all(then.values()) and (STORES / REVISION).is_dir()
 
 
 def test_its_entries_have_the_runs_that_taught_them_as_sources():
@@ -86,13 +87,13 @@ def test_its_exports_import_and_a_deletion_in_one_is_still_a_review():
     assert rules_of(book) == ["Two lines:\nthe second."]
 
 
-@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0002"], indirect=True)
+@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0002", "0003"], indirect=True)
 def test_its_guards_still_block():
     for book in (Playbook("desk", "store.db"), ExportedPlaybook("guards.md")):
         assert book.guards().check("waive", {"dollars": 11})
 
 
-@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0002"], indirect=True)
+@pytest.mark.parametrize("_in_a_copy_of_each_store", ["0002", "0003"], indirect=True)
 def test_its_tenants_runs_keep_their_firings_when_another_takes_the_id():
     book = Playbook("desk", "store.db")
     book.record("blocked", "No.", task="Waive mine.", tenant="globex")

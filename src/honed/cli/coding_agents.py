@@ -51,10 +51,11 @@ def init(client: str, remove: bool, transcripts: bool | None, **options: Any) ->
         found = setup.earlier_transcripts(client, project)
         ids = _offer(found, client, transcripts, options)
         result = {"changed": list(changed), "transcripts": list(map(str, found)), "ids": ids}
-        say(f"\nCorrect {CLIENTS[client].title} as you always do. It will propose the lesson.")
+        result["faults"] = _examine([client], options)
+        start = "Once that is done, correct" if result["faults"] else "Correct"
+        say(f"\n{start} {CLIENTS[client].title} as you always do. It will propose the lesson.")
         if ids:
             say(f"To learn from the earlier sessions: {command_line(f'learn --model {client}')}")
-        result["faults"] = _examine([client], options)
     if options["as_json"]:
         emit(result)
 
@@ -144,7 +145,8 @@ def _examine(clients: list[str], options: shared.Options) -> list[str]:
             say(advice)
         if not found:
             tests = sum(len(rule.guard.blocks + rule.guard.allows) for rule in rules if rule.guard)
-            guards = f"{counted(len(rules), 'enforced guard')}, and passes {counted(tests, 'test')}"
+            guards = counted(len(rules), "enforced guard")
+            guards += f", and passes {counted(tests, 'test')}" if tests else ""
             say(f"{CLIENTS[client].title}: its hook works. It has {guards}.")
     for fault in faults:
         say(fault)

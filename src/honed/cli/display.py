@@ -44,7 +44,7 @@ def progress_bars() -> Iterator[Callable[["honed.Progress"], None]]:
         display.update(bar, completed=done)
         tenth = done * 10 // max(1, total) > (done - 1) * 10 // max(1, total)
         if not err.is_terminal and done and tenth:
-            err.print(f"{stage}: {done}/{total}")
+            err.print(f"{stage}: {done} of {total} done")
 
     with display:
         bar = display.add_task("starting", total=None)

@@ -156,6 +156,7 @@ def measure(label, simulate, runs, *arguments, unit="calls"):
     speed = sum(spent) / (time.process_time() - started)
     cost = f"median {statistics.median(spent):.0f} {unit}, most {max(spent)}"
     print(f"{label}: {rates}; {cost} ({speed:,.0f} a second)", flush=True)
+    return {name: right[name] / total[name] for name in OUTCOMES}
 
 
 if __name__ == "__main__":

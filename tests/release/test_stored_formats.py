@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,13 @@ def as_far_as(now, then):
     if isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         return list(map(as_far_as, now, then))
     return now
+
+
+def without_tasks(book):
+    """Its entries and their evidence. An export may leave out the tasks, which are users' words."""
+    entries = [replace(entry, source_task=None) for entry in book.snapshot().entries]
+    trials = {id: [replace(t, task="") for t in own.trials] for id, own in book.evidence().items()}
+    return entries, trials
 
 
 def test_all_of_it_reads_as_it_did():
@@ -79,7 +87,7 @@ def test_its_calendar_keeps_the_uids_that_it_gave_out():
 def test_its_exports_import_and_a_deletion_in_one_is_still_a_review():
     book, copy = Playbook("fines", "store.db"), Playbook("copy")
     copy.import_file("playbook.json")
-    assert (copy.snapshot().entries, copy.evidence()) == (book.snapshot().entries, book.evidence())
+    assert without_tasks(copy) == without_tasks(book)
 
     kept = re.sub(r"- \[e2\] .*\n.*\n", "", Path("playbook.md").read_text(encoding="utf-8"))
     Path("playbook.md").write_text(kept, encoding="utf-8")

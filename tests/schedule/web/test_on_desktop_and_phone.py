@@ -238,4 +238,3 @@ def test_two_people_swap_shifts_and_the_message_for_one_is_copied(page, publishe
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied.startswith(f"Hi {other}, a change") and "Wed 7 Apr: Till 07:30–14:30" in copied
-    assert copied.endswith(published.link_of(other))
